@@ -1,0 +1,17 @@
+/* The tests of test_families. */
+#ifndef TESTS_GPU_FAMILIES_TESTS_H
+#define TESTS_GPU_FAMILIES_TESTS_H
+
+/* Run once for each family, which is their state. */
+void matches_the_reference_on_random_calls(void **state);
+void never_reads_c_when_beta_is_zero(void **state);
+void waits_for_the_call_before_it(void **state);
+void finishes_in_a_small_green_context(void **state);
+void finishes_beside_a_kernel_that_holds_most_sms(void **state);
+
+void split_sums_on_two_streams_stay_apart(void **state);
+void split_sum_in_a_graph_outlives_larger_calls(void **state);
+void tuner_record_from_the_whole_gpu_serves_fewer_sms(void **state);
+void tuner_rejects_a_kernel_that_writes_half_of_c(void **state);
+
+#endif

@@ -1,0 +1,15 @@
+/* Stream captures, in the strictest mode. */
+#ifndef TESTS_GPU_SUPPORT_GRAPH_H
+#define TESTS_GPU_SUPPORT_GRAPH_H
+
+#include "gpu.h"
+
+void graph_begin(CUstream stream);
+
+/* Fails the test if the capture was broken or holds no kernel. */
+CUgraph graph_end(CUstream stream);
+
+/* Instantiates the graph, runs it once, waits, and destroys it. */
+void graph_run_once(CUgraph graph, CUstream stream);
+
+#endif

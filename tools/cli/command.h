@@ -1,0 +1,12 @@
+/* The jitgemm command and its verbs. */
+#ifndef TOOLS_CLI_COMMAND_H
+#define TOOLS_CLI_COMMAND_H
+
+#include "tools/cli/options.h"
+
+extern const struct verb bench_verb, info_verb, ptx_verb, run_verb, warmup_verb;
+
+/* Returns the exit status. Help, the version and a malformed command line end the process. */
+int command_main(int argc, char **argv);
+
+#endif

@@ -1,0 +1,190 @@
+#include "tools/cli/match.h"
+
+#include <math.h>
+
+#include "autotune/race.h"
+#include "jit/build.h"
+#include "jit/launch.h"
+#include "tools/cli/output.h"
+
+enum { MOST_ENTRANTS = 1 + PEER_COUNT, MOST_RACERS = PEER_CHOICES };
+_Static_assert((int)MOST_ENTRANTS <= (int)MOST_RACERS, "the final must fit a race");
+
+/* Picks among a peer's choices. Capturing a call costs more than running a short one. */
+static const struct race_rules heat = {.turns = 8, .turn_ns = 5e5, .most_calls = 256};
+
+/* A peer may keep partial sums in the output's type, which our own limits forbid. That is its
+ * right, so only an error that no rounding explains counts against it. */
+static const double peer_error_limit = 0.1;
+
+/* The first is ours. */
+struct entrants {
+    struct contender contenders[MOST_ENTRANTS];
+    struct verdict verdicts[MOST_ENTRANTS];
+    int peer_of[MOST_ENTRANTS];
+    int count;
+};
+
+/* A contender followed by the idle kernel. */
+struct spaced {
+    const struct contender *contender;
+    CUfunction idle;
+};
+
+static status launch_spaced(const void *self, const void *operands, CUstream stream)
+{
+    const struct spaced *spaced = self;
+    const struct launch idle = {.function = spaced->idle, .blocks = {1, 1, 1}, .threads = 32};
+    const int unused = 0;
+    TRY(spaced->contender->launch(spaced->contender->self, operands, stream));
+    return launch_kernel(&idle, &unused, stream);
+}
+
+static status race(const struct match_rules *rules, struct trial *trial,
+                   const struct race_rules *turns, const struct contender *contenders, int count,
+                   struct timing *timings)
+{
+    if (!rules->idle)
+        return race_run(trial, turns, 0, contenders, count, timings);
+    struct spaced spaced[MOST_RACERS];
+    struct contender wrapped[MOST_RACERS];
+    for (int i = 0; i < count; i++) {
+        spaced[i] = (struct spaced){&contenders[i], rules->idle};
+        wrapped[i] = (struct contender){launch_spaced, &spaced[i]};
+    }
+    return race_run(trial, turns, 0, wrapped, count, timings);
+}
+
+/* One call outside a capture lets each choice load its kernels, and weeds out those that refuse. */
+static status keep_working(const struct trial *trial, struct offer *offer)
+{
+    int kept = 0;
+    status outcome = STATUS_OK;
+    for (int i = 0; i < offer->count; i++) {
+        struct contender choice = offer->choices[i];
+        outcome = choice.launch(choice.self, trial_operands(trial, 0), trial->stream);
+        if (outcome == STATUS_OK)
+            offer->choices[kept++] = choice;
+    }
+    offer->count = kept;
+    return kept > 0 ? CU(StreamSynchronize, trial->stream) : outcome;
+}
+
+static status pick_fastest(const struct match_rules *rules, struct trial *trial,
+                           struct offer *offer, struct contender *fastest)
+{
+    TRY(keep_working(trial, offer));
+    struct timing timings[PEER_CHOICES] = {0};
+    if (offer->count > 1)
+        TRY(race(rules, trial, &heat, offer->choices, offer->count, timings));
+    int best = 0;
+    for (int i = 1; i < offer->count; i++)
+        if (timings[i].mean_ns < timings[best].mean_ns)
+            best = i;
+    *fastest = offer->choices[best];
+    return STATUS_OK;
+}
+
+static status enter_peer(const struct match_rules *rules, struct trial *trial, int peer,
+                         struct offer *offer, struct entrants *entrants)
+{
+    int place = entrants->count;
+    TRY(peers[peer].offer(trial, offer));
+    TRY(pick_fastest(rules, trial, offer, &entrants->contenders[place]));
+    TRY(trial_check(trial, &entrants->contenders[place], &entrants->verdicts[place]));
+    entrants->peer_of[place] = peer;
+    entrants->count++;
+    return STATUS_OK;
+}
+
+static void judge(const struct entrants *entrants, const struct timing *timings,
+                  struct score *score)
+{
+    score->us = timings[0].mean_ns / 1e3;
+    score->error = entrants->verdicts[0].error;
+    score->check = CHECK_OK;
+    int best = 0;
+    for (int i = 1; i < entrants->count; i++) {
+        score->peer_us[entrants->peer_of[i]] = timings[i].mean_ns / 1e3;
+        if (best == 0 || timings[i].mean_ns < timings[best].mean_ns)
+            best = i;
+        if (!(entrants->verdicts[i].error <= peer_error_limit))
+            score->check = CHECK_PEER_WRONG;
+    }
+    if (!entrants->verdicts[0].passed)
+        score->check = CHECK_WRONG;
+    if (best == 0)
+        return;
+
+    score->peer_error = entrants->verdicts[best].error;
+    if (score->check != CHECK_OK)
+        return;
+    score->ratio = timings[best].mean_ns / timings[0].mean_ns;
+    double allowance = peers[entrants->peer_of[best]].error_allowance(&score->job.problem);
+    if (!(score->error <= allowance * score->peer_error))
+        score->check = CHECK_INACCURATE;
+}
+
+static status play(const struct match_rules *rules, const struct plan *plan, struct trial *trial,
+                   struct offer *offers, struct score *score)
+{
+    struct entrants entrants = {.contenders = {contender_of_plan(plan)}, .count = 1};
+    TRY(trial_check(trial, &entrants.contenders[0], &entrants.verdicts[0]));
+    for (int i = 0; i < PEER_COUNT; i++) {
+        if (!rules->loaded[i] || peers[i].operation != trial->problem.operation)
+            continue;
+        status entered = enter_peer(rules, trial, i, &offers[i], &entrants);
+        if (entered == STATUS_UNSUPPORTED)
+            output_note("%s declines %s: %s", peers[i].title, problem_format(&trial->problem).text,
+                        failure_text());
+        else if (entered != STATUS_OK)
+            return FAIL(entered, "%s: %s", peers[i].title, failure_text());
+    }
+    struct timing timings[MOST_ENTRANTS];
+    TRY(race(rules, trial, &race_full, entrants.contenders, entrants.count, timings));
+    judge(&entrants, timings, score);
+    return STATUS_OK;
+}
+
+status match_play(const struct match_rules *rules, const struct plan *plan, struct score *score)
+{
+    struct trial trial;
+    struct offer offers[PEER_COUNT] = {0};
+    TRY(trial_open(plan->context, &plan->problem, &trial));
+    status outcome = play(rules, plan, &trial, offers, score);
+    /* After a failure, work that uses a peer's workspace may still be queued. */
+    cu.StreamSynchronize(trial.stream);
+    for (int i = 0; i < PEER_COUNT; i++)
+        if (offers[i].state)
+            peers[i].withdraw(&offers[i]);
+    trial_close(&trial);
+    return outcome;
+}
+
+static bool has_operation(const struct workload *workload, const struct operation *operation)
+{
+    for (int i = 0; i < workload->count; i++)
+        if (workload->jobs[i].problem.operation == operation)
+            return true;
+    return false;
+}
+
+status match_prepare(struct context *context, const struct workload *workload, bool apart,
+                     struct match_rules *rules)
+{
+    *rules = (struct match_rules){0};
+    for (int i = 0; i < PEER_COUNT; i++) {
+        const struct peer_library *library = NULL;
+        if (!has_operation(workload, peers[i].operation))
+            continue;
+        rules->loaded[i] = peers[i].load(&library) == STATUS_OK;
+        if (!rules->loaded[i])
+            output_note("timing without %s: %s", peers[i].title, failure_text());
+    }
+    if (!apart)
+        return STATUS_OK;
+    const struct binary *binary = NULL;
+    struct recipe recipe = recipe_for("idle.cu", &context->target);
+    TRY(build_one(&recipe, &binary));
+    return context_function(context, binary, "idle", &rules->idle);
+}

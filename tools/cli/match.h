@@ -1,0 +1,21 @@
+/* One problem of a benchmark: our plan and the peers, checked and then timed in one race. */
+#ifndef TOOLS_CLI_MATCH_H
+#define TOOLS_CLI_MATCH_H
+
+#include "autotune/plan.h"
+#include "tools/cli/scores.h"
+
+struct match_rules {
+    bool loaded[PEER_COUNT];
+    CUfunction idle; /* queued after every call, unless NULL */
+};
+
+/* Loads the workload's peers, says on stderr which are missing, and loads the idle kernel if the
+ * calls are to be apart. */
+status match_prepare(struct context *context, const struct workload *workload, bool apart,
+                     struct match_rules *rules);
+
+/* Fills in the score's times, errors and check. */
+status match_play(const struct match_rules *rules, const struct plan *plan, struct score *score);
+
+#endif

@@ -1,0 +1,119 @@
+#include "tools/cli/options.h"
+
+#include <argp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "jit/numbers.h"
+
+static const struct argp_option all_flags[] = {
+    {"dtype", FLAG_DTYPE, "TYPE", 0,
+     "For problems that name no type: bf16 (the default), f16, tf32, f32 or f64", 0},
+    {"trans", FLAG_TRANS, "XY", 0,
+     "For problems that name no transposes: nt (the default: A is M x K, B is N x K), nn, tn or tt",
+     0},
+    {"tune", FLAG_TUNE, "MODE", 0,
+     "Overrides JITGEMM_TUNE: measure (the default), exhaustive, estimate or cached", 0},
+    {"arch", FLAG_ARCH, "sm_XX", 0, "Compile for this architecture; needs no GPU or driver", 0},
+    {"variant", FLAG_VARIANT, "TEXT", 0, "Use this kernel: FAMILY or FAMILY:KNOB=VALUE,...", 0},
+    {"group", FLAG_GROUP, "NAME,...", 0, "Keep only the rows of these groups", 0},
+    {"apart", FLAG_APART, NULL, 0, "Queue an empty, unrelated kernel after every call", 0},
+    {"chart", FLAG_CHART, "FILE.svg", 0, "Also draw the ratios", 0},
+    {"csv", FLAG_CSV, NULL, 0, "Print CSV", 0},
+    {"json", FLAG_JSON, NULL, 0, "Print one JSON object", 0},
+};
+
+static const char problem_help[] =
+    "A PROBLEM is MxNxK (row-major C is M x N), or fields with lists and ranges: "
+    "gemm:m=1..4096,n=4096,k=4096,dtype=bf16,f16,trans=nt,beta=1. A FILE is CSV with the same "
+    "names as columns.";
+
+struct parsing {
+    const struct verb *verb;
+    struct options *options;
+};
+
+static const char **text_of(struct options *options, int key)
+{
+    const struct {
+        int key;
+        const char **text;
+    } texts[] = {
+        {FLAG_DTYPE, &options->dtype},     {FLAG_TRANS, &options->trans},
+        {FLAG_TUNE, &options->tune},       {FLAG_ARCH, &options->arch},
+        {FLAG_VARIANT, &options->variant}, {FLAG_GROUP, &options->group},
+        {FLAG_CHART, &options->chart},
+    };
+    for (int i = 0; i < COUNT_OF(texts); i++)
+        if (texts[i].key == key)
+            return texts[i].text;
+    return NULL;
+}
+
+static void check_whole(const struct parsing *parsing, const struct argp_state *state)
+{
+    const struct options *options = parsing->options;
+    if (parsing->verb->arguments && options->argument_count == 0)
+        argp_error(state, "name a problem, such as 4096x4096x4096");
+    if (!parsing->verb->arguments && options->argument_count > 0)
+        argp_error(state, "unexpected argument '%s'", options->arguments[0]);
+    if (options->csv && options->json)
+        argp_error(state, "choose one of --csv and --json");
+}
+
+static error_t parse_flag(int key, char *argument, struct argp_state *state)
+{
+    const struct parsing *parsing = state->input;
+    struct options *options = parsing->options;
+    const char **text = text_of(options, key);
+    if (text) {
+        *text = argument;
+        return 0;
+    }
+    switch (key) {
+    case FLAG_APART:
+        options->apart = true;
+        return 0;
+    case FLAG_CSV:
+        options->csv = true;
+        return 0;
+    case FLAG_JSON:
+        options->json = true;
+        return 0;
+    case ARGP_KEY_ARGS:
+        options->arguments = state->argv + state->next;
+        options->argument_count = state->argc - state->next;
+        return 0;
+    case ARGP_KEY_SUCCESS:
+        check_whole(parsing, state);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+status options_parse(const struct verb *verb, int argc, char **argv, struct options *options)
+{
+    struct argp_option flags[COUNT_OF(all_flags) + 1] = {0};
+    for (int i = 0, count = 0; i < COUNT_OF(all_flags); i++)
+        if (verb->flags & all_flags[i].key)
+            flags[count++] = all_flags[i];
+
+    /* argp starts its usage line and its messages with argv[0]. */
+    static char name[32];
+    snprintf(name, sizeof name, "jitgemm %s", verb->name);
+    argv[0] = name;
+
+    char *help = NULL;
+    if (asprintf(&help, "%s.\v%s%s%s", verb->summary, verb->details, verb->arguments ? "\n\n" : "",
+                 verb->arguments ? problem_help : "") < 0)
+        return FAIL_MEMORY();
+    const struct argp parser = {
+        .options = flags, .parser = parse_flag, .args_doc = verb->arguments, .doc = help};
+    *options = (struct options){0};
+    error_t error = argp_parse(&parser, argc, argv, 0, NULL, &(struct parsing){verb, options});
+    free(help);
+    return error ? FAIL(STATUS_INVALID, "cannot read the command line: %s", strerror(error))
+                 : STATUS_OK;
+}

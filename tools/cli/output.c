@@ -1,0 +1,62 @@
+#include "tools/cli/output.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { JSON_DIGITS = 6 };
+
+void output_note(const char *format, ...)
+{
+    char text[2 * FAILURE_TEXT_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "jitgemm: %s\n", text);
+}
+
+status output_flush(void)
+{
+    /* The stream remembers that a write failed, but not why. */
+    static int error;
+    if ((fflush(stdout) != 0 || ferror(stdout)) && !error)
+        error = errno ? errno : EIO;
+    return error ? FAIL(STATUS_INVALID, "cannot write to stdout: %s", strerror(error)) : STATUS_OK;
+}
+
+status output_json(json_t *value)
+{
+    char *text = json_dumps(value, JSON_INDENT(2) | JSON_REAL_PRECISION(JSON_DIGITS));
+    json_decref(value);
+    if (!text)
+        return FAIL_MEMORY();
+    puts(text);
+    free(text);
+    return output_flush();
+}
+
+json_t *output_number(double value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+json_t *output_text(const char *text)
+{
+    if (!text)
+        return json_null();
+    json_t *string = json_string(text);
+    char *copy = string ? NULL : strdup(text);
+    if (!copy)
+        return string;
+    for (char *byte = copy; *byte; byte++)
+        if (!isascii(*byte))
+            *byte = '?';
+    string = json_string(copy);
+    free(copy);
+    return string;
+}

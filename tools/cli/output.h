@@ -1,0 +1,24 @@
+/* Results go to stdout, and everything else to stderr. */
+#ifndef TOOLS_CLI_OUTPUT_H
+#define TOOLS_CLI_OUTPUT_H
+
+#include <jansson.h>
+
+#include "jit/status.h"
+
+/* One line on stderr, under the command's name. */
+__attribute__((format(printf, 1, 2))) void output_note(const char *format, ...);
+
+/* Fails if any write to stdout has, so that single writes need no check. */
+status output_flush(void);
+
+/* Prints the value and takes its reference. NULL stands for a failure to build it. */
+status output_json(json_t *value);
+
+/* null for NaN and infinity, which JSON lacks. */
+json_t *output_number(double value);
+
+/* null for NULL. Paths need not be UTF-8, as JSON must: then bytes beyond ASCII become '?'. */
+json_t *output_text(const char *text);
+
+#endif

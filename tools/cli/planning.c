@@ -1,0 +1,115 @@
+#include "tools/cli/planning.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "jit/counters.h"
+#include "jit/numbers.h"
+
+const char planning_forced[] = "forced";
+
+static const char *const mode_names[] = {
+    [TUNE_MEASURE] = "measure",
+    [TUNE_EXHAUSTIVE] = "exhaustive",
+    [TUNE_ESTIMATE] = "estimate",
+    [TUNE_CACHED] = "cached",
+};
+
+const char *planning_mode_name(enum tune_mode mode)
+{
+    return mode_names[mode];
+}
+
+status planning_mode(const struct options *options, enum tune_mode *mode)
+{
+    if (!options->tune)
+        return tune_mode_from_environment(mode);
+    for (int i = 0; i < COUNT_OF(mode_names); i++) {
+        if (strcmp(options->tune, mode_names[i]) == 0) {
+            *mode = (enum tune_mode)i;
+            return STATUS_OK;
+        }
+    }
+    return FAIL(STATUS_INVALID, "--tune is '%s': use measure, exhaustive, estimate or cached",
+                options->tune);
+}
+
+const char *planning_origin_name(enum origin origin)
+{
+    static const char *const names[] = {
+        [ORIGIN_RECORD] = "record",
+        [ORIGIN_NEIGHBOUR] = "neighbour",
+        [ORIGIN_TUNED] = "tuned",
+        [ORIGIN_MODEL] = "model",
+    };
+    return names[origin];
+}
+
+double planning_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+status planning_open(const struct options *options, const struct workload *workload,
+                     const char *advice, struct planning *planning)
+{
+    *planning = (struct planning){.variant = options->variant};
+    TRY(planning_mode(options, &planning->request.mode));
+    for (int i = 0; options->variant && i < workload->count; i++) {
+        struct variant variant;
+        if (variant_parse(workload->jobs[i].problem.operation, options->variant, &variant) !=
+            STATUS_OK)
+            return FAIL(STATUS_INVALID, "--variant: %s", failure_text());
+    }
+    if (options->arch)
+        return target_from_arch(options->arch, &planning->target);
+
+    /* The default stream's context is never pushed, so there is nothing to leave. */
+    struct scope scope;
+    status outcome = context_enter(NULL, &scope);
+    if (outcome == STATUS_NO_DEVICE)
+        return FAIL(outcome, "%s. %s", failure_text(), advice);
+    TRY(outcome);
+    planning->context = scope.context;
+    planning->target = scope.context->target;
+    return STATUS_OK;
+}
+
+/* A call falls back on the model when it cannot race. An exact request was for the race itself. */
+static status refuse_untuned(const struct request *request, const struct problem *problem)
+{
+    bool tunes = request->mode == TUNE_MEASURE || request->mode == TUNE_EXHAUSTIVE;
+    if (!request->exact || !tunes || problem->operation->flops(problem) == 0)
+        return STATUS_OK;
+    TRY(compiler_load(NULL));
+    return FAIL(STATUS_NO_MEMORY, "it was not tuned: the GPU has too little room for a race");
+}
+
+static status make_plan(const struct planning *planning, const struct problem *problem,
+                        struct planned *planned)
+{
+    if (planning->variant) {
+        struct variant variant;
+        planned->origin = planning_forced;
+        TRY(variant_parse(problem->operation, planning->variant, &variant));
+        return plan_force(planning->context, problem, &variant, &planned->plan);
+    }
+    enum origin origin = ORIGIN_MODEL;
+    TRY(planner_plan(planning->context, problem, &planning->request, &planned->plan, &origin));
+    planned->origin = planning_origin_name(origin);
+    return origin == ORIGIN_MODEL ? refuse_untuned(&planning->request, problem) : STATUS_OK;
+}
+
+status planning_plan(const struct planning *planning, const struct problem *problem,
+                     struct planned *planned)
+{
+    long compiled = counter_read(COUNTER_COMPILED);
+    double start = planning_seconds();
+    status outcome = make_plan(planning, problem, planned);
+    planned->seconds = planning_seconds() - start;
+    planned->compiled = counter_read(COUNTER_COMPILED) - compiled;
+    planned->compiler_loaded = compiler_is_loaded();
+    return outcome;
+}

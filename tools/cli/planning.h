@@ -1,0 +1,43 @@
+/* From the flags to a GPU and a plan, as every verb needs them. */
+#ifndef TOOLS_CLI_PLANNING_H
+#define TOOLS_CLI_PLANNING_H
+
+#include "autotune/planner.h"
+#include "tools/cli/options.h"
+#include "tools/cli/workload.h"
+
+struct planning {
+    struct request request;
+    const char *variant;     /* forced by --variant; else NULL */
+    struct context *context; /* current for the rest of the process; NULL with --arch */
+    struct target target;
+};
+
+/* A plan and what it cost. */
+struct planned {
+    struct plan plan;
+    const char *origin;
+    double seconds;
+    long compiled;
+    bool compiler_loaded;
+};
+
+/* Checks --tune and --variant against the workload, then opens the GPU unless --arch was given.
+ * `advice` is added to the message if there is no GPU. */
+status planning_open(const struct options *options, const struct workload *workload,
+                     const char *advice, struct planning *planning);
+
+status planning_plan(const struct planning *planning, const struct problem *problem,
+                     struct planned *planned);
+
+/* --tune, else JITGEMM_TUNE. */
+status planning_mode(const struct options *options, enum tune_mode *mode);
+const char *planning_mode_name(enum tune_mode mode);
+
+const char *planning_origin_name(enum origin origin);
+extern const char planning_forced[]; /* the origin of a --variant */
+
+/* A monotonic clock. */
+double planning_seconds(void);
+
+#endif

@@ -1,0 +1,97 @@
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "jit/numbers.h"
+#include "tools/cli/report.h"
+
+enum { TIME_WIDTH = 11, RATIO_WIDTH = 6, ERROR_WIDTH = 10, SECONDS_WIDTH = 6 };
+
+static const char overall[] = "overall";
+
+struct widths {
+    int group, problem;
+};
+
+static struct widths widths_of(const struct scores *scores)
+{
+    struct widths widths = {.group = (int)strlen(overall)};
+    for (int i = 0; i < scores->count; i++) {
+        const struct job *job = &scores->items[i].job;
+        widths.group = (int)max64(widths.group, strlen(job->group));
+        widths.problem = (int)max64(widths.problem, strlen(problem_format(&job->problem).text));
+    }
+    return widths;
+}
+
+static void print_fixed(double value, int width, int decimals)
+{
+    if (isfinite(value))
+        printf("  %*.*f", width, decimals, value);
+    else
+        printf("  %*s", width, "-");
+}
+
+static void print_error(double value)
+{
+    if (isfinite(value))
+        printf("  %*.2e", ERROR_WIDTH, value);
+    else
+        printf("  %*s", ERROR_WIDTH, "-");
+}
+
+static void print_heading(const struct scores *scores)
+{
+    struct widths widths = widths_of(scores);
+    printf("%s, calls %s. Ratio: the fastest peer's time over ours.\n\n", scores->gpu,
+           scores->apart ? "apart" : "chained");
+    printf("%-*s  %-*s  %*s", widths.group, "group", widths.problem, "problem", TIME_WIDTH,
+           "jitgemm us");
+    for (int i = 0; i < PEER_COUNT; i++)
+        printf("  %*s us", TIME_WIDTH - (int)strlen(" us"), peers[i].title);
+    printf("  %*s  %*s  %*s  %*s  check\n", RATIO_WIDTH, "ratio", ERROR_WIDTH, "error", ERROR_WIDTH,
+           "peer error", SECONDS_WIDTH, "plan s");
+}
+
+static void print_row(const struct scores *scores, int index)
+{
+    const struct score *score = &scores->items[index];
+    struct widths widths = widths_of(scores);
+    printf("%-*s  %-*s", widths.group, score->job.group, widths.problem,
+           problem_format(&score->job.problem).text);
+    print_fixed(score->us, TIME_WIDTH, 2);
+    for (int i = 0; i < PEER_COUNT; i++)
+        print_fixed(score->peer_us[i], TIME_WIDTH, 2);
+    print_fixed(score->ratio, RATIO_WIDTH, 3);
+    print_error(score->error);
+    print_error(score->peer_error);
+    print_fixed(score->plan_seconds, SECONDS_WIDTH, 2);
+    printf("  %s\n", score_check_name(score->check));
+}
+
+static void print_summary(const char *name, int width, struct summary summary)
+{
+    printf("%-*s  %*d", width, name, RATIO_WIDTH, summary.count);
+    print_fixed(summary.mean, RATIO_WIDTH, 3);
+    print_fixed(summary.worst, RATIO_WIDTH, 3);
+    putchar('\n');
+}
+
+static status print_summaries(const struct scores *scores)
+{
+    struct summary all = scores_summary(scores, NULL);
+    if (all.count == 0)
+        return STATUS_OK;
+    int width = widths_of(scores).group;
+    printf("\n%-*s  %*s  %*s  %*s\n", width, "group", RATIO_WIDTH, "shapes", RATIO_WIDTH, "mean",
+           RATIO_WIDTH, "worst");
+    for (int i = 0; i < scores->count; i++) {
+        const char *group = scores->items[i].job.group;
+        if (group[0] && scores_opens_group(scores, i))
+            print_summary(group, width, scores_summary(scores, group));
+    }
+    print_summary(overall, width, all);
+    return STATUS_OK;
+}
+
+const struct report report_table = {print_heading, print_row, print_summaries};

@@ -1,0 +1,40 @@
+/* The libraries that `jitgemm bench` measures against. None is linked: each is opened on need. */
+#ifndef TOOLS_PEERS_PEERS_H
+#define TOOLS_PEERS_PEERS_H
+
+#include <limits.h>
+
+#include "autotune/trial.h"
+
+enum { PEER_COUNT = 2, PEER_CHOICES = 16, PEER_VERSION_SIZE = 40 };
+
+struct peer_library {
+    char version[PEER_VERSION_SIZE];
+    char path[PATH_MAX];
+};
+
+/* A peer's ways to compute one trial's problem. The fastest of them stands for the peer. */
+struct offer {
+    struct contender choices[PEER_CHOICES];
+    int count;
+    void *state; /* the peer's */
+};
+
+struct peer {
+    const char *name;  /* in column names and JSON keys */
+    const char *title; /* as its makers spell it */
+    const struct operation *operation;
+
+    /* Needs no GPU. On failure the text says how to get the library. */
+    status (*load)(const struct peer_library **library);
+    /* After a load, with a zeroed offer and the trial's context current. */
+    status (*offer)(const struct trial *trial, struct offer *offer);
+    /* Follows every offer, failed or not, before the trial closes. */
+    void (*withdraw)(struct offer *offer);
+    /* How many times the peer's error ours may be. */
+    double (*error_allowance)(const struct problem *problem);
+};
+
+extern const struct peer peers[PEER_COUNT];
+
+#endif

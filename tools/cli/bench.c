@@ -76,8 +76,7 @@ static status bench_workload(const struct options *options, struct workload *wor
     struct bench bench = {.report = report_for(options)};
     if (options->chart)
         TRY(chart_check_path(options->chart));
-    TRY(planning_open(options, workload, "Only info, ptx --arch and warmup --arch work without one",
-                      &bench.planning));
+    TRY(planning_open(options, workload, planning_advise_gpu, &bench.planning));
     bench.planning.request.exact = true;
     TRY(match_prepare(bench.planning.context, workload, options->apart, &bench.rules));
 

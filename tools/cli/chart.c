@@ -66,7 +66,7 @@ static double group_width(const struct canvas *canvas, int index)
     const char *group = canvas->scores->items[index].job.group;
     int bars =
         scores_opens_group(canvas->scores, index) ? scores_summary(canvas->scores, group).count : 0;
-    double label = (double)max64(LEAST_GROUP_WIDTH, LETTER_WIDTH * strlen(group));
+    double label = fmax(LEAST_GROUP_WIDTH, LETTER_WIDTH * (double)strlen(group));
     return bars ? fmax(bars * canvas->pitch, label) + GROUP_GAP : 0;
 }
 

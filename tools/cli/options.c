@@ -62,6 +62,7 @@ static void check_whole(const struct parsing *parsing, const struct argp_state *
         argp_error(state, "choose one of --csv and --json");
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): argp fixes the signature. */
 static error_t parse_flag(int key, char *argument, struct argp_state *state)
 {
     const struct parsing *parsing = state->input;

@@ -7,6 +7,9 @@
 #include "jit/numbers.h"
 
 const char planning_forced[] = "forced";
+const char planning_advise_arch[] =
+    "To compile without a GPU, name one with --arch, as in --arch sm_90";
+const char planning_advise_gpu[] = "This verb needs a GPU; 'jitgemm info' shows what is missing";
 
 static const char *const mode_names[] = {
     [TUNE_MEASURE] = "measure",

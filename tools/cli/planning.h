@@ -26,6 +26,7 @@ struct planned {
  * `advice` is added to the message if there is no GPU. */
 status planning_open(const struct options *options, const struct workload *workload,
                      const char *advice, struct planning *planning);
+extern const char planning_advise_arch[], planning_advise_gpu[];
 
 status planning_plan(const struct planning *planning, const struct problem *problem,
                      struct planned *planned);

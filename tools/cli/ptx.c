@@ -41,8 +41,7 @@ static status print_ptx(const struct options *options, struct workload *workload
     const struct problem *problem = &workload->jobs[0].problem;
     struct planning planning;
     struct kernel kernel;
-    TRY(planning_open(options, workload, "To compile without a GPU, add one such as --arch sm_90",
-                      &planning));
+    TRY(planning_open(options, workload, planning_advise_arch, &planning));
     TRY(choose(&planning, problem, &kernel));
 
     char *text = NULL;

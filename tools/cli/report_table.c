@@ -18,8 +18,9 @@ static struct widths widths_of(const struct scores *scores)
     struct widths widths = {.group = (int)strlen(overall)};
     for (int i = 0; i < scores->count; i++) {
         const struct job *job = &scores->items[i].job;
-        widths.group = (int)max64(widths.group, strlen(job->group));
-        widths.problem = (int)max64(widths.problem, strlen(problem_format(&job->problem).text));
+        widths.group = (int)max64(widths.group, (int)strlen(job->group));
+        widths.problem =
+            (int)max64(widths.problem, (int)strlen(problem_format(&job->problem).text));
     }
     return widths;
 }

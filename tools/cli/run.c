@@ -88,8 +88,7 @@ static status run_problem(const struct planning *planning, const struct problem 
 static status run_workload(const struct options *options, struct workload *workload)
 {
     struct planning planning;
-    TRY(planning_open(options, workload, "Only info, ptx --arch and warmup --arch work without one",
-                      &planning));
+    TRY(planning_open(options, workload, planning_advise_gpu, &planning));
     json_t *results = options->json ? json_array() : NULL;
     status outcome = options->json && !results ? FAIL_MEMORY() : STATUS_OK;
     int failed = 0;

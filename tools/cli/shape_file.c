@@ -96,7 +96,8 @@ static status tidy_number(const struct field *field, char *cell)
     size_t whole = strspn(cell, digits);
     if (whole > 0 && (cell[whole] == '.' || cell[whole] == ',')) {
         const char *rest = cell + whole + 1;
-        bool like_thousands = whole <= 3 && strspn(rest, digits) == 3;
+        bool like_thousands =
+            whole <= 3 && strspn(rest, digits) == 3 && !isalpha((unsigned char)rest[3]);
         if (like_thousands && field->kind != FIELD_FLAG)
             return FAIL(STATUS_INVALID,
                         "%s is '%s', which is ambiguous: write a whole number with no separator",
@@ -111,11 +112,15 @@ static status tidy_number(const struct field *field, char *cell)
     return STATUS_OK;
 }
 
-/* The name goes into tables, JSON and SVG. */
 static status check_group(const char *group)
 {
+    /* Sums of sizes are a valid problem, and a huge one. */
+    if (strcasecmp(group, "total") == 0 || strcasecmp(group, "sum") == 0)
+        return FAIL(STATUS_INVALID, "'%s' looks like a row of sums: delete it, or rename its group",
+                    group);
     if (strlen(group) >= GROUP_SIZE)
         return FAIL(STATUS_INVALID, "the group's name is longer than %d bytes", GROUP_SIZE - 1);
+    /* The name goes into tables, JSON and SVG. */
     for (const char *byte = group; *byte; byte++)
         if (iscntrl((unsigned char)*byte))
             return FAIL(STATUS_INVALID, "the group's name has a line break or control character");

@@ -38,8 +38,7 @@ static status warm_workload(const struct options *options, struct workload *work
 {
     struct planning planning;
     TRY(workload_drop_repeats(workload));
-    TRY(planning_open(options, workload, "To compile without a GPU, add one such as --arch sm_90",
-                      &planning));
+    TRY(planning_open(options, workload, planning_advise_arch, &planning));
     planning.request.exact = true;
 
     /* Not yet a failure: a read-only cache may hold everything already. */

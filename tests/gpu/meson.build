@@ -10,6 +10,7 @@ gpu_support = declare_dependency(
     'support/graph.c',
     'support/kernels.c',
     'support/matrix.c',
+    'support/process.c',
     'support/product.c',
     'support/settings.c',
     dependencies: [gpu_support_needs, jitgemm.partial_dependency(includes: true)]),
@@ -27,3 +28,26 @@ test_families = executable('test_families',
   'families/sweep.c',
   dependencies: [core, gpu_support])
 test('families', test_families, suite: 'gpu', is_parallel: false, timeout: 1800)
+
+test_api = executable('test_api',
+  'api/main.c',
+  'api/restarts.c',
+  'api/results.c',
+  'api/streams.c',
+  'api/tuning.c',
+  dependencies: [jitgemm, gpu_support])
+test('api', test_api, suite: 'gpu', is_parallel: false, timeout: 1800)
+
+test_shapes = executable('test_shapes', 'acceptance/test_shapes.c',
+  dependencies: [jitgemm, gpu_support])
+test('shapes', test_shapes, args: files('../../tools/shapes/gemm.csv'),
+  env: {'JITGEMM_CACHE_DIR': meson.current_build_dir() / 'cache', 'JITGEMM_TUNE': 'estimate'},
+  suite: 'gpu', is_parallel: false, timeout: 1800)
+
+latency_has_peer = cc.check_header('cublas_v2.h', dependencies: cuda_headers,
+  required: get_option('cublas'))
+latency = executable('latency', 'acceptance/blas_peer.c', 'acceptance/latency.c',
+  c_args: latency_has_peer ? '-DHAVE_CUBLAS' : [],
+  build_rpath: cuda_prefix / 'lib64' + ':' + cuda_prefix / 'lib',
+  dependencies: [jitgemm, gpu_support])
+benchmark('latency', latency, suite: 'gpu', timeout: 600, verbose: true)

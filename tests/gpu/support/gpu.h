@@ -32,7 +32,6 @@
     X(LaunchKernelEx, 11060)                                                                       \
     X(TensorMapEncodeTiled, 12000)                                                                 \
     X(TensorMapReplaceAddress, 12000)                                                              \
-    X(MemGetInfo, 3020)                                                                            \
     X(MemAlloc, 3020)                                                                              \
     X(MemFree, 3020)                                                                               \
     X(MemcpyHtoD, 3020)                                                                            \

@@ -11,6 +11,17 @@ struct motif motif_make(int64_t rows, int64_t columns)
     return (struct motif){rows, columns, host_allocate(rows * columns, sizeof(double))};
 }
 
+struct dot motif_dot(const struct motif *a, int64_t a_row, const struct motif *b, int64_t b_row)
+{
+    struct dot dot = {0};
+    for (int64_t column = 0; column < a->columns; column++) {
+        double term = *motif_at(a, a_row, column) * *motif_at(b, b_row, column);
+        dot.sum += term;
+        dot.magnitude += fabs(term);
+    }
+    return dot;
+}
+
 /* A line is a row or a column, whichever is contiguous. */
 struct lines {
     int64_t count, length;

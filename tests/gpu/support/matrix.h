@@ -19,6 +19,14 @@ static inline double *motif_at(const struct motif *motif, int64_t row, int64_t c
     return &motif->values[row * motif->columns + column];
 }
 
+struct dot {
+    double sum;
+    double magnitude; /* the sum of the terms' absolute values */
+};
+
+/* Of one row of each. */
+struct dot motif_dot(const struct motif *a, int64_t a_row, const struct motif *b, int64_t b_row);
+
 /* In elements. */
 struct placement {
     int64_t padding; /* the leading dimension beyond the least */

@@ -105,16 +105,10 @@ static void compute_reference(struct product *product, const struct motif *a,
     product->tolerance = motif_make(c->rows, c->columns);
     for (int64_t i = 0; i < c->rows; i++) {
         for (int64_t j = 0; j < c->columns; j++) {
-            double sum = 0;
-            double magnitude = 0;
-            for (int64_t l = 0; l < call->k; l++) {
-                double term = *motif_at(a, i, l) * *motif_at(b_transposed, j, l);
-                sum += term;
-                magnitude += fabs(term);
-            }
+            struct dot dot = motif_dot(a, i, b_transposed, j);
             double old = call->beta * *motif_at(c, i, j);
-            double value = call->alpha * sum + old;
-            magnitude = fabs(call->alpha) * magnitude + fabs(old);
+            double value = call->alpha * dot.sum + old;
+            double magnitude = fabs(call->alpha) * dot.magnitude + fabs(old);
             *motif_at(&product->expected, i, j) = exact ? element_round(call->dtype, value) : value;
             *motif_at(&product->tolerance, i, j) =
                 exact ? 0 : element_tolerance(call->dtype, call->k, value, magnitude);
@@ -163,20 +157,25 @@ void product_close(struct product *product)
     matrix_close(&product->c);
 }
 
-bool product_queue(const struct product *product, CUstream stream)
+bool call_queue(const struct call *call, const void *a, const void *b, void *c, CUstream stream)
 {
-    const struct call *call = &product->call;
-    jit_status status = jit_gemm(
-        call->column_major ? JIT_COL_MAJOR : JIT_ROW_MAJOR,
-        call->trans_a ? JIT_TRANS : JIT_NO_TRANS, call->trans_b ? JIT_TRANS : JIT_NO_TRANS, call->m,
-        call->n, call->k, call->alpha, matrix_at(&product->a, 0, 0),
-        matrix_leading_dimension(&product->a.shape), matrix_at(&product->b, 0, 0),
-        matrix_leading_dimension(&product->b.shape), call->beta, matrix_at(&product->c, 0, 0),
-        matrix_leading_dimension(&product->c.shape), call->dtype, stream);
+    struct matrix_shape shapes[] = {call_shape_a(call), call_shape_b(call), call_shape_c(call)};
+    jit_status status =
+        jit_gemm(call->column_major ? JIT_COL_MAJOR : JIT_ROW_MAJOR,
+                 call->trans_a ? JIT_TRANS : JIT_NO_TRANS, call->trans_b ? JIT_TRANS : JIT_NO_TRANS,
+                 call->m, call->n, call->k, call->alpha, a, matrix_leading_dimension(&shapes[0]), b,
+                 matrix_leading_dimension(&shapes[1]), call->beta, c,
+                 matrix_leading_dimension(&shapes[2]), call->dtype, stream);
     if (status != JIT_OK)
         print_error("FAILED CALL %s\n    status %d: %s\n", call_format(call).text, (int)status,
                     jit_last_error());
     return status == JIT_OK;
+}
+
+bool product_queue(const struct product *product, CUstream stream)
+{
+    return call_queue(&product->call, matrix_at(&product->a, 0, 0), matrix_at(&product->b, 0, 0),
+                      matrix_at(&product->c, 0, 0), stream);
 }
 
 bool product_is_right(struct product *product, CUstream stream)

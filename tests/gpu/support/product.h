@@ -39,6 +39,9 @@ struct call_text {
 };
 struct call_text call_format(const struct call *call);
 
+/* Queues it with jit_gemm. Prints the reason if that fails. Any thread may call this. */
+bool call_queue(const struct call *call, const void *a, const void *b, void *c, CUstream stream);
+
 /* What the call must not read is poison: C if beta is 0, and A and B if alpha is. */
 struct product {
     struct call call;
@@ -50,13 +53,12 @@ struct product {
 void product_open(struct product *product, const struct call *call);
 void product_close(struct product *product);
 
-/* Queues it with jit_gemm. Prints the reason if that fails. Any thread may call this. */
 bool product_queue(const struct product *product, CUstream stream);
 
 /* Waits for the stream and checks C. */
 bool product_is_right(struct product *product, CUstream stream);
 
-/* All of the above in turn. */
+/* Opens, queues, checks and closes a product. */
 bool call_is_right(const struct call *call, CUstream stream);
 
 #endif

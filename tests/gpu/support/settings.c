@@ -36,6 +36,11 @@ unsigned settings_timeout(void)
     return (unsigned)number("JITGEMM_TEST_TIMEOUT", 30);
 }
 
+void settings_use_mode(const char *mode)
+{
+    setenv("JITGEMM_TUNE", mode, 1);
+}
+
 static char scratch[PATH_MAX / 2];
 
 static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place)
@@ -69,12 +74,12 @@ void settings_use_shared_cache(const char *mode)
         setenv("JITGEMM_CACHE_DIR", kept, 1);
     else
         use_scratch_folder(0);
-    setenv("JITGEMM_TUNE", mode, 1);
+    settings_use_mode(mode);
 }
 
 void settings_use_empty_cache(const char *mode)
 {
     static int count;
     use_scratch_folder(++count);
-    setenv("JITGEMM_TUNE", mode, 1);
+    settings_use_mode(mode);
 }

@@ -14,7 +14,10 @@ int settings_scaled(int count);
 /* JITGEMM_TEST_TIMEOUT in seconds, default 30. */
 unsigned settings_timeout(void);
 
-/* Points the library at the cache that the process's tests share, in this JITGEMM_TUNE mode. The
+/* Sets JITGEMM_TUNE. */
+void settings_use_mode(const char *mode);
+
+/* Points the library at the cache that the process's tests share, in this mode. The
  * folder is temporary, unless JITGEMM_TEST_CACHE names one to keep. */
 void settings_use_shared_cache(const char *mode);
 

@@ -3,6 +3,39 @@ if not cmocka.found()
   subdir_done()
 endif
 
+subdir('support')
+
+# Each of these is FOLDER/test_NAME.c, and needs no GPU.
+programs = {
+  'autotune/dispatch': toy,
+  'autotune/planner': toy,
+  'autotune/problem': toy,
+  'autotune/race': toy,
+  'autotune/record': toy,
+  'autotune/tuner': toy,
+  'host/arguments': fake_cuda,
+  'host/library': support,
+  'host/text': support,
+  'jit/binary': toy,
+  'jit/context': toy,
+  'jit/recipe': toy,
+  'jit/store': support,
+  'jit/workspace': fake_cuda,
+}
+paths = [
+  '-DGEMM_CLIENT="@0@"'.format(gemm_client.full_path()),
+  '-DLIBJITGEMM="@0@"'.format(libjitgemm.full_path()),
+]
+foreach name, needs : programs
+  program = executable('test_' + name.underscorify(), name.replace('/', '/test_') + '.c',
+    c_args: paths,
+    dependencies: needs)
+  test(name, program,
+    depends: [fake_cuda_library, gemm_client, libjitgemm],
+    suite: name.split('/')[0],
+    timeout: 600)
+endforeach
+
 if fs.is_file('gpu/meson.build')
   subdir('gpu')
 endif

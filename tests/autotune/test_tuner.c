@@ -1,0 +1,216 @@
+/* Which variant wins a tuning, and which may not. */
+#include "autotune/tuner.h"
+#include "tests/support/toy.h"
+
+static struct problem problem;
+static struct tuning tuning;
+
+static status try_tuning(bool exhaustive, CUstream caller)
+{
+    candidates_free(&tuning.candidates);
+    problem = toy_problem(1000);
+    return tuner_run(device_context(), &problem, exhaustive, caller, &tuning);
+}
+
+/* The winner's code. */
+static int tune(bool exhaustive)
+{
+    assert_ok(try_tuning(exhaustive, NULL));
+    device_assert_tidy();
+    return toy_code_of(&tuning.candidates.items[0].variant);
+}
+
+static const struct candidate *candidate_of(int code, int order)
+{
+    for (int i = 0; i < tuning.candidates.count; i++) {
+        const struct candidate *candidate = &tuning.candidates.items[i];
+        if (toy_code_of(&candidate->variant) == code &&
+            candidate->variant.knobs[TOY_ORDER] == order)
+            return candidate;
+    }
+    assert_that(false, "code %d with order %d was no candidate", code, order);
+}
+
+TEST(the_fastest_wins_wherever_the_model_ranks_it)
+{
+    for (int code = 0; code < toy.code_count; code++) {
+        toy.codes[code].ns = 90e3 - 1e3 * code;
+        assert_int_equal(tune(false), code);
+    }
+}
+
+TEST(each_candidate_is_given_its_own_time)
+{
+    tune(false);
+    for (int code = 0; code < toy.code_count; code++)
+        assert_near(candidate_of(code, 0)->measured_ns, toy.codes[code].ns, 1e-4);
+    assert_false(tuning.provisional);
+}
+
+TEST(a_clear_loser_leaves_after_its_screening)
+{
+    toy.codes[1].ns = 5 * toy.codes[0].ns;
+    tune(false);
+    assert_int_equal(candidate_of(1, 0)->round, ROUND_SCREEN);
+    assert_int_equal(candidate_of(0, 0)->round, ROUND_FINAL);
+    assert_true(10 * toy.codes[1].runs < toy.codes[0].runs);
+}
+
+TEST(a_fast_candidate_that_writes_half_its_output_is_rejected)
+{
+    for (int code = 0; code < toy.code_count; code++) {
+        struct toy_code sound = toy.codes[code];
+        toy.codes[code] = (struct toy_code){.ns = 1e3, .writes_half = true};
+        assert_int_not_equal(tune(false), code);
+        assert_contains(candidate_of(code, 0)->rejection, "wrong result");
+        toy.codes[code] = sound;
+    }
+}
+
+TEST(a_degraded_binary_is_rejected_without_running)
+{
+    toy.codes[0].flaw = TOY_DEGRADED;
+    assert_int_equal(tune(false), 1);
+    assert_contains(candidate_of(0, 0)->rejection, "ptxas");
+    assert_int_equal(toy.codes[0].runs, 0);
+}
+
+TEST(a_candidate_that_does_not_compile_is_rejected_with_the_reason)
+{
+    toy.codes[0].flaw = TOY_BROKEN;
+    assert_int_equal(tune(false), 1);
+    assert_contains(candidate_of(0, 0)->rejection, "toy.cu");
+}
+
+TEST(the_last_family_steps_in_when_the_whole_shortlist_is_rejected)
+{
+    toy.code_count = TOY_CODES;
+    for (int code = 0; code < TOY_CODES; code++)
+        toy.codes[code].writes_half = true;
+    assert_int_equal(tune(false), TOY_FALLBACK);
+}
+
+TEST(tuning_fails_with_a_reason_when_every_kernel_is_wrong)
+{
+    toy.code_count = 1;
+    toy.codes[0].writes_half = toy.fallback.writes_half = true;
+    assert_refused(try_tuning(false, NULL), STATUS_UNSUPPORTED, "wrong result");
+}
+
+TEST(only_an_exhaustive_search_finds_a_winner_that_the_model_ranks_low)
+{
+    const int last = TOY_CODES / 2 - 1;
+    toy.code_count = last + 1;
+    toy.codes[last].ns = 50e3;
+    assert_int_equal(tune(false), 0);
+    assert_int_equal(toy.codes[last].runs, 0);
+    assert_int_equal(tune(true), last);
+    for (int code = 0; code <= last; code++)
+        assert_true(candidate_of(code, 0)->measured_ns > 0);
+}
+
+TEST(polishing_changes_a_knob_only_for_a_real_gain)
+{
+    toy.order_factors[2] = 0.9999;
+    tune(false);
+    assert_int_equal(tuning.candidates.items[0].variant.knobs[TOY_ORDER], 0);
+    toy.order_factors[2] = 0.95;
+    tune(false);
+    assert_int_equal(tuning.candidates.items[0].variant.knobs[TOY_ORDER], 2);
+}
+
+static double spoil_last_order(const struct fake_run *run)
+{
+    const struct toy_arguments *arguments = run->arguments;
+    if (arguments->order == TOY_ORDERS - 1)
+        memset(fake_memory(arguments->output, 1), 0, 1);
+    return 1;
+}
+
+TEST(a_polished_variant_is_checked_too)
+{
+    toy.order_factors[TOY_ORDERS - 1] = 0.5;
+    toy.observe = spoil_last_order;
+    tune(false);
+    assert_int_equal(tuning.candidates.items[0].variant.knobs[TOY_ORDER], 0);
+    assert_contains(candidate_of(0, TOY_ORDERS - 1)->rejection, "wrong result");
+}
+
+static long runs_so_far;
+
+/* As under a power limit: 30% slower for about 20 ms, then fast again for as long. */
+static double step_the_clock(const struct fake_run *run)
+{
+    (void)run;
+    return runs_so_far++ / 200 % 2 ? 1.3 : 1;
+}
+
+TEST(a_stepping_clock_does_not_change_the_winner)
+{
+    toy.observe = step_the_clock;
+    toy.codes[2].ns = 0.96 * toy.codes[0].ns;
+    for (long phase = 0; phase < 400; phase += 25) {
+        runs_so_far = phase;
+        assert_int_equal(tune(false), 2);
+        assert_false(tuning.provisional);
+    }
+}
+
+/* Another program takes the GPU for 2 ms in every 4 or so. */
+static double share_the_gpu(const struct fake_run *run)
+{
+    (void)run;
+    return runs_so_far++ % 23 == 0 ? 21 : 1;
+}
+
+TEST(a_race_on_a_shared_gpu_is_provisional)
+{
+    toy.observe = share_the_gpu;
+    tune(false);
+    assert_true(tuning.provisional);
+}
+
+TEST(a_race_beside_the_callers_work_is_provisional)
+{
+    CUstream caller = device_stream();
+    fake_set_busy(caller, true);
+    assert_ok(try_tuning(false, caller));
+    assert_true(tuning.provisional);
+}
+
+static double fault_in_code_one(const struct fake_run *run)
+{
+    if (((const struct toy_arguments *)run->arguments)->code == 1)
+        fake_fail("StreamSynchronize", 0, CUDA_ERROR_ILLEGAL_ADDRESS);
+    return 1;
+}
+
+TEST(a_candidate_whose_check_fails_in_the_driver_is_rejected)
+{
+    toy.observe = fault_in_code_one;
+    toy.codes[1].ns = 1e3;
+    assert_int_equal(tune(false), 0);
+    assert_contains(candidate_of(1, 0)->rejection, "CUDA_ERROR_ILLEGAL_ADDRESS");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        toy_test(the_fastest_wins_wherever_the_model_ranks_it),
+        toy_test(each_candidate_is_given_its_own_time),
+        toy_test(a_clear_loser_leaves_after_its_screening),
+        toy_test(a_fast_candidate_that_writes_half_its_output_is_rejected),
+        toy_test(a_degraded_binary_is_rejected_without_running),
+        toy_test(a_candidate_that_does_not_compile_is_rejected_with_the_reason),
+        toy_test(the_last_family_steps_in_when_the_whole_shortlist_is_rejected),
+        toy_test(tuning_fails_with_a_reason_when_every_kernel_is_wrong),
+        toy_test(only_an_exhaustive_search_finds_a_winner_that_the_model_ranks_low),
+        toy_test(polishing_changes_a_knob_only_for_a_real_gain),
+        toy_test(a_polished_variant_is_checked_too),
+        toy_test(a_stepping_clock_does_not_change_the_winner),
+        toy_test(a_race_on_a_shared_gpu_is_provisional),
+        toy_test(a_race_beside_the_callers_work_is_provisional),
+        toy_test(a_candidate_whose_check_fails_in_the_driver_is_rejected),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,35 @@
+/* A fresh driver double and scratch folder for each test. */
+#ifndef TESTS_SUPPORT_DEVICE_H
+#define TESTS_SUPPORT_DEVICE_H
+
+#include "jit/context.h"
+#include "tests/support/check.h"
+#include "tests/support/fake_cuda/fake_cuda.h"
+#include "tests/support/scratch.h"
+
+/* Fixtures. The GPUs are Hoppers, and no context is current. Closing releases the library in every
+ * context, and fails the test if the driver was misused or anything is left in it. */
+int device_open(void **state);
+int device_close(void **state);
+
+#define device_test(test) cmocka_unit_test_setup_teardown(test, device_open, device_close)
+
+/* The library's state in the current context, which is the primary one if there was none. */
+struct context *device_context(void);
+
+/* These belong to the current context, and are freed when the test ends. */
+CUstream device_stream(void);
+void *device_allocate(size_t bytes);
+
+/* A context on that GPU, not yet current. */
+CUcontext device_other_context(CUdevice device);
+
+/* Fails unless the library has given back all but its modules and its pool. */
+void device_assert_tidy(void);
+
+void capture_begin(CUstream stream);
+/* Fails unless the capture is still valid. The caller destroys the graph. */
+CUgraph capture_end(CUstream stream);
+void graph_replay(CUgraph graph, CUstream stream);
+
+#endif

@@ -1,0 +1,94 @@
+#include "tests/support/problems.h"
+
+#include "host/pattern.h"
+#include "tests/support/check.h"
+
+static status keep_only(const struct problem *problem, void *user)
+{
+    struct problem *kept = user;
+    assert_null(kept->operation);
+    *kept = *problem;
+    return STATUS_OK;
+}
+
+struct problem problem_from(const char *text)
+{
+    static struct pattern pattern;
+    struct problem problem = {0};
+    assert_ok(pattern_parse(text, &pattern));
+    assert_ok(pattern_expand(&pattern, keep_only, &problem));
+    return problem;
+}
+
+struct target target_named(const char *arch)
+{
+    struct target target;
+    assert_ok(target_from_arch(arch, &target));
+    return target;
+}
+
+static int64_t random_size(struct random *random)
+{
+    int64_t power = 1LL << random_between(random, 1, 15);
+    if (random_one_in(random, 2))
+        return random_between(random, 1, power);
+    return power + random_between(random, -1, 1);
+}
+
+/* Gives a matrix whose lines have this length its first byte and its leading dimension. */
+static void *place(struct random *random, int64_t length, int element_bytes, bool aligned,
+                   int64_t *ld)
+{
+    *ld = length + (random_one_in(random, 2) ? random_between(random, 0, 70) : 0);
+    int64_t offset = element_bytes * (random_one_in(random, 2) ? random_between(random, 0, 9) : 0);
+    if (aligned) {
+        *ld = round_up(*ld, random_one_in(random, 2) ? 8 : 64);
+        offset = round_up(offset, 16);
+    }
+    return (void *)(256 + offset);
+}
+
+struct gemm_call random_call(struct random *random)
+{
+    static const struct {
+        jit_dtype dtype;
+        int bytes;
+    } types[] = {{JIT_F32, 4}, {JIT_TF32, 4}, {JIT_F64, 8}, {JIT_F16, 2}, {JIT_BF16, 2},
+                 {JIT_F16, 2}, {JIT_BF16, 2}, {JIT_F16, 2}, {JIT_BF16, 2}};
+    int type = (int)random_between(random, 0, COUNT_OF(types) - 1);
+    int64_t sizes[3];
+    for (int i = 0; i < 3; i++)
+        sizes[i] = random_size(random);
+    if (random_one_in(random, 8))
+        sizes[random_between(random, 0, 2)] = (1LL << random_between(random, 22, 33)) - 1;
+
+    struct gemm_call call = {
+        .m = sizes[0], .n = sizes[1], .k = sizes[2], .dtype = types[type].dtype};
+    call.layout = random_one_in(random, 2) ? JIT_ROW_MAJOR : JIT_COL_MAJOR;
+    call.trans_a = random_one_in(random, 2) ? JIT_TRANS : JIT_NO_TRANS;
+    call.trans_b = random_one_in(random, 2) ? JIT_TRANS : JIT_NO_TRANS;
+
+    struct gemm_operands *operands = &call.operands;
+    operands->alpha = random_one_in(random, 20) ? 0 : 1.5;
+    operands->beta = random_one_in(random, 2) ? 0 : 0.5;
+    bool by_rows = call.layout == JIT_ROW_MAJOR;
+    bool aligned = random_one_in(random, 2);
+    int bytes = types[type].bytes;
+    int64_t a_length = by_rows == (call.trans_a == JIT_NO_TRANS) ? call.k : call.m;
+    int64_t b_length = by_rows == (call.trans_b == JIT_NO_TRANS) ? call.n : call.k;
+    operands->a = place(random, a_length, bytes, aligned, &operands->lda);
+    operands->b = place(random, b_length, bytes, aligned, &operands->ldb);
+    aligned &= !random_one_in(random, 4);
+    operands->c = place(random, by_rows ? call.n : call.m, bytes, aligned, &operands->ldc);
+    return call;
+}
+
+struct problem problem_of_call(const struct gemm_call *call, struct gemm_operands *operands)
+{
+    struct problem problem;
+    struct gemm_operands unused;
+    bool needed = false;
+    assert_ok(gemm_canonical(call, &problem, operands ? operands : &unused, &needed));
+    assert_true(needed);
+    return problem;
+}

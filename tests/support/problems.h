@@ -1,0 +1,20 @@
+/* GEMM problems for tests: from text, or at random. */
+#ifndef TESTS_SUPPORT_PROBLEMS_H
+#define TESTS_SUPPORT_PROBLEMS_H
+
+#include "host/gemm/gemm.h"
+#include "tests/gpu/support/random.h"
+
+/* The text must stand for exactly one problem. */
+struct problem problem_from(const char *text);
+
+struct target target_named(const char *arch);
+
+/* A legal call with work to do. Sizes favour tile edges and now and then pass 2^31. The pointers
+ * are offsets from addresses aligned to 256 bytes, and half of the calls are fully aligned. */
+struct gemm_call random_call(struct random *random);
+
+/* The call must be legal. `operands` may be NULL. */
+struct problem problem_of_call(const struct gemm_call *call, struct gemm_operands *operands);
+
+#endif

@@ -13,7 +13,7 @@
 #include "support/settings.h"
 
 enum buffer { P, X, Y, Z, W, BUFFERS };
-enum { STEPS = 12, MOST_CYCLE = 4, VARIANTS = 4, QUEUEING_MS = 1 };
+enum { STEPS = 12, MOST_CYCLE = 4, SAMPLES = 4, QUEUEING_MS = 1 };
 
 /* c = a * transposed b + beta * c, where a or b is P. */
 struct step {
@@ -133,6 +133,26 @@ static bool chain_is_right(struct chain *chain, const struct plan *plan, bool ca
     return right;
 }
 
+/* Appends the first variant with each polish value in turn, since some move the wait or the early
+ * start; and with its sum split over groups, which takes a second kernel. Returns the new count. */
+static int add_changes(const struct problem *problem, const struct target *target,
+                       struct variant *variants, int count)
+{
+    const struct family *family = variants[0].family;
+    for (int i = 0; i < family->knob_count; i++) {
+        struct knob knob = family->knobs[i];
+        if (strcmp(knob.name, "groups") == 0)
+            knob = (struct knob){.polish_count = 1, .polish = {2}};
+        for (int j = 0; j < knob.polish_count; j++) {
+            variants[count] = variants[0];
+            variants[count].knobs[i] = knob.polish[j];
+            count += knob.polish[j] != variants[0].knobs[i] &&
+                     !variant_objection(&variants[count], problem, target);
+        }
+    }
+    return count;
+}
+
 /* Returns the failures, and adds to `runs`. */
 static int run_script(struct context *context, const struct family *family,
                       const struct script *script, int64_t size, int *runs)
@@ -140,11 +160,10 @@ static int run_script(struct context *context, const struct family *family,
     struct call call = call_linear(size, size, size);
     call.beta = script->beta;
     struct problem problem = problem_of(&call);
-    struct variant variants[VARIANTS];
-    int most = (int)min64(VARIANTS - 1, settings_scaled(VARIANTS - 1));
-    int count = variants_sample(family, &problem, &context->target, NULL, most, variants);
-    /* A sum that is split over groups takes a second kernel and a workspace. */
-    count += variants_sample(family, &problem, &context->target, "groups", 1, &variants[count]);
+    struct variant variants[SAMPLES + VARIANT_KNOBS * KNOB_POLISH_VALUES];
+    int count = variants_sample(family, &problem, &context->target, NULL, SAMPLES, variants);
+    if (count > 0)
+        count = add_changes(&problem, &context->target, variants, count);
 
     int failures = 0;
     CUstream stream = gpu_stream();

@@ -92,8 +92,7 @@ static void check_family(const struct family *family,
     for (int i = 0; i < COUNT_OF(calls); i++) {
         struct problem problem = problem_of(&calls[i]);
         struct variant variants[VARIANTS];
-        int count = variants_sample(family, &problem, &context->target, NULL,
-                                    (int)min64(VARIANTS, settings_scaled(VARIANTS)), variants);
+        int count = variants_sample(family, &problem, &context->target, NULL, VARIANTS, variants);
         struct product product;
         product_open(&product, &calls[i]);
         for (int j = 0; j < count; j++)

@@ -95,11 +95,12 @@ void family_was_not_run(const struct family *family, const struct target *target
     fail_msg("no variant of the family %s was run", family->name);
 }
 
-int variant_knob(const struct variant *variant, const char *name)
+int family_knob(const struct family *family, const char *name)
 {
-    for (int i = 0; i < variant->family->knob_count; i++)
-        if (strcmp(variant->family->knobs[i].name, name) == 0)
-            return variant->knobs[i];
+    for (int i = 0; i < family->knob_count; i++)
+        if (strcmp(family->knobs[i].name, name) == 0)
+            return i;
+    fail_msg("the family %s has no knob %s", family->name, name);
     return 0;
 }
 
@@ -132,11 +133,11 @@ int variants_sample(const struct family *family, const struct problem *problem,
     struct candidates candidates = family_candidates(family, problem, target);
     struct random random = {settings_seed()};
     int count = 0;
-    for (int i = 0; i < candidates.count && count < most; i++) {
+    for (int i = 0; i < candidates.count && count < most && count < settings_scaled(most); i++) {
         if (i > 0)
             move_to_front(&candidates.items[i],
                           random_between(&random, 0, candidates.count - i - 1));
-        if (!knob || variant_knob(&candidates.items[i].variant, knob) > 1)
+        if (!knob || candidates.items[i].variant.knobs[family_knob(family, knob)] > 1)
             variants[count++] = candidates.items[i].variant;
     }
     candidates_free(&candidates);

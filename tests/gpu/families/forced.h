@@ -20,8 +20,8 @@ struct candidates family_candidates(const struct family *family, const struct pr
 /* Skips the test on a GPU that the family may not be meant for, and fails it on others. */
 void family_was_not_run(const struct family *family, const struct target *target);
 
-/* The knob's value, or 0 if the family has none of that name. */
-int variant_knob(const struct variant *variant, const char *name);
+/* The index of a knob that the family must have. */
+int family_knob(const struct family *family, const char *name);
 
 /* Up to `most` of the family's variants for the problem, compiled: the favourite, then others drawn
  * at random. With a knob's name, only those in which it exceeds 1. Returns how many. */

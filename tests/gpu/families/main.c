@@ -1,6 +1,7 @@
 /* test_families [PATTERN]: every kernel family, forced in turn. A test that runs for each family
  * has the family's name before its own, so 'split_*' selects one family. A kernel's fault spoils
  * the context for all later tests of the process. */
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -29,6 +30,10 @@ int main(int argc, char **argv)
 {
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
+
+    /* Keeps freed matrices for the next: faulting in fresh pages would take most of the time. */
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, 1 << 30);
 
     int family_tests = gemm_operation.family_count * COUNT_OF(for_each_family);
     int count = family_tests + COUNT_OF(once);

@@ -10,8 +10,8 @@
 
 enum { SAMPLES = 3, CALLS = 10000, CALLS_PER_ROUND = 200, QUEUEING_MS = 2, CANARIES = 8 };
 
-/* Of a few variants, the one with the most groups. */
-static struct plan plan_in_groups(struct context *context, const struct call *call)
+/* Of a few variants, the one with the most groups; but no more than `most` of them. */
+static struct plan plan_in_groups(struct context *context, const struct call *call, int most)
 {
     struct problem problem = problem_of(call);
     struct variant variants[SAMPLES];
@@ -19,10 +19,12 @@ static struct plan plan_in_groups(struct context *context, const struct call *ca
         variants_sample(&gemm_split, &problem, &context->target, "groups", SAMPLES, variants);
     if (count == 0)
         family_was_not_run(&gemm_split, &context->target);
+    int groups = family_knob(&gemm_split, "groups");
     int widest = 0;
     for (int i = 1; i < count; i++)
-        if (variant_knob(&variants[i], "groups") > variant_knob(&variants[widest], "groups"))
+        if (variants[i].knobs[groups] > variants[widest].knobs[groups])
             widest = i;
+    variants[widest].knobs[groups] = (int)min64(most, variants[widest].knobs[groups]);
     struct plan plan;
     assert_true(force(context, call, &variants[widest], &plan));
     return plan;
@@ -40,7 +42,7 @@ void split_sums_on_two_streams_stay_apart(void **state)
         product_open(&products[i], &call);
         streams[i] = gpu_stream();
     }
-    struct plan plan = plan_in_groups(context, &call);
+    struct plan plan = plan_in_groups(context, &call, INT_MAX);
 
     for (int done = 0; done < settings_scaled(CALLS); done += CALLS_PER_ROUND) {
         /* Both queues fill up first, so that the calls overlap on the GPU. */
@@ -65,7 +67,7 @@ static void run_larger_call(struct context *context, CUstream stream)
     struct call call = call_linear(192, 256, 16384);
     struct product product;
     product_open(&product, &call);
-    struct plan plan = plan_in_groups(context, &call);
+    struct plan plan = plan_in_groups(context, &call, INT_MAX);
     assert_true(forced_queue(&plan, &product, stream));
     assert_true(product_is_right(&product, stream));
 
@@ -81,10 +83,10 @@ void split_sum_in_a_graph_outlives_larger_calls(void **state)
 {
     (void)state;
     struct context *context = forced_require();
-    struct call call = call_linear(64, 64, 8192);
+    struct call call = call_linear(64, 64, 65536);
     struct product product;
     product_open(&product, &call);
-    struct plan plan = plan_in_groups(context, &call);
+    struct plan plan = plan_in_groups(context, &call, 4);
 
     CUstream stream = gpu_stream();
     CUgraphExec instances[2];

@@ -80,9 +80,7 @@ static void run_candidates_of_some_recipes(struct context *context, const struct
 {
     struct problem problem = problem_of(call);
     struct variant samples[SAMPLED_RECIPES];
-    int count =
-        variants_sample(family, &problem, &context->target, NULL,
-                        (int)min64(SAMPLED_RECIPES, settings_scaled(SAMPLED_RECIPES)), samples);
+    int count = variants_sample(family, &problem, &context->target, NULL, SAMPLED_RECIPES, samples);
     struct candidates candidates = family_candidates(family, &problem, &context->target);
     struct product product;
     product_open(&product, call);

@@ -14,16 +14,24 @@ programs = {
   'autotune/record': toy,
   'autotune/tuner': toy,
   'host/arguments': fake_cuda,
+  'host/families': fake_cuda,
+  'host/gemm': fake_cuda,
+  'host/kernels': fake_cuda,
   'host/library': support,
   'host/text': support,
   'jit/binary': toy,
   'jit/context': toy,
+  'jit/loading': support,
   'jit/recipe': toy,
   'jit/store': support,
   'jit/workspace': fake_cuda,
+  'tools/command': support,
+  'tools/shape_file': [support, command_core],
 }
 paths = [
   '-DGEMM_CLIENT="@0@"'.format(gemm_client.full_path()),
+  '-DGEMM_SUITE="@0@"'.format(meson.project_source_root() / 'tools/shapes/gemm.csv'),
+  '-DJITGEMM_COMMAND="@0@"'.format(jitgemm_command.full_path()),
   '-DLIBJITGEMM="@0@"'.format(libjitgemm.full_path()),
 ]
 foreach name, needs : programs
@@ -31,7 +39,7 @@ foreach name, needs : programs
     c_args: paths,
     dependencies: needs)
   test(name, program,
-    depends: [fake_cuda_library, gemm_client, libjitgemm],
+    depends: [fake_cuda_library, gemm_client, jitgemm_command, libjitgemm],
     suite: name.split('/')[0],
     timeout: 600)
 endforeach

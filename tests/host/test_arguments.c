@@ -21,11 +21,8 @@ static const struct gemm_call sound = {
 /* None of these calls may reach the driver. */
 static jit_status gemm(struct gemm_call call)
 {
-    const struct gemm_operands *o = &call.operands;
     long before = fake_calls(NULL);
-    jit_status result =
-        jit_gemm(call.layout, call.trans_a, call.trans_b, call.m, call.n, call.k, o->alpha, o->a,
-                 o->lda, o->b, o->ldb, o->beta, o->c, o->ldc, call.dtype, NULL);
+    jit_status result = call_gemm(&call, NULL);
     assert_int_equal(fake_calls(NULL), before);
     return result;
 }

@@ -72,7 +72,7 @@ TEST(a_gpu_that_is_too_old_is_named_and_the_stack_restored)
 
 TEST(the_target_describes_the_contexts_gpu)
 {
-    *fake_gpu(0) = (struct fake_gpu){"Small One", 86, 28, 99 << 10, 3 << 20, 1 << 30};
+    *fake_gpu(0) = (struct fake_gpu){"Small One", 86, 28, 99 << 10, 3 << 20, 1 << 30, false};
     const struct target *target = &device_context()->target;
     assert_string_equal(target->gpu, "Small One");
     assert_string_equal(target->arch, "sm_86");

@@ -92,3 +92,34 @@ struct problem problem_of_call(const struct gemm_call *call, struct gemm_operand
     assert_true(needed);
     return problem;
 }
+
+static void *allocate(const void *offset, struct extent extent, bool by_rows, int64_t ld,
+                      int element_bytes, CUdeviceptr *allocation)
+{
+    int64_t lines = by_rows ? extent.rows : extent.columns;
+    int64_t length = by_rows ? extent.columns : extent.rows;
+    size_t bytes = (uintptr_t)offset + (size_t)(((lines - 1) * ld + length) * element_bytes);
+    assert_ok(CU(MemAlloc, allocation, bytes));
+    return (void *)(*allocation + (uintptr_t)offset);
+}
+
+void call_allocate(struct gemm_call *call, CUdeviceptr allocations[3])
+{
+    struct problem problem = problem_of_call(call, NULL);
+    int bytes = gemm_element_bytes(gemm_of(&problem).dtype);
+    bool by_rows = call->layout == JIT_ROW_MAJOR;
+    struct gemm_operands *o = &call->operands;
+    o->a = allocate(o->a, (struct extent){call->m, call->k},
+                    by_rows == (call->trans_a == JIT_NO_TRANS), o->lda, bytes, &allocations[0]);
+    o->b = allocate(o->b, (struct extent){call->k, call->n},
+                    by_rows == (call->trans_b == JIT_NO_TRANS), o->ldb, bytes, &allocations[1]);
+    o->c =
+        allocate(o->c, (struct extent){call->m, call->n}, by_rows, o->ldc, bytes, &allocations[2]);
+}
+
+jit_status call_gemm(const struct gemm_call *call, CUstream stream)
+{
+    const struct gemm_operands *o = &call->operands;
+    return jit_gemm(call->layout, call->trans_a, call->trans_b, call->m, call->n, call->k, o->alpha,
+                    o->a, o->lda, o->b, o->ldb, o->beta, o->c, o->ldc, call->dtype, stream);
+}

@@ -17,4 +17,9 @@ struct gemm_call random_call(struct random *random);
 /* The call must be legal. `operands` may be NULL. */
 struct problem problem_of_call(const struct gemm_call *call, struct gemm_operands *operands);
 
+/* Moves the call's pointers into device allocations that end with its matrices. */
+void call_allocate(struct gemm_call *call, CUdeviceptr allocations[3]);
+
+jit_status call_gemm(const struct gemm_call *call, CUstream stream);
+
 #endif

@@ -11,7 +11,13 @@ struct info_record {
     uint16_t value;
 };
 
-enum { FORMAT_SIZED = 4, INFO_MAX_THREADS = 0x05, INFO_PARAMETER_SIZE = 0x19 };
+struct parameter_info {
+    uint32_t index;
+    uint16_t ordinal, offset;
+    uint32_t flags : 18, size : 14;
+};
+
+enum { FORMAT_SIZED = 4, INFO_MAX_THREADS = 0x05, INFO_PARAMETER = 0x17 };
 enum { ABI_WITH_SHIFTED_FLAGS = 8, RESERVED_SHARED_BYTES = 1024 };
 
 static Elf64_Ehdr header_of(const void *image)
@@ -62,8 +68,11 @@ static void read_facts(const char *image, struct kernel_facts *facts)
         struct info_record record;
         memcpy(&record, image + at, sizeof record);
         at += sizeof record;
-        if (record.attribute == INFO_PARAMETER_SIZE)
-            facts->argument_size = record.value;
+        if (record.attribute == INFO_PARAMETER) {
+            struct parameter_info parameter;
+            memcpy(&parameter, image + at, sizeof parameter);
+            facts->argument_size = parameter.size;
+        }
         if (record.attribute == INFO_MAX_THREADS)
             memcpy(&facts->most_threads, image + at, sizeof facts->most_threads);
         at += record.format == FORMAT_SIZED ? record.value : 0;

@@ -82,7 +82,7 @@ void fake_restart(int capability)
     objects_destroy_all(NULL);
     contexts_restart();
     devices_restart(capability);
-    fake_set_kernel(fake_default_kernel);
+    fake_set_kernel(NULL);
     memset(calls, 0, sizeof calls);
     injection = (struct injection){0};
     misuses = 0;

@@ -20,6 +20,7 @@ struct fake_gpu {
     int shared_bytes; /* the most that one block may have */
     int l2_bytes;
     size_t memory_bytes;
+    bool ignores_launch_bounds; /* so that one cubin can stand in for its whole family */
 };
 
 /* One run of a kernel, launched directly or by a graph. */
@@ -56,10 +57,9 @@ void fake_restart(int capability);
 /* May be changed before the library first meets a context on it. */
 struct fake_gpu *fake_gpu(CUdevice device);
 
+/* With none, a kernel takes FAKE_KERNEL_NS and writes nothing: so a judge finds nothing wrong. */
 void fake_set_kernel(fake_kernel *kernel);
-
-/* The hook that fake_restart installs: every GEMM passes its check and takes 100 us. */
-double fake_default_kernel(const struct fake_run *run);
+enum { FAKE_KERNEL_NS = 100000 };
 
 /* The host's view of device memory; NULL, and a misuse, unless one live allocation holds it all. */
 void *fake_memory(CUdeviceptr address, size_t bytes);

@@ -26,7 +26,7 @@ CUresult node_run(const struct node *node, CUstream stream, CUgraphExec graph)
     struct fake_run run = node->run;
     run.stream = stream == stream->object.context->legacy_stream ? NULL : stream;
     run.graph = graph;
-    now_ns += kernel_hook(&run);
+    now_ns += kernel_hook ? kernel_hook(&run) : FAKE_KERNEL_NS;
     return CUDA_SUCCESS;
 }
 
@@ -56,7 +56,7 @@ static CUresult read_attributes(const CUlaunchConfig *config, struct fake_run *r
 static const char *broken_limit(const struct fake_run *run, CUfunction function)
 {
     const struct fake_gpu *gpu = fake_gpu(function->object.context->device);
-    unsigned most_threads = function->facts.most_threads;
+    unsigned most_threads = gpu->ignores_launch_bounds ? 0 : function->facts.most_threads;
     if (run->blocks[0] == 0 || run->blocks[1] == 0 || run->blocks[2] == 0)
         return "the grid is empty";
     if (run->blocks[0] > INT32_MAX || run->blocks[1] > MOST_BLOCKS_YZ ||

@@ -1,0 +1,191 @@
+/* The real NVRTC compiles every family for its targets, and the driver double launches the result.
+ * No compile is given an include path. */
+#include "autotune/trial.h"
+#include "jit/build.h"
+#include "tests/support/device.h"
+#include "tests/support/problems.h"
+
+static bool launched_dependent;
+
+static double note_launch(const struct fake_run *run)
+{
+    launched_dependent |= run->dependent;
+    return FAKE_KERNEL_NS;
+}
+
+static void use_gpu(int capability)
+{
+    assert_ok(jit_release());
+    fake_restart(capability);
+    fake_set_kernel(note_launch);
+}
+
+static int open_hopper(void **state)
+{
+    device_open(state);
+    scratch_share_cubins();
+    use_gpu(90);
+    return 0;
+}
+
+#define kernel_test(test) cmocka_unit_test_setup_teardown(test, open_hopper, device_close)
+
+/* Compiles and launches the variant. The PTX lasts until the next call. */
+static const char *exercise(const struct problem *problem, const struct variant *variant,
+                            const struct binary **binary)
+{
+    static char *ptx;
+    struct context *context = device_context();
+    struct recipe recipe = variant_recipe(variant, problem, &context->target);
+    assert_that(build_one(&recipe, binary) == STATUS_OK, "%s for %s: %s",
+                variant_format(variant).text, problem_format(problem).text, failure_text());
+    assert_that(!(*binary)->degraded, "%s is degraded for %s", variant_format(variant).text,
+                problem_format(problem).text);
+    free(ptx);
+    assert_ok(build_ptx(&recipe, NULL, &ptx));
+
+    struct plan plan;
+    struct trial trial;
+    assert_ok(plan_make(context, problem, variant, *binary, &plan));
+    assert_ok(trial_open(context, problem, &trial));
+    launched_dependent = false;
+    assert_ok(plan_launch(&plan, trial_operands(&trial, 0), trial.stream));
+    trial_close(&trial);
+    if (launched_dependent)
+        assert_contains(ptx, "griddepcontrol.wait");
+    return ptx;
+}
+
+/* The family's candidate that lies this share of the way down the model's ranking. */
+static bool pick(const struct problem *problem, const struct family *family, double share,
+                 struct variant *variant)
+{
+    struct candidates candidates;
+    assert_ok(candidates_rank(problem, &device_context()->target, &candidates));
+    int count = 0;
+    for (int i = 0; i < candidates.count; i++)
+        if (!family || candidates.items[i].variant.family == family)
+            candidates.items[count++] = candidates.items[i];
+    if (count > 0)
+        *variant = candidates.items[(int)(share * (count - 1))].variant;
+    candidates_free(&candidates);
+    return count > 0;
+}
+
+static const char *exercise_favourite(const char *text, const struct family *family)
+{
+    struct problem problem = problem_from(text);
+    struct variant variant = {0};
+    const struct binary *binary = NULL;
+    assert_that(pick(&problem, family, 0, &variant), "the family declines %s", text);
+    const char *ptx = exercise(&problem, &variant, &binary);
+    assert_that(binary->spill_bytes == 0, "%s spills %d bytes for %s",
+                variant_format(&variant).text, binary->spill_bytes, text);
+    return ptx;
+}
+
+TEST(kernels_include_only_each_other)
+{
+    static const char directive[] = "#include ";
+    for (const struct source *source = embedded_sources; source->name; source++) {
+        for (const char *at = source->text; (at = strstr(at, directive));) {
+            at += strlen(directive);
+            assert_that(*at == '"', "%s includes %.20s", source->name, at);
+        }
+    }
+}
+
+TEST(the_plain_family_serves_every_type_on_every_architecture)
+{
+    static const int capabilities[] = {75, 80, 86, 89, 90, 100, 120};
+    static const char *const types[] = {"f32", "tf32", "f16", "bf16", "f64"};
+    static const char *const transposes[] = {"nn", "nt", "tn", "tt"};
+    for (int gpu = 0; gpu < COUNT_OF(capabilities); gpu++) {
+        use_gpu(capabilities[gpu]);
+        for (int type = 0; type < COUNT_OF(types); type++) {
+            char text[PROBLEM_TEXT_SIZE];
+            snprintf(text, sizeof text, "m=65,n=67,k=63,dtype=%s,trans=%s", types[type],
+                     transposes[(gpu + type) % COUNT_OF(transposes)]);
+            const char *ptx = exercise_favourite(text, &gemm_plain);
+            assert_contains(ptx, device_context()->target.arch);
+        }
+        device_assert_tidy();
+    }
+}
+
+TEST(the_models_first_choices_for_hopper_do_not_spill)
+{
+    static const char *const problems[] = {
+        "4096x4096x4096",
+        "m=8192,n=8192,k=8192,dtype=f16,trans=nn",
+        "m=4096,n=14336,k=8192,trans=tn,beta=1",
+        "m=2048,n=2048,k=2048,trans=tt",
+        "300x4096x4096",
+        "1x4096x4096",
+        "32x28672x8192",
+        "128x128x128",
+        "64x64x65536",
+        "m=2048,n=2048,k=2048,dtype=f32",
+        "m=2048,n=2048,k=2048,dtype=f64",
+    };
+    for (int i = 0; i < COUNT_OF(problems); i++)
+        assert_contains(exercise_favourite(problems[i], NULL), ".target sm_90a");
+}
+
+TEST(a_spread_of_each_familys_candidates_compiles_cleanly)
+{
+    static const char *const problems[] = {
+        "m=2048,n=2048,k=2048,dtype=f16,trans=nn",
+        "m=1000,n=3000,k=512,trans=tn,beta=1",
+        "m=520,n=264,k=8192,dtype=f16,trans=tt",
+        "m=16,n=4096,k=4096,beta=1",
+        "m=120,n=200,k=256,dtype=f16",
+    };
+    for (int i = 0; i < gemm_operation.family_count; i++) {
+        const struct family *family = gemm_operation.families[i];
+        struct random random = {(uint64_t)i};
+        int exercised = 0;
+        for (int j = 0; j < 2 * COUNT_OF(problems); j++) {
+            struct problem problem = problem_from(problems[j / 2]);
+            struct variant variant;
+            const struct binary *binary = NULL;
+            if (!pick(&problem, family, (double)random_between(&random, 0, 100) / 100, &variant))
+                continue;
+            exercise(&problem, &variant, &binary);
+            exercised++;
+        }
+        assert_that(exercised > 0, "%s declines every problem here", family->name);
+    }
+}
+
+TEST(a_large_product_on_hopper_uses_its_own_instructions)
+{
+    const char *ptx = exercise_favourite("4096x4096x4096", NULL);
+    assert_contains(ptx, "wgmma.mma_async");
+    assert_contains(ptx, ".f32.bf16.bf16");
+    assert_contains(ptx, "cp.async.bulk.tensor");
+    assert_contains(ptx, ".multicast::cluster");
+    assert_contains(ptx, "setmaxnreg");
+}
+
+TEST(no_family_adds_floating_point_numbers_atomically)
+{
+    for (int i = 0; i < gemm_operation.family_count; i++) {
+        const char *ptx = exercise_favourite("16x256x16384", gemm_operation.families[i]);
+        for (const char *at = ptx; (at = strstr(at, ".add.")); at++)
+            assert_that(at[5] != 'f' && at[5] != 'n', "%.60s", at - 20);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        kernel_test(kernels_include_only_each_other),
+        kernel_test(the_plain_family_serves_every_type_on_every_architecture),
+        kernel_test(the_models_first_choices_for_hopper_do_not_spill),
+        kernel_test(a_spread_of_each_familys_candidates_compiles_cleanly),
+        kernel_test(a_large_product_on_hopper_uses_its_own_instructions),
+        kernel_test(no_family_adds_floating_point_numbers_atomically),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

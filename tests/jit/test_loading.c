@@ -1,0 +1,151 @@
+/* How a process finds the driver and NVRTC, and what it says when it cannot. */
+#include <dlfcn.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "jit/compiler.h"
+#include "jitgemm.h"
+#include "tests/support/process.h"
+#include "tests/support/scratch.h"
+
+/* The odd sizes leave only the plain family, which compiles quickest. */
+#define CLIENT GEMM_CLIENT, "9", "9", "9"
+
+static const char estimate[] = "JITGEMM_TUNE=estimate";
+static const char no_nvrtc[] = "JITGEMM_NVRTC=/nowhere/libnvrtc.so";
+static const char one_compile[] = "compiled=1 tuned=0 nvrtc=1\n";
+
+static void assert_fails(struct outcome outcome, jit_status code, const char *words)
+{
+    assert_int_equal(outcome.exit_code, code);
+    assert_contains(outcome.err, words);
+}
+
+static void assert_prints(struct outcome outcome, const char *counts)
+{
+    assert_succeeded(outcome);
+    assert_string_equal(outcome.out, counts);
+}
+
+static const struct compiler *nvrtc(void)
+{
+    const struct compiler *compiler = NULL;
+    assert_ok(compiler_load(&compiler));
+    return compiler;
+}
+
+TEST(no_driver_and_no_gpu_are_told_apart)
+{
+    assert_fails(RUN(with_no_driver, CLIENT), JIT_ERROR_NO_DEVICE, "no NVIDIA driver");
+    assert_fails(RUN(with_fake_driver, "FAKE_CUDA_DEVICES=0", CLIENT), JIT_ERROR_NO_DEVICE,
+                 "CUDA_ERROR_NO_DEVICE");
+    assert_false(file_exists(scratch_path("cache").text));
+}
+
+TEST(a_driver_from_cuda_12_0_has_every_entry_point_and_an_older_one_is_refused)
+{
+    assert_fails(RUN(with_fake_driver, "FAKE_CUDA_VERSION=12000", no_nvrtc, CLIENT),
+                 JIT_ERROR_NO_COMPILER, "JITGEMM_NVRTC");
+    assert_fails(RUN(with_fake_driver, "FAKE_CUDA_VERSION=11080", CLIENT), JIT_ERROR_NO_DEVICE,
+                 "driver");
+}
+
+TEST(an_nvrtc_too_new_for_the_driver_is_refused_with_both_versions)
+{
+    if (strncmp(nvrtc()->version, "12.", 3) == 0)
+        skip();
+    char named[PATH_MAX + 16];
+    snprintf(named, sizeof named, "JITGEMM_NVRTC=%s", nvrtc()->path);
+    struct outcome outcome = RUN(with_fake_driver, "FAKE_CUDA_VERSION=12040", named, CLIENT);
+    assert_fails(outcome, JIT_ERROR_NO_COMPILER, "CUDA 12.4");
+    assert_contains(outcome.err, "NVRTC 13.");
+}
+
+TEST(a_library_that_is_not_nvrtc_is_refused)
+{
+    assert_fails(RUN(with_fake_driver, "JITGEMM_NVRTC=libm.so.6", CLIENT), JIT_ERROR_NO_COMPILER,
+                 "is not NVRTC");
+}
+
+TEST(a_cached_kernel_serves_a_machine_without_nvrtc)
+{
+    assert_prints(RUN(with_fake_driver, estimate, CLIENT), one_compile);
+    assert_prints(RUN(with_fake_driver, no_nvrtc, CLIENT), "compiled=0 tuned=0 nvrtc=0\n");
+}
+
+TEST(a_gpu_never_loads_the_cubin_of_another_architecture)
+{
+    static const char ampere[] = "FAKE_CUDA_CAPABILITY=80";
+    assert_prints(RUN(with_fake_driver, estimate, ampere, CLIENT), one_compile);
+    assert_prints(RUN(with_fake_driver, estimate, CLIENT), one_compile);
+    assert_prints(RUN(with_fake_driver, estimate, ampere, CLIENT), "compiled=0 tuned=0 nvrtc=0\n");
+}
+
+TEST(an_architecture_that_nvrtc_does_not_know_is_reported_with_its_version)
+{
+    assert_fails(RUN(with_fake_driver, estimate, "FAKE_CUDA_CAPABILITY=250", CLIENT),
+                 JIT_ERROR_COMPILE, "NVRTC 1");
+}
+
+TEST(a_call_needs_no_home_no_cache_and_no_other_compiler)
+{
+    assert_prints(RUN("-u", "HOME", "-u", "XDG_CACHE_HOME", "JITGEMM_CACHE_DIR=", "PATH=/nowhere",
+                      "CUDA_HOME=/nowhere", with_fake_driver, estimate, CLIENT),
+                  one_compile);
+    scratch_block_cache();
+    struct outcome outcome = RUN(with_fake_driver, CLIENT);
+    assert_succeeded(outcome);
+    assert_contains(outcome.out, "tuned=1");
+    assert_string_equal(outcome.err, "");
+}
+
+/* Gives the scratch folder the file of this name that lies beside NVRTC. */
+static struct path link_from_toolkit(const char *name)
+{
+    char original[PATH_MAX];
+    const char *library = nvrtc()->path;
+    snprintf(original, sizeof original, "%.*s/%s", (int)(strrchr(library, '/') - library), library,
+             name);
+    struct path link = scratch_path(name);
+    assert_int_equal(symlink(original, link.text), 0);
+    return link;
+}
+
+TEST(nvrtc_in_a_private_folder_finds_its_builtins_beside_it)
+{
+    /* There the loader would find the builtins whatever we did. */
+    if (strstr(nvrtc()->path, "/lib/x86_64-") || strstr(nvrtc()->path, "/lib/aarch64-"))
+        skip();
+    const char *version = nvrtc()->version;
+    char builtins[64];
+    char named[PATH_MAX + 16];
+    snprintf(builtins, sizeof builtins, "libnvrtc-builtins.so.%.*s",
+             (int)(strrchr(version, '.') - version), version);
+    snprintf(named, sizeof named, "JITGEMM_NVRTC=%s",
+             link_from_toolkit(strrchr(nvrtc()->path, '/') + 1).text);
+
+    /* The loader's cache would hide the fault. */
+    Dl_info loader;
+    assert_true(dladdr((void *)getauxval(AT_BASE), &loader));
+    const char *const words[] = {with_fake_driver,  estimate, named, loader.dli_fname,
+                                 "--inhibit-cache", CLIENT,   NULL};
+    assert_fails(process_run(words), JIT_ERROR_NO_COMPILER, builtins);
+    link_from_toolkit(builtins);
+    assert_prints(process_run(words), one_compile);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(no_driver_and_no_gpu_are_told_apart),
+        scratch_test(a_driver_from_cuda_12_0_has_every_entry_point_and_an_older_one_is_refused),
+        scratch_test(an_nvrtc_too_new_for_the_driver_is_refused_with_both_versions),
+        scratch_test(a_library_that_is_not_nvrtc_is_refused),
+        scratch_test(a_cached_kernel_serves_a_machine_without_nvrtc),
+        scratch_test(a_gpu_never_loads_the_cubin_of_another_architecture),
+        scratch_test(an_architecture_that_nvrtc_does_not_know_is_reported_with_its_version),
+        scratch_test(a_call_needs_no_home_no_cache_and_no_other_compiler),
+        scratch_test(nvrtc_in_a_private_folder_finds_its_builtins_beside_it),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,237 @@
+/* The jitgemm command as a user runs it, with no driver and on the driver double. */
+#include <jansson.h>
+#include <unistd.h>
+
+#include "tests/support/fake_cuda/fake_cuda.h"
+#include "tests/support/process.h"
+#include "tests/support/scratch.h"
+
+#define WITHOUT_GPU(...) RUN(with_no_driver, JITGEMM_COMMAND, __VA_ARGS__)
+#define WITH_GPU(...) RUN(with_fake_driver, JITGEMM_COMMAND, __VA_ARGS__)
+
+/* Its odd sizes leave few kernels to compile. */
+#define SMALL "9x9x9"
+
+/* The one JSON value that the command printed. It lasts until the next call. */
+static json_t *printed(struct outcome outcome)
+{
+    static json_t *document;
+    json_decref(document);
+    document = json_loads(outcome.out, JSON_REJECT_DUPLICATES, NULL);
+    assert_that(document, "not JSON: %.500s\n%s", outcome.out, outcome.err);
+    return document;
+}
+
+static json_t *succeeded(struct outcome outcome)
+{
+    assert_succeeded(outcome);
+    return printed(outcome);
+}
+
+static json_t *member(const json_t *object, const char *key)
+{
+    json_t *value = json_object_get(object, key);
+    assert_that(value, "the JSON has no %s", key);
+    return value;
+}
+
+static const char *text(const json_t *object, const char *key)
+{
+    const char *value = json_string_value(member(object, key));
+    assert_present(value);
+    return value;
+}
+
+static json_int_t count(const json_t *object, const char *key)
+{
+    return json_integer_value(member(object, key));
+}
+
+static json_t *first_result(const json_t *document)
+{
+    return json_array_get(member(document, "results"), 0);
+}
+
+static void assert_fails(struct outcome outcome, const char *words)
+{
+    assert_int_not_equal(outcome.exit_code, 0);
+    assert_contains(outcome.err, words);
+    assert_string_equal(outcome.out, "");
+}
+
+TEST(help_lists_every_verb_and_each_has_its_own)
+{
+    static const char *const verbs[] = {"info", "run", "warmup", "ptx", "bench"};
+    for (int i = 0; i < COUNT_OF(verbs); i++) {
+        assert_contains(WITHOUT_GPU("--help").out, verbs[i]);
+        struct outcome help = WITHOUT_GPU(verbs[i], "--help");
+        assert_succeeded(help);
+        assert_contains(help.out, "--json");
+    }
+}
+
+TEST(bad_input_fails_with_its_cause)
+{
+    assert_fails(WITHOUT_GPU("polish"), "'polish'");
+    assert_fails(WITHOUT_GPU("warmup"), "name a problem");
+    assert_fails(WITHOUT_GPU("info", "--arch", "sm_90"), "--arch");
+    assert_fails(WITHOUT_GPU("warmup", "64x64"), "MxNxK");
+    assert_fails(WITHOUT_GPU("warmup", "absent.csv"), "absent.csv");
+    assert_fails(WITHOUT_GPU("warmup", SMALL, "--dtype", "int8"), "'int8'");
+    assert_fails(WITHOUT_GPU("warmup", SMALL, "--tune", "hard"), "'hard'");
+    assert_fails(WITHOUT_GPU("warmup", SMALL, "--arch", "sm_50"), "'sm_50'");
+    assert_fails(WITHOUT_GPU("ptx", "1,2x9x9", "--arch", "sm_90"), "one problem");
+    assert_fails(WITHOUT_GPU("ptx", SMALL, "--arch", "sm_90", "--variant", "best"), "'best'");
+    assert_fails(WITHOUT_GPU("bench", SMALL, "--csv", "--json"), "--csv");
+    assert_false(file_exists(scratch_path("cache").text));
+}
+
+TEST(without_a_driver_each_verb_says_what_to_do)
+{
+    assert_fails(WITHOUT_GPU("warmup", SMALL), "--arch");
+    assert_fails(WITHOUT_GPU("ptx", SMALL), "--arch");
+    assert_fails(WITHOUT_GPU("run", SMALL), "needs a GPU");
+    assert_fails(WITHOUT_GPU("bench", SMALL), "needs a GPU");
+}
+
+TEST(info_succeeds_and_names_what_is_missing)
+{
+    scratch_block_cache();
+    struct outcome plain = WITHOUT_GPU("info");
+    assert_succeeded(plain);
+    assert_contains(plain.out, "no NVIDIA driver");
+
+    json_t *info = succeeded(WITHOUT_GPU("info", "--json"));
+    assert_true(json_is_null(member(info, "driver")));
+    assert_contains(text(member(info, "missing"), "cache"), "obstacle");
+    assert_contains(text(member(info, "nvrtc"), "path"), "libnvrtc");
+}
+
+TEST(info_lists_the_gpus_and_the_cache)
+{
+    json_t *info = succeeded(WITH_GPU("info", "--json"));
+    assert_int_equal(json_array_size(member(info, "gpus")), 2);
+    assert_string_equal(text(json_array_get(member(info, "gpus"), 0), "arch"), "sm_90a");
+    assert_string_equal(text(member(info, "cache"), "path"), scratch_path("cache").text);
+}
+
+TEST(ptx_prints_only_code_for_the_named_architecture)
+{
+    scratch_share_cubins();
+    struct outcome hopper = WITHOUT_GPU("ptx", "4096x4096x4096", "--arch", "sm_90");
+    assert_succeeded(hopper);
+    assert_memory_equal(hopper.out, "//", 2);
+    assert_contains(hopper.out, "wgmma.mma_async");
+
+    json_t *ampere =
+        succeeded(WITHOUT_GPU("ptx", SMALL, "--arch", "sm_80", "--dtype", "f64", "--json"));
+    assert_contains(text(ampere, "problem"), "dtype=f64");
+    assert_contains(text(ampere, "ptx"), ".target sm_80");
+}
+
+TEST(a_second_warm_up_for_an_architecture_compiles_nothing)
+{
+    struct path file = scratch_write("shapes.csv", "\xef\xbb\xbfM;N;K\r\n9;9;9\r\n9;9;11\r\n");
+    json_t *first = succeeded(WITHOUT_GPU("warmup", file.text, SMALL, "--arch", "sm_80", "--json"));
+    assert_int_equal(count(first, "problems"), 2);
+    assert_int_equal(count(first, "compiled"), scratch_count(".cubin"));
+    assert_true(count(first, "compiled") > 0);
+    assert_int_equal(count(first, "tuned") + count(first, "failed"), 0);
+
+    json_t *second = succeeded(WITHOUT_GPU("warmup", file.text, "--arch", "sm_80", "--json"));
+    assert_int_equal(count(second, "compiled"), 0);
+}
+
+TEST(a_warm_up_that_cannot_be_kept_fails)
+{
+    scratch_block_cache();
+    struct outcome outcome = WITHOUT_GPU("warmup", SMALL, "--arch", "sm_80", "--tune", "estimate");
+    assert_int_not_equal(outcome.exit_code, 0);
+    assert_contains(outcome.err, "JITGEMM_CACHE_DIR");
+}
+
+TEST(a_failed_problem_is_counted_and_fails_the_warm_up)
+{
+    struct outcome outcome =
+        WITHOUT_GPU("warmup", SMALL, "--arch", "sm_80", "--tune", "cached", "--json");
+    assert_int_not_equal(outcome.exit_code, 0);
+    assert_int_equal(count(printed(outcome), "failed"), 1);
+}
+
+TEST(a_warm_up_tunes_each_problem_once_and_serves_a_program)
+{
+    scratch_share_cubins();
+    assert_int_equal(count(succeeded(WITH_GPU("warmup", "9,11x9x9", "--json")), "tuned"), 2);
+    json_t *second = succeeded(WITH_GPU("warmup", "9,11x9x9", "--json"));
+    assert_int_equal(count(second, "compiled") + count(second, "tuned"), 0);
+    assert_string_equal(
+        RUN(with_fake_driver, "JITGEMM_TUNE=cached", GEMM_CLIENT, "11", "9", "9").out,
+        "compiled=0 tuned=0 nvrtc=0\n");
+}
+
+TEST(run_reports_the_time_and_then_a_warm_start_with_the_same_kernel_as_ptx)
+{
+    scratch_share_cubins();
+    json_t *cold = json_incref(first_result(succeeded(WITH_GPU("run", SMALL, "--json"))));
+    assert_string_equal(text(cold, "origin"), "tuned");
+    assert_string_equal(text(cold, "check"), "ok");
+    assert_near(json_number_value(member(cold, "us")), FAKE_KERNEL_NS / 1e3, 1e-3);
+
+    json_t *warm = first_result(succeeded(WITH_GPU("run", SMALL, "--json")));
+    assert_string_equal(text(warm, "origin"), "record");
+    assert_true(json_is_false(member(warm, "nvrtc_loaded")));
+    assert_string_equal(text(succeeded(WITH_GPU("ptx", SMALL, "--json")), "variant"),
+                        text(cold, "variant"));
+    assert_contains(WITH_GPU("run", SMALL).out, text(cold, "variant"));
+    json_decref(cold);
+}
+
+/* cuBLAS does not run on the double, so a library that lacks its symbols is put in its place. */
+static void hide_cublas(char *setting, size_t size)
+{
+    static const char *const names[] = {"libcublas.so.12", "libcublasLt.so.12", "libcublas.so.13",
+                                        "libcublasLt.so.13"};
+    for (int i = 0; i < COUNT_OF(names); i++)
+        assert_int_equal(symlink(LIBJITGEMM, scratch_path(names[i]).text), 0);
+    snprintf(setting, size, "%s:%s", with_fake_driver, scratch_path("").text);
+}
+
+TEST(bench_gives_our_time_in_each_format_without_a_peer)
+{
+    char no_peers[2 * PATH_MAX];
+    hide_cublas(no_peers, sizeof no_peers);
+    scratch_share_cubins();
+    struct path file = scratch_write("shapes.csv", "group,m,n,k\nlittle,9,9,9\n");
+    json_t *result =
+        first_result(succeeded(RUN(no_peers, JITGEMM_COMMAND, "bench", file.text, "--json")));
+    assert_string_equal(text(result, "group"), "little");
+    assert_near(json_number_value(member(result, "us")), FAKE_KERNEL_NS / 1e3, 1e-3);
+    assert_true(json_is_null(member(result, "ratio")));
+
+    struct outcome table = RUN(no_peers, JITGEMM_COMMAND, "bench", file.text);
+    assert_contains(table.out, "little");
+    assert_contains(table.err, "timing without cuBLAS");
+
+    /* The double takes as long over the empty kernel as over any other. */
+    struct outcome apart = RUN(no_peers, JITGEMM_COMMAND, "bench", file.text, "--csv", "--apart");
+    assert_contains(apart.out, "little,\"gemm:m=9,n=9,k=9,dtype=bf16,trans=nt\",200,");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(help_lists_every_verb_and_each_has_its_own),
+        scratch_test(bad_input_fails_with_its_cause),
+        scratch_test(without_a_driver_each_verb_says_what_to_do),
+        scratch_test(info_succeeds_and_names_what_is_missing),
+        scratch_test(info_lists_the_gpus_and_the_cache),
+        scratch_test(ptx_prints_only_code_for_the_named_architecture),
+        scratch_test(a_second_warm_up_for_an_architecture_compiles_nothing),
+        scratch_test(a_warm_up_that_cannot_be_kept_fails),
+        scratch_test(a_failed_problem_is_counted_and_fails_the_warm_up),
+        scratch_test(a_warm_up_tunes_each_problem_once_and_serves_a_program),
+        scratch_test(run_reports_the_time_and_then_a_warm_start_with_the_same_kernel_as_ptx),
+        scratch_test(bench_gives_our_time_in_each_format_without_a_peer),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

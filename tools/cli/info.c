@@ -133,9 +133,9 @@ static void survey_mode(const struct survey *survey, const struct options *optio
     bool known = planning_mode(options, &mode) == STATUS_OK;
     if (survey->json)
         json_object_set_new(survey->json, "tune",
-                            output_text(known ? planning_mode_name(mode) : NULL));
+                            output_text(known ? tune_mode_name(mode) : NULL));
     else if (known)
-        print_line("tuning", "%s", planning_mode_name(mode));
+        print_line("tuning", "%s", tune_mode_name(mode));
     if (!known)
         note_missing(survey, "tune", "tuning");
 }

@@ -1,40 +1,18 @@
 #include "tools/cli/planning.h"
 
-#include <string.h>
 #include <time.h>
 
 #include "jit/counters.h"
-#include "jit/numbers.h"
 
 const char planning_forced[] = "forced";
 const char planning_advise_arch[] =
     "To compile without a GPU, name one with --arch, as in --arch sm_90";
 const char planning_advise_gpu[] = "This verb needs a GPU; 'jitgemm info' shows what is missing";
 
-static const char *const mode_names[] = {
-    [TUNE_MEASURE] = "measure",
-    [TUNE_EXHAUSTIVE] = "exhaustive",
-    [TUNE_ESTIMATE] = "estimate",
-    [TUNE_CACHED] = "cached",
-};
-
-const char *planning_mode_name(enum tune_mode mode)
-{
-    return mode_names[mode];
-}
-
 status planning_mode(const struct options *options, enum tune_mode *mode)
 {
-    if (!options->tune)
-        return tune_mode_from_environment(mode);
-    for (int i = 0; i < COUNT_OF(mode_names); i++) {
-        if (strcmp(options->tune, mode_names[i]) == 0) {
-            *mode = (enum tune_mode)i;
-            return STATUS_OK;
-        }
-    }
-    return FAIL(STATUS_INVALID, "--tune is '%s': use measure, exhaustive, estimate or cached",
-                options->tune);
+    return options->tune ? tune_mode_parse("--tune", options->tune, mode)
+                         : tune_mode_from_environment(mode);
 }
 
 const char *planning_origin_name(enum origin origin)
@@ -83,8 +61,7 @@ status planning_open(const struct options *options, const struct workload *workl
 /* A call falls back on the model when it cannot race. An exact request was for the race itself. */
 static status refuse_untuned(const struct request *request, const struct problem *problem)
 {
-    bool tunes = request->mode == TUNE_MEASURE || request->mode == TUNE_EXHAUSTIVE;
-    if (!request->exact || !tunes || problem->operation->flops(problem) == 0)
+    if (!request->exact || !tune_mode_races(request->mode) || problem->operation->flops(problem) == 0)
         return STATUS_OK;
     TRY(compiler_load(NULL));
     return FAIL(STATUS_NO_MEMORY, "it was not tuned: the GPU has too little room for a race");

@@ -33,7 +33,6 @@ status planning_plan(const struct planning *planning, const struct problem *prob
 
 /* --tune, else JITGEMM_TUNE. */
 status planning_mode(const struct options *options, enum tune_mode *mode);
-const char *planning_mode_name(enum tune_mode mode);
 
 const char *planning_origin_name(enum origin origin);
 extern const char planning_forced[]; /* the origin of a --variant */

@@ -1,0 +1,116 @@
+/* Lists of candidates: gathering, ranking and thinning them. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "autotune/variant.h"
+
+/* With the trial's own kernels, the shortlist is one compile for each of 16 cores. Candidates that
+ * share a recipe cost only their turn in the race. */
+enum { SHORTLIST_RECIPES = 15, SHORTLIST_PER_RECIPE = 6 };
+static const double shortlist_slack = 1.6; /* over the model's best */
+
+bool candidates_offer(struct candidates *candidates, const struct variant *variant)
+{
+    if (variant_objection(variant, candidates->problem, candidates->target))
+        return false;
+    if (candidates->count == candidates->capacity) {
+        int capacity = 2 * candidates->capacity + 64;
+        struct candidate *items = realloc(candidates->items, (size_t)capacity * sizeof *items);
+        if (!items) {
+            candidates->out_of_memory = true;
+            return false;
+        }
+        candidates->items = items;
+        candidates->capacity = capacity;
+    }
+    candidates->items[candidates->count++] = (struct candidate){
+        .variant = *variant,
+        .model_ns = variant->family->cost(candidates->problem, candidates->target, variant),
+    };
+    return true;
+}
+
+/* A total order, so that the same problem ranks the same everywhere. */
+static int by_model(const void *left, const void *right)
+{
+    const struct candidate *a = left;
+    const struct candidate *b = right;
+    if (a->model_ns != b->model_ns)
+        return a->model_ns < b->model_ns ? -1 : 1;
+    int family = strcmp(a->variant.family->name, b->variant.family->name);
+    return family ? family : memcmp(a->variant.knobs, b->variant.knobs, sizeof a->variant.knobs);
+}
+
+status candidates_rank(const struct problem *problem, const struct target *target,
+                       struct candidates *candidates)
+{
+    const struct operation *operation = problem->operation;
+    *candidates = (struct candidates){.problem = problem, .target = target};
+    for (int i = 0; i < operation->family_count; i++)
+        operation->families[i]->enumerate(problem, target, candidates);
+    if (candidates->out_of_memory) {
+        candidates_free(candidates);
+        return FAIL_MEMORY();
+    }
+    if (candidates->count == 0)
+        return FAIL(STATUS_UNSUPPORTED, "no kernel serves %s on %s", problem_format(problem).text,
+                    target->arch);
+    qsort(candidates->items, (size_t)candidates->count, sizeof *candidates->items, by_model);
+    return STATUS_OK;
+}
+
+/* Where the candidate's recipe is among `count` known ones; `count` if it is new. */
+static int place_recipe(const struct recipe *recipe, const struct recipe *known, int count)
+{
+    int index = 0;
+    while (index < count && !recipe_equal(&known[index], recipe))
+        index++;
+    return index;
+}
+
+void candidates_shortlist(struct candidates *candidates)
+{
+    struct recipe recipes[SHORTLIST_RECIPES];
+    int uses[SHORTLIST_RECIPES] = {0};
+    int recipe_count = 0;
+    int kept = 0;
+    double limit = shortlist_slack * candidates->items[0].model_ns;
+    for (int i = 0; i < candidates->count && candidates->items[i].model_ns <= limit; i++) {
+        struct recipe recipe =
+            variant_recipe(&candidates->items[i].variant, candidates->problem, candidates->target);
+        int index = place_recipe(&recipe, recipes, recipe_count);
+        if (index == SHORTLIST_RECIPES || uses[index] == SHORTLIST_PER_RECIPE)
+            continue;
+        if (index == recipe_count)
+            recipes[recipe_count++] = recipe;
+        uses[index]++;
+        candidates->items[kept++] = candidates->items[i];
+    }
+    candidates->count = kept;
+}
+
+status candidates_recipes(const struct candidates *candidates, struct recipe **recipes, int *count,
+                          int *recipe_of)
+{
+    *count = 0;
+    *recipes = malloc((size_t)candidates->count * sizeof **recipes);
+    if (!*recipes)
+        return FAIL_MEMORY();
+    for (int i = 0; i < candidates->count; i++) {
+        struct recipe recipe =
+            variant_recipe(&candidates->items[i].variant, candidates->problem, candidates->target);
+        int index = place_recipe(&recipe, *recipes, *count);
+        if (index == *count)
+            (*recipes)[(*count)++] = recipe;
+        if (recipe_of)
+            recipe_of[i] = index;
+    }
+    return STATUS_OK;
+}
+
+void candidates_free(struct candidates *candidates)
+{
+    free(candidates->items);
+    candidates->items = NULL;
+    candidates->count = candidates->capacity = 0;
+}

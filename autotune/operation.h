@@ -1,0 +1,88 @@
+/* What the tuner knows of an operation and of its kernel families. host/ fills these in. */
+#ifndef AUTOTUNE_OPERATION_H
+#define AUTOTUNE_OPERATION_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "jit/context.h"
+
+struct candidates;
+struct plan;
+struct problem;
+struct trial;
+struct variant;
+struct verdict;
+
+enum field_kind {
+    FIELD_SIZE,   /* required; near sizes share a bucket */
+    FIELD_WORD,   /* an index into `words` */
+    FIELD_FLAG,   /* written as any number, kept as whether that is non-zero */
+    FIELD_NUMBER, /* a whole number, matched exactly */
+};
+
+/* One part of a problem: a key of its text form, and a CSV column. */
+struct field {
+    const char *name;
+    enum field_kind kind;
+    int64_t fallback;
+    const char *const *words; /* ends with NULL */
+    bool always_shown;
+};
+
+enum { KNOB_POLISH_VALUES = 8 };
+
+/* One parameter of a family. A record that lacks it gets the fallback. */
+struct knob {
+    const char *name;
+    int lowest, highest, fallback;
+    /* Values that the tuner tries on its leaders, one knob at a time. They must need no compile. */
+    int polish_count;
+    int polish[KNOB_POLISH_VALUES];
+};
+
+struct family {
+    const char *name;
+    const char *file; /* in kernels_src */
+    const struct knob *knobs;
+    int knob_count;
+
+    /* Offers the search space with candidates_offer, which drops what `objection` refuses. */
+    void (*enumerate)(const struct problem *, const struct target *, struct candidates *);
+    /* Why the variant cannot serve the problem, or NULL if it can. Its knobs are in range. */
+    const char *(*objection)(const struct problem *, const struct target *, const struct variant *);
+    /* The model's nanoseconds for one call among many. */
+    double (*cost)(const struct problem *, const struct target *, const struct variant *);
+    /* Adds the parameters that are compiled in. */
+    void (*define)(const struct problem *, const struct variant *, struct recipe *);
+    /* Loads the functions and fills plan->state. The rest of the plan is set. */
+    status (*prepare)(struct plan *, const struct binary *);
+    /* The warm path. `operands` is the operation's own struct. */
+    status (*launch)(const struct plan *, const void *operands, CUstream);
+};
+
+struct operation {
+    const char *name;
+    const struct field *fields;
+    int field_count;
+    const struct family *const *families; /* the last one declines nothing */
+    int family_count;
+
+    /* Validates a problem read from text and makes it canonical. Settling twice changes nothing. */
+    status (*settle)(struct problem *);
+    /* Useful arithmetic, and the least memory traffic. A problem with no arithmetic is not tuned.
+     */
+    double (*flops)(const struct problem *);
+    double (*bytes)(const struct problem *);
+
+    /* The kernels that make and judge a trial's data. */
+    struct recipe (*trial_recipe)(const struct problem *, const struct target *);
+    /* Fills trial->operands with seeded sets and computes the first set's reference. */
+    status (*trial_open)(struct trial *, const struct binary *);
+    /* Puts the first set's output back as it was before any call: poisoned, unless it is read. */
+    status (*trial_reset)(struct trial *);
+    /* Compares that output with the reference, and waits for the answer. */
+    status (*trial_judge)(struct trial *, struct verdict *);
+};
+
+#endif

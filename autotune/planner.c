@@ -1,0 +1,277 @@
+#include "autotune/planner.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "autotune/race.h"
+#include "autotune/record.h"
+#include "jit/build.h"
+#include "jit/numbers.h"
+
+static const char *const mode_names[] = {
+    [TUNE_MEASURE] = "measure",
+    [TUNE_EXHAUSTIVE] = "exhaustive",
+    [TUNE_ESTIMATE] = "estimate",
+    [TUNE_CACHED] = "cached",
+};
+
+const char *tune_mode_name(enum tune_mode mode)
+{
+    return mode_names[mode];
+}
+
+status tune_mode_parse(const char *source, const char *text, enum tune_mode *mode)
+{
+    for (int i = 0; i < COUNT_OF(mode_names); i++) {
+        if (strcmp(text, mode_names[i]) == 0) {
+            *mode = (enum tune_mode)i;
+            return STATUS_OK;
+        }
+    }
+    return FAIL(STATUS_INVALID, "%s is '%s', but must be measure, exhaustive, estimate or cached",
+                source, text);
+}
+
+status tune_mode_from_environment(enum tune_mode *mode)
+{
+    const char *text = getenv("JITGEMM_TUNE");
+    *mode = TUNE_MEASURE;
+    return text && text[0] ? tune_mode_parse("JITGEMM_TUNE", text, mode) : STATUS_OK;
+}
+
+static bool has_work(const struct problem *problem)
+{
+    return problem->operation->flops(problem) > 0;
+}
+
+static enum origin origin_of(const struct record *record, const struct problem *problem)
+{
+    return problem_equal(&record->problem, problem) ? ORIGIN_RECORD : ORIGIN_NEIGHBOUR;
+}
+
+static bool satisfies(const struct record *record, const struct problem *problem,
+                      const struct request *request)
+{
+    if (!request->exact || !tune_mode_races(request->mode))
+        return true;
+    return origin_of(record, problem) == ORIGIN_RECORD && !record->provisional &&
+           (record->exhaustive || request->mode != TUNE_EXHAUSTIVE);
+}
+
+/* A recipe's binary, by the record's compiler if that one is at hand. */
+static status obtain(const struct recipe *recipe, const char *compiler, bool may_compile,
+                     const struct binary **binary)
+{
+    *binary = binary_find(recipe, compiler);
+    if (!*binary && may_compile)
+        TRY(build_one(recipe, binary));
+    if (!*binary)
+        return FAIL(STATUS_NOT_CACHED, "the kernel is not in the cache");
+    if ((*binary)->degraded)
+        return FAIL(STATUS_COMPILE, "ptxas serialised wgmma or ignored setmaxnreg");
+    return STATUS_OK;
+}
+
+static status check(const struct plan *plan)
+{
+    struct trial trial;
+    struct contender contender = contender_of_plan(plan);
+    struct verdict verdict = {0};
+    TRY(trial_open(plan->context, &plan->problem, &trial));
+    status outcome = trial_check(&trial, &contender, &verdict);
+    trial_close(&trial);
+    TRY(outcome);
+    return verdict.passed ? STATUS_OK : FAIL(STATUS_COMPILE, "a recorded kernel failed its check");
+}
+
+static status plan_recorded(struct context *context, const struct problem *problem,
+                            const struct record *record, bool may_compile, struct plan *plan)
+{
+    struct recipe recipe = variant_recipe(&record->winner, problem, &context->target);
+    const struct binary *binary = NULL;
+    TRY(obtain(&recipe, record->compiler, may_compile, &binary));
+    TRY(plan_make(context, problem, &record->winner, binary, plan));
+    if (!may_compile || (strcmp(binary->recipe.hex, record->recipe.hex) == 0 &&
+                         strcmp(binary->compiler, record->compiler) == 0))
+        return STATUS_OK;
+
+    /* The source or the compiler has changed since the race. With no room for a check, the winner
+     * is as good a guess as the model's, and a later process checks it. */
+    status checked = check(plan);
+    if (checked == STATUS_OK)
+        record_renew(record, &context->target, binary);
+    return checked == STATUS_NO_MEMORY ? STATUS_OK : checked;
+}
+
+static status plan_tuned(struct context *context, const struct problem *problem,
+                         const struct request *request, struct plan *plan)
+{
+    struct tuning tuning;
+    TRY(tuner_run(context, problem, request->mode == TUNE_EXHAUSTIVE, request->stream, &tuning));
+    record_save(&tuning);
+    const struct candidate *winner = &tuning.candidates.items[0];
+    status outcome = plan_make(context, problem, &winner->variant, winner->binary, plan);
+    candidates_free(&tuning.candidates);
+    return outcome;
+}
+
+struct model_search {
+    const struct problem *problem;
+    const struct target *target;
+    bool may_compile;
+    struct plan *plan;           /* if set, the choice must load into its context */
+    const struct variant *wrong; /* if set, its code failed a check */
+};
+
+static status try_candidate(const struct model_search *search, struct candidate *candidate)
+{
+    struct recipe recipe = variant_recipe(&candidate->variant, search->problem, search->target);
+    if (search->wrong) {
+        struct recipe wrong = variant_recipe(search->wrong, search->problem, search->target);
+        if (recipe_equal(&recipe, &wrong))
+            return FAIL(STATUS_UNSUPPORTED, "the only kernel left failed its check");
+    }
+    TRY(obtain(&recipe, NULL, search->may_compile, &candidate->binary));
+    if (!search->plan)
+        return STATUS_OK;
+    return plan_make(search->plan->context, search->problem, &candidate->variant, candidate->binary,
+                     search->plan);
+}
+
+/* The model's first choice that has a sound binary. */
+static status choose_by_model(const struct model_search *search, struct candidate *chosen)
+{
+    /* After this many bad compiles the fault is hardly a tile's: only the plain family is tried. */
+    enum { MOST_BAD_COMPILES = 4 };
+    const struct operation *operation = search->problem->operation;
+    struct candidates candidates;
+    TRY(candidates_rank(search->problem, search->target, &candidates));
+    status outcome = STATUS_NOT_CACHED;
+    for (int i = 0, bad_compiles = 0; i < candidates.count; i++) {
+        *chosen = candidates.items[i];
+        if (bad_compiles >= MOST_BAD_COMPILES &&
+            chosen->variant.family != operation->families[operation->family_count - 1])
+            continue;
+        outcome = try_candidate(search, chosen);
+        bad_compiles += outcome == STATUS_COMPILE;
+        /* Any other failure would meet the next candidate too. */
+        if (outcome != STATUS_NOT_CACHED && outcome != STATUS_UNSUPPORTED &&
+            outcome != STATUS_COMPILE)
+            break;
+    }
+    candidates_free(&candidates);
+    return outcome;
+}
+
+static status plan_untimed(struct model_search search)
+{
+    struct candidate chosen;
+    status outcome = choose_by_model(&search, &chosen);
+    if (outcome == STATUS_NOT_CACHED)
+        return FAIL(outcome,
+                    "JITGEMM_TUNE is cached, and no cached kernel serves this call: run "
+                    "`jitgemm warmup %s`",
+                    problem_format(search.problem).text);
+    if (outcome != STATUS_NO_COMPILER)
+        return outcome;
+    /* With no compiler a cached kernel will do. With neither, the compiler is what is missing. */
+    search.may_compile = false;
+    return choose_by_model(&search, &chosen) == STATUS_OK ? STATUS_OK : compiler_load(NULL);
+}
+
+static status plan_relaxed(struct context *context, const struct problem *problem,
+                           const struct request *request, struct plan *plan, enum origin *origin)
+{
+    struct model_search search = {problem, &context->target, request->mode != TUNE_CACHED, plan};
+    bool may_tune = tune_mode_races(request->mode) && has_work(problem);
+    struct record record;
+    if (has_work(problem) && record_find(problem, &context->target, &record) &&
+        satisfies(&record, problem, request)) {
+        *origin = origin_of(&record, problem);
+        status outcome = plan_recorded(context, problem, &record, search.may_compile, plan);
+        if (outcome == STATUS_OK)
+            return outcome;
+        /* This context is too small for the winner. A race here must not replace the GPU's. */
+        may_tune &= outcome != STATUS_UNSUPPORTED;
+        if (outcome == STATUS_COMPILE)
+            search.wrong = &record.winner;
+    }
+    if (may_tune) {
+        *origin = ORIGIN_TUNED;
+        status outcome = plan_tuned(context, problem, request, plan);
+        if (outcome != STATUS_NO_MEMORY && outcome != STATUS_NO_COMPILER)
+            return outcome;
+    }
+    *origin = ORIGIN_MODEL;
+    plan->context = context;
+    return plan_untimed(search);
+}
+
+status planner_plan(struct context *context, const struct problem *problem,
+                    const struct request *request, struct plan *plan, enum origin *origin)
+{
+    /* Misses on the way to a plan are not the caller's failures. */
+    char earlier_failure[FAILURE_TEXT_SIZE];
+    memcpy(earlier_failure, failure_text(), sizeof earlier_failure);
+    CUstreamCaptureMode mode = capture_relax();
+    status outcome = plan_relaxed(context, problem, request, plan, origin);
+    capture_restore(mode);
+    if (outcome == STATUS_OK)
+        failure_set("%s", earlier_failure);
+    return outcome;
+}
+
+status planner_predict(const struct problem *problem, const struct target *target,
+                       struct variant *variant, const struct binary **binary, enum origin *origin)
+{
+    struct record record;
+    if (target->gpu[0] && has_work(problem) && record_find(problem, target, &record)) {
+        struct recipe recipe = variant_recipe(&record.winner, problem, target);
+        *variant = record.winner;
+        *origin = origin_of(&record, problem);
+        if (obtain(&recipe, record.compiler, true, binary) == STATUS_OK)
+            return STATUS_OK;
+    }
+    struct candidate chosen = {0};
+    TRY(choose_by_model(&(struct model_search){problem, target, true}, &chosen));
+    *variant = chosen.variant;
+    *binary = chosen.binary;
+    *origin = ORIGIN_MODEL;
+    return STATUS_OK;
+}
+
+static status build_all(const struct recipe *recipes, int count)
+{
+    struct build *build = NULL;
+    struct built built = {0};
+    TRY(build_start(recipes, count, &build));
+    while (built.status == STATUS_OK && build_next(build, &built))
+        continue;
+    build_finish(build);
+    return built.status;
+}
+
+status planner_precompile(const struct problem *problem, const struct target *target,
+                          enum tune_mode mode)
+{
+    if (!tune_mode_races(mode) || !has_work(problem)) {
+        struct candidate chosen;
+        return choose_by_model(&(struct model_search){problem, target, mode != TUNE_CACHED},
+                               &chosen);
+    }
+    struct candidates candidates;
+    TRY(candidates_rank(problem, target, &candidates));
+    if (mode == TUNE_MEASURE)
+        candidates_shortlist(&candidates);
+    struct recipe *recipes = NULL;
+    int count = 0;
+    status outcome = candidates_recipes(&candidates, &recipes, &count, NULL);
+    if (outcome == STATUS_OK)
+        outcome = build_all(recipes, count);
+    free(recipes);
+    candidates_free(&candidates);
+    TRY(outcome);
+
+    struct recipe trial_recipe = problem->operation->trial_recipe(problem, target);
+    return build_all(&trial_recipe, 1);
+}

@@ -1,0 +1,51 @@
+/* The cold path: from a record, a race or the model to a plan. */
+#ifndef AUTOTUNE_PLANNER_H
+#define AUTOTUNE_PLANNER_H
+
+#include "autotune/plan.h"
+
+/* What to do for a problem that has no record. */
+enum tune_mode { TUNE_MEASURE, TUNE_EXHAUSTIVE, TUNE_ESTIMATE, TUNE_CACHED };
+
+static inline bool tune_mode_races(enum tune_mode mode)
+{
+    return mode == TUNE_MEASURE || mode == TUNE_EXHAUSTIVE;
+}
+
+const char *tune_mode_name(enum tune_mode mode);
+
+/* `source` names where the text came from, for the message. */
+status tune_mode_parse(const char *source, const char *text, enum tune_mode *mode);
+
+/* Reads JITGEMM_TUNE. */
+status tune_mode_from_environment(enum tune_mode *mode);
+
+struct request {
+    enum tune_mode mode;
+    /* Warm-up's rule: a neighbour's record, a provisional one, or one from a narrower search than
+     * the mode's is not enough. Modes that do not tune ignore it. */
+    bool exact;
+    CUstream stream; /* the caller's; only asked whether it is busy */
+};
+
+enum origin {
+    ORIGIN_RECORD,    /* the problem's own record */
+    ORIGIN_NEIGHBOUR, /* a record of the same bucket */
+    ORIGIN_TUNED,     /* a race, just now */
+    ORIGIN_MODEL,     /* untimed: by the mode, for want of memory to race in, or nothing to time */
+};
+
+/* The context must be current, and no other thread planning in it. Safe during a capture. */
+status planner_plan(struct context *context, const struct problem *problem,
+                    const struct request *request, struct plan *plan, enum origin *origin);
+
+/* The variant that a call would run if it did not tune: a record's winner, else the model's first
+ * choice that compiles cleanly. Needs no GPU. */
+status planner_predict(const struct problem *problem, const struct target *target,
+                       struct variant *variant, const struct binary **binary, enum origin *origin);
+
+/* Compiles, with no GPU, what tuning the problem in this mode would. */
+status planner_precompile(const struct problem *problem, const struct target *target,
+                          enum tune_mode mode);
+
+#endif

@@ -1,0 +1,77 @@
+#include "autotune/problem.h"
+
+#include <inttypes.h>
+
+#include "jit/numbers.h"
+#include "jit/text.h"
+
+bool problem_equal(const struct problem *a, const struct problem *b)
+{
+    return a->operation == b->operation && memcmp(a->values, b->values, sizeof a->values) == 0;
+}
+
+struct problem_text problem_format_value(const struct problem *problem, int field)
+{
+    struct problem_text value;
+    const struct field *about = &problem->operation->fields[field];
+    if (about->kind == FIELD_WORD)
+        snprintf(value.text, sizeof value.text, "%s", about->words[problem->values[field]]);
+    else
+        snprintf(value.text, sizeof value.text, "%" PRId64, problem->values[field]);
+    return value;
+}
+
+static void append_field(struct problem_text *out, const struct problem *problem, int field)
+{
+    text_append(out->text, sizeof out->text, "%c%s=%s", strchr(out->text, ':') ? ',' : ':',
+                problem->operation->fields[field].name, problem_format_value(problem, field).text);
+}
+
+static bool goes_without_saying(const struct problem *problem, int field)
+{
+    const struct field *about = &problem->operation->fields[field];
+    if (about->kind == FIELD_SIZE || about->always_shown)
+        return false;
+    struct problem unsaid = *problem;
+    unsaid.values[field] = about->fallback;
+    return problem->operation->settle(&unsaid) == STATUS_OK && problem_equal(&unsaid, problem);
+}
+
+struct problem_text problem_format(const struct problem *problem)
+{
+    struct problem_text out;
+    snprintf(out.text, sizeof out.text, "%s", problem->operation->name);
+    for (int field = 0; field < problem->operation->field_count; field++)
+        if (!goes_without_saying(problem, field))
+            append_field(&out, problem, field);
+    return out;
+}
+
+/* Buckets end at 8, 16, 32, 48, 64, 96, 128, 192 and 256, and then at four points an octave: 25 of
+ * them up to 4096. Stored records are filed by these ends. */
+int64_t size_bucket(int64_t size)
+{
+    if (size <= 16)
+        return round_up(size, 8);
+    int64_t octave = 16;
+    while (octave <= (size - 1) / 2)
+        octave *= 2;
+    int64_t step = max64(16, octave / (octave < 256 ? 2 : 4));
+    return size > INT64_MAX - step ? INT64_MAX : round_up(size, step);
+}
+
+struct digest problem_bucket(const struct problem *problem)
+{
+    struct problem bucket = *problem;
+    struct problem_text key;
+    snprintf(key.text, sizeof key.text, "%s", problem->operation->name);
+    for (int field = 0; field < problem->operation->field_count; field++) {
+        const struct field *about = &problem->operation->fields[field];
+        if (about->kind == FIELD_SIZE)
+            bucket.values[field] = size_bucket(bucket.values[field]);
+        /* Defaults stay out of the key, so that a new field leaves old records where they are. */
+        if (bucket.values[field] != about->fallback)
+            append_field(&key, &bucket, field);
+    }
+    return digest_of(key.text, strlen(key.text));
+}

@@ -1,0 +1,34 @@
+/* A problem is the tuning key: an operation and a value for each of its fields. */
+#ifndef AUTOTUNE_PROBLEM_H
+#define AUTOTUNE_PROBLEM_H
+
+#include "autotune/operation.h"
+
+enum { PROBLEM_FIELDS = 12, PROBLEM_TEXT_SIZE = 256 };
+
+/* Unused values are zero, so that problems compare and hash as bytes. */
+struct problem {
+    const struct operation *operation;
+    int64_t values[PROBLEM_FIELDS];
+};
+
+struct problem_text {
+    char text[PROBLEM_TEXT_SIZE];
+};
+
+bool problem_equal(const struct problem *a, const struct problem *b);
+
+/* gemm:m=1,n=4096,k=4096,dtype=bf16,trans=nt. Fields that would default to their value are left
+ * out. */
+struct problem_text problem_format(const struct problem *problem);
+
+/* One field's value, as the text form spells it. */
+struct problem_text problem_format_value(const struct problem *problem, int field);
+
+/* The largest size in the same bucket. */
+int64_t size_bucket(int64_t size);
+
+/* Names the problem's bucket: equal for problems that may share a tuning record. */
+struct digest problem_bucket(const struct problem *problem);
+
+#endif

@@ -1,0 +1,167 @@
+#include "autotune/race.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "jit/numbers.h"
+
+const struct race_rules race_full = {.turns = 30, .turn_ns = 1e6, .most_calls = 2048};
+
+struct lane {
+    CUgraphExec graph;
+    int calls;
+};
+
+struct track {
+    struct trial *trial;
+    int count, turns;
+    struct lane *lanes;
+    CUevent *events; /* one before the first turn, and one after each */
+    float *turn_ms;  /* by lane, then by turn */
+};
+
+/* Enough calls to fill a turn, and for the lanes between them to pass through every set. */
+static int count_calls(const struct track *track, const struct race_rules *rules, double call_ns)
+{
+    int64_t sets = track->trial->set_count;
+    int64_t calls = (int64_t)fmin(ceil(rules->turn_ns / call_ns), rules->most_calls);
+    calls = max64(calls, ceil_div(sets, track->count));
+    /* In whole passes, a graph never starts on the set that another just left in the L2. */
+    if (calls >= sets)
+        return (int)min64(round_up(calls, sets), rules->most_calls);
+    return (int)min64(calls, rules->most_calls);
+}
+
+static status capture_lane(struct trial *trial, const struct contender *contender,
+                           struct lane *lane)
+{
+    TRY(CU(StreamBeginCapture, trial->stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+    status outcome = STATUS_OK;
+    for (int call = 0; call < lane->calls && outcome == STATUS_OK; call++) {
+        outcome = contender->launch(contender->self, trial_operands(trial, trial->next_set),
+                                    trial->stream);
+        trial->next_set = (trial->next_set + 1) % trial->set_count;
+    }
+    CUgraph graph = NULL;
+    CUresult ended = cu.StreamEndCapture(trial->stream, &graph);
+    if (outcome == STATUS_OK)
+        outcome = driver_check(ended, "cuStreamEndCapture");
+    if (outcome == STATUS_OK)
+        outcome = CU(GraphInstantiateWithFlags, &lane->graph, graph, 0);
+    if (graph)
+        cu.GraphDestroy(graph);
+    TRY(outcome);
+    return CU(GraphUpload, lane->graph, trial->stream);
+}
+
+static int lane_at(const struct track *track, int slot)
+{
+    return (slot + slot / track->count) % track->count;
+}
+
+static status run_turns(struct track *track)
+{
+    CUstream stream = track->trial->stream;
+    int slots = track->turns * track->count;
+    for (int i = 0; i <= slots; i++)
+        TRY(CU(EventCreate, &track->events[i], CU_EVENT_DEFAULT));
+
+    /* An untimed turn lets the host get ahead of the GPU. */
+    TRY(CU(GraphLaunch, track->lanes[track->count - 1].graph, stream));
+    TRY(CU(EventRecord, track->events[0], stream));
+    for (int slot = 0; slot < slots; slot++) {
+        TRY(CU(GraphLaunch, track->lanes[lane_at(track, slot)].graph, stream));
+        TRY(CU(EventRecord, track->events[slot + 1], stream));
+    }
+    TRY(CU(StreamSynchronize, stream));
+
+    for (int slot = 0; slot < slots; slot++) {
+        float *ms = &track->turn_ms[lane_at(track, slot) * track->turns + slot / track->count];
+        TRY(CU(EventElapsedTime, ms, track->events[slot], track->events[slot + 1]));
+    }
+    return STATUS_OK;
+}
+
+static int ascending(const void *left, const void *right)
+{
+    float a = *(const float *)left;
+    float b = *(const float *)right;
+    return (a > b) - (a < b);
+}
+
+static struct timing summarise(float *turn_ms, int turns, int calls)
+{
+    qsort(turn_ms, (size_t)turns, sizeof *turn_ms, ascending);
+    double total_ms = 0;
+    for (int turn = 0; turn < turns; turn++)
+        total_ms += turn_ms[turn];
+    return (struct timing){
+        .mean_ns = total_ms * 1e6 / turns / calls,
+        .spread = turn_ms[turns * 3 / 4] / turn_ms[0],
+    };
+}
+
+static status run_track(struct track *track, const struct race_rules *rules,
+                        const struct contender *contenders, struct timing *timings)
+{
+    if (!track->lanes || !track->events || !track->turn_ms)
+        return FAIL_MEMORY();
+    for (int i = 0; i < track->count; i++) {
+        track->lanes[i].calls = count_calls(track, rules, fmax(timings[i].mean_ns, 1));
+        TRY(capture_lane(track->trial, &contenders[i], &track->lanes[i]));
+    }
+    TRY(run_turns(track));
+    for (int i = 0; i < track->count; i++)
+        timings[i] = summarise(&track->turn_ms[(size_t)i * (size_t)track->turns], track->turns,
+                               track->lanes[i].calls);
+    return STATUS_OK;
+}
+
+/* `timings` comes in with each contender's guessed time. */
+static status run(struct trial *trial, const struct race_rules *rules,
+                  const struct contender *contenders, int count, struct timing *timings)
+{
+    size_t slots = (size_t)rules->turns * (size_t)count;
+    struct track track = {
+        .trial = trial,
+        .count = count,
+        .turns = rules->turns,
+        .lanes = calloc((size_t)count, sizeof(struct lane)),
+        .events = calloc(slots + 1, sizeof(CUevent)),
+        .turn_ms = calloc(slots, sizeof(float)),
+    };
+    status outcome = run_track(&track, rules, contenders, timings);
+    for (size_t i = 0; track.events && i <= slots && track.events[i]; i++)
+        cu.EventDestroy(track.events[i]);
+    for (int i = 0; track.lanes && i < count && track.lanes[i].graph; i++)
+        cu.GraphExecDestroy(track.lanes[i].graph);
+    free(track.lanes);
+    free(track.events);
+    free(track.turn_ms);
+    return outcome;
+}
+
+status race_run(struct trial *trial, const struct race_rules *rules, double call_ns,
+                const struct contender *contenders, int count, struct timing *timings)
+{
+    /* One call's time is mostly the graph's launch if it is short, so a few more follow. */
+    static const struct race_rules soundings[] = {
+        {.turns = 1, .turn_ns = 1, .most_calls = 1},
+        {.turns = 1, .turn_ns = 2e5, .most_calls = 32},
+    };
+    for (int i = 0; i < count; i++)
+        timings[i] = (struct timing){.mean_ns = call_ns};
+    for (int i = 0; call_ns == 0 && i < COUNT_OF(soundings); i++)
+        TRY(run(trial, &soundings[i], contenders, count, timings));
+    return run(trial, rules, contenders, count, timings);
+}
+
+static status launch_plan(const void *self, const void *operands, CUstream stream)
+{
+    return plan_launch(self, operands, stream);
+}
+
+struct contender contender_of_plan(const struct plan *plan)
+{
+    return (struct contender){launch_plan, plan};
+}

@@ -1,0 +1,71 @@
+#include "autotune/trial.h"
+
+#include <stdlib.h>
+
+#include "jit/build.h"
+#include "jit/numbers.h"
+#include "jit/workspace.h"
+
+enum { L2_PASSES = 4, MOST_SETS = 4096 };
+
+status trial_open(struct context *context, const struct problem *problem, struct trial *trial)
+{
+    *trial = (struct trial){.context = context, .problem = *problem};
+    struct recipe recipe = problem->operation->trial_recipe(problem, &context->target);
+    const struct binary *binary = NULL;
+    TRY(build_one(&recipe, &binary));
+    /* Not the caller's stream, which is often the default one and cannot be captured. */
+    TRY(CU(StreamCreate, &trial->stream, CU_STREAM_NON_BLOCKING));
+    status outcome = problem->operation->trial_open(trial, binary);
+    if (outcome != STATUS_OK)
+        trial_close(trial);
+    return outcome;
+}
+
+void trial_close(struct trial *trial)
+{
+    cu.StreamSynchronize(trial->stream);
+    for (int i = 0; i < trial->allocation_count; i++)
+        cu.MemFree(trial->allocations[i]);
+    cu.StreamDestroy(trial->stream);
+    workspace_trim(trial->context);
+    free(trial->operands);
+    free(trial->state);
+    *trial = (struct trial){0};
+}
+
+const void *trial_operands(const struct trial *trial, int set)
+{
+    return (const char *)trial->operands + (size_t)set * trial->operand_size;
+}
+
+status trial_check(struct trial *trial, const struct contender *contender, struct verdict *verdict)
+{
+    const struct operation *operation = trial->problem.operation;
+    TRY(operation->trial_reset(trial));
+    TRY(contender->launch(contender->self, trial_operands(trial, 0), trial->stream));
+    return operation->trial_judge(trial, verdict);
+}
+
+status trial_allocate(struct trial *trial, size_t bytes, CUdeviceptr *address)
+{
+    if (trial->allocation_count == TRIAL_ALLOCATIONS)
+        return FAIL(STATUS_NO_MEMORY, "a trial holds at most %d allocations", TRIAL_ALLOCATIONS);
+    if (CU(MemAlloc, address, bytes) != STATUS_OK)
+        return FAIL(STATUS_NO_MEMORY, "no room for %zu bytes of scratch operands: %s", bytes,
+                    failure_text());
+    trial->allocations[trial->allocation_count++] = *address;
+    return STATUS_OK;
+}
+
+status trial_count_sets(const struct trial *trial, size_t set_bytes, int *count)
+{
+    size_t free_bytes = 0;
+    size_t total_bytes = 0;
+    TRY(CU(MemGetInfo, &free_bytes, &total_bytes));
+    int64_t wanted = ceil_div(L2_PASSES * trial->context->target.l2_bytes, (int64_t)set_bytes);
+    /* Half is left for the caller's other threads, and for candidates' code and workspaces. */
+    int64_t affordable = (int64_t)(free_bytes / 2 / set_bytes);
+    *count = (int)max64(1, min64(min64(wanted, affordable), MOST_SETS));
+    return STATUS_OK;
+}

@@ -1,0 +1,54 @@
+/* Scratch operands for one problem, on a stream of their own: where kernels are checked and timed.
+ * The caller's buffers are never used for either. */
+#ifndef AUTOTUNE_TRIAL_H
+#define AUTOTUNE_TRIAL_H
+
+#include "autotune/problem.h"
+
+/* Anything that can compute the problem: one of our plans, or a peer. */
+struct contender {
+    status (*launch)(const void *self, const void *operands, CUstream stream);
+    const void *self;
+};
+
+struct verdict {
+    double error;  /* |out - reference| / |reference| in the 2-norm; NaN if the output has one */
+    int64_t wrong; /* elements beyond their own bound, and elements written outside the output */
+    bool passed;   /* none is wrong, and the error is within the type's limit */
+};
+
+enum { TRIAL_ALLOCATIONS = 4 };
+
+struct trial {
+    struct context *context;
+    struct problem problem;
+    CUstream stream;
+
+    /* Set by the operation's trial_open. Both are freed with the trial. */
+    int set_count;
+    size_t operand_size;
+    void *operands; /* set_count of the operation's operand structs */
+    void *state;
+
+    int next_set; /* where the next timed graph starts its rotation */
+    CUdeviceptr allocations[TRIAL_ALLOCATIONS];
+    int allocation_count;
+};
+
+/* The context must be current until trial_close. STATUS_NO_MEMORY if even one set does not fit. */
+status trial_open(struct context *context, const struct problem *problem, struct trial *trial);
+void trial_close(struct trial *trial);
+
+const void *trial_operands(const struct trial *trial, int set);
+
+/* Runs the contender once on a fresh output, and judges every element. */
+status trial_check(struct trial *trial, const struct contender *contender, struct verdict *verdict);
+
+/* For operations: device memory that lives as long as the trial. */
+status trial_allocate(struct trial *trial, size_t bytes, CUdeviceptr *address);
+
+/* For operations: how many sets of this size pass through four times the L2, or as many as the
+ * free memory allows; at least 1. */
+status trial_count_sets(const struct trial *trial, size_t set_bytes, int *count);
+
+#endif

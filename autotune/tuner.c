@@ -1,0 +1,326 @@
+#include "autotune/tuner.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "autotune/race.h"
+#include "jit/build.h"
+#include "jit/counters.h"
+#include "jit/numbers.h"
+
+enum { MOST_RACERS = 96 };
+
+/* How wide each round is. */
+struct breadth {
+    int first_heat, second_heat, leaders;
+};
+static const struct breadth default_breadth = {24, 8, 3};
+static const struct breadth exhaustive_breadth = {MOST_RACERS, 20, 6};
+
+static const struct race_rules screen_rules = {.turns = 1, .turn_ns = 1.5e5, .most_calls = 48};
+static const struct race_rules first_heat_rules = {.turns = 4, .turn_ns = 3e5, .most_calls = 96};
+static const struct race_rules close_rules = {.turns = 8, .turn_ns = 4e5, .most_calls = 128};
+static const struct race_rules final_rules = {.turns = 16, .turn_ns = 1e6, .most_calls = 512};
+
+/* The clock can move this much between two candidates' screenings. */
+static const double clear_loss = 1.4;
+/* A changed knob must win by more than a short race's noise. */
+static const double real_gain = 0.997;
+/* Steps of the clock stay below this spread of turns; sharing the GPU does not. */
+static const double busy_spread = 1.5;
+
+struct tuner {
+    struct trial trial;
+    struct candidates *candidates;
+    double spread;        /* of the last race's winner */
+    bool short_of_memory; /* a candidate was lost for that reason alone */
+};
+
+static void reject(struct candidate *candidate, const char *reason)
+{
+    snprintf(candidate->rejection, sizeof candidate->rejection, "%.*s", REJECTION_SIZE - 1, reason);
+}
+
+/* A candidate's failure rejects it, unless it took the context down with it. */
+static status reject_or_stop(struct tuner *tuner, struct candidate *candidate, status cause)
+{
+    tuner->short_of_memory |= cause == STATUS_NO_MEMORY;
+    reject(candidate, failure_text());
+    if (CU(StreamSynchronize, tuner->trial.stream) == STATUS_OK)
+        return STATUS_OK;
+    return FAIL(STATUS_DRIVER, "while checking %s: %s", variant_format(&candidate->variant).text,
+                failure_text());
+}
+
+static status load(struct tuner *tuner, const struct candidate *candidate, struct plan *plan)
+{
+    return plan_make(tuner->trial.context, &tuner->trial.problem, &candidate->variant,
+                     candidate->binary, plan);
+}
+
+/* Loads and checks a compiled candidate. It is sound if it has no rejection afterwards. */
+static status check(struct tuner *tuner, struct candidate *candidate, struct plan *plan)
+{
+    if (candidate->binary->degraded) {
+        reject(candidate, "ptxas serialised wgmma or ignored setmaxnreg");
+        return STATUS_OK;
+    }
+    struct contender contender = contender_of_plan(plan);
+    struct verdict verdict = {0};
+    status outcome = load(tuner, candidate, plan);
+    if (outcome == STATUS_OK)
+        outcome = trial_check(&tuner->trial, &contender, &verdict);
+    if (outcome != STATUS_OK)
+        return reject_or_stop(tuner, candidate, outcome);
+    if (!verdict.passed)
+        snprintf(candidate->rejection, sizeof candidate->rejection,
+                 "wrong result: %" PRId64 " bad elements, error %.3g", verdict.wrong,
+                 verdict.error);
+    return STATUS_OK;
+}
+
+static status screen(struct tuner *tuner, struct candidate *candidate)
+{
+    struct plan plan;
+    TRY(check(tuner, candidate, &plan));
+    if (candidate->rejection[0])
+        return STATUS_OK;
+    struct contender contender = contender_of_plan(&plan);
+    struct timing timing;
+    status outcome =
+        race_run(&tuner->trial, &screen_rules, candidate->model_ns, &contender, 1, &timing);
+    if (outcome != STATUS_OK)
+        return reject_or_stop(tuner, candidate, outcome);
+    candidate->screen_ns = candidate->measured_ns = timing.mean_ns;
+    candidate->round = ROUND_SCREEN;
+    return STATUS_OK;
+}
+
+/* Screens each recipe's candidates while the other recipes compile. */
+static status screen_as_built(struct tuner *tuner, struct build *build, const int *recipe_of)
+{
+    struct built built;
+    while (build_next(build, &built)) {
+        for (int i = 0; i < tuner->candidates->count; i++) {
+            struct candidate *candidate = &tuner->candidates->items[i];
+            if (recipe_of[i] != built.index || candidate->rejection[0])
+                continue;
+            candidate->binary = built.binary;
+            if (built.status == STATUS_OK)
+                TRY(screen(tuner, candidate));
+            else
+                reject(candidate, failure_text());
+        }
+    }
+    return STATUS_OK;
+}
+
+/* Later rounds first, and within a round the faster. Rejected candidates come last. */
+static int by_standing(const void *left, const void *right)
+{
+    const struct candidate *a = left;
+    const struct candidate *b = right;
+    if (a->round != b->round)
+        return b->round - a->round;
+    return (a->measured_ns > b->measured_ns) - (a->measured_ns < b->measured_ns);
+}
+
+static void sort_by_standing(struct candidates *candidates)
+{
+    qsort(candidates->items, (size_t)candidates->count, sizeof *candidates->items, by_standing);
+}
+
+/* Opens the trial on the first call, once the compiles are under way. */
+static status compile_and_screen(struct tuner *tuner, struct context *context)
+{
+    struct candidates *candidates = tuner->candidates;
+    struct recipe *recipes = NULL;
+    struct build *build = NULL;
+    int recipe_count = 0;
+    int *recipe_of = malloc((size_t)candidates->count * sizeof *recipe_of);
+    status outcome = recipe_of ? candidates_recipes(candidates, &recipes, &recipe_count, recipe_of)
+                               : FAIL_MEMORY();
+    if (outcome == STATUS_OK)
+        outcome = build_start(recipes, recipe_count, &build);
+    if (outcome == STATUS_OK && !tuner->trial.stream)
+        outcome = trial_open(context, candidates->problem, &tuner->trial);
+    if (outcome == STATUS_OK)
+        outcome = screen_as_built(tuner, build, recipe_of);
+    if (build)
+        build_finish(build);
+    free(recipes);
+    free(recipe_of);
+    sort_by_standing(candidates);
+    return outcome;
+}
+
+/* Races the candidates at these indices, and gives them their times. */
+static status race(struct tuner *tuner, const int *racers, int count, enum round round,
+                   const struct race_rules *rules)
+{
+    struct candidate *items = tuner->candidates->items;
+    struct contender contenders[MOST_RACERS] = {0};
+    struct timing timings[MOST_RACERS];
+    struct plan *plans = malloc((size_t)count * sizeof *plans);
+    status outcome = plans ? STATUS_OK : FAIL_MEMORY();
+    for (int i = 0; i < count && outcome == STATUS_OK; i++) {
+        outcome = load(tuner, &items[racers[i]], &plans[i]);
+        contenders[i] = contender_of_plan(&plans[i]);
+    }
+    if (outcome == STATUS_OK)
+        outcome = race_run(&tuner->trial, rules, items[racers[0]].measured_ns, contenders, count,
+                           timings);
+    free(plans);
+    TRY(outcome);
+
+    int winner = 0;
+    for (int i = 0; i < count; i++) {
+        items[racers[i]].measured_ns = timings[i].mean_ns;
+        items[racers[i]].round = (int)round;
+        if (timings[i].mean_ns < timings[winner].mean_ns)
+            winner = i;
+    }
+    tuner->spread = timings[winner].spread;
+    return STATUS_OK;
+}
+
+/* The indices of at most `most` of the sorted candidates, leaving out clear losers. */
+static int pick_leaders(const struct candidates *candidates, int most, int *leaders)
+{
+    const struct candidate *items = candidates->items;
+    int count = 0;
+    while (count < most && count < candidates->count && items[count].round == items[0].round &&
+           items[count].measured_ns <= clear_loss * items[0].measured_ns) {
+        leaders[count] = count;
+        count++;
+    }
+    return count;
+}
+
+static status heat(struct tuner *tuner, int most, enum round round, const struct race_rules *rules)
+{
+    int racers[MOST_RACERS];
+    int count = pick_leaders(tuner->candidates, most, racers);
+    TRY(race(tuner, racers, count, round, rules));
+    sort_by_standing(tuner->candidates);
+    return STATUS_OK;
+}
+
+/* Adds to `racers` the sound variants that differ from the leader in this knob alone. */
+static status add_changes(struct tuner *tuner, int leader, int knob_index, int *racers, int *count)
+{
+    struct candidates *candidates = tuner->candidates;
+    struct candidate original = candidates->items[leader];
+    const struct family *family = original.variant.family;
+    if (knob_index >= family->knob_count)
+        return STATUS_OK;
+    const struct knob *knob = &family->knobs[knob_index];
+    for (int i = 0; i < knob->polish_count; i++) {
+        struct variant changed = original.variant;
+        changed.knobs[knob_index] = knob->polish[i];
+        bool known = false;
+        for (int other = 0; other < candidates->count && !known; other++)
+            known = variant_equal(&candidates->items[other].variant, &changed);
+        if (known || !candidates_offer(candidates, &changed))
+            continue;
+
+        struct candidate *candidate = &candidates->items[candidates->count - 1];
+        struct plan plan;
+        candidate->binary = original.binary;
+        TRY(check(tuner, candidate, &plan));
+        if (!candidate->rejection[0])
+            racers[(*count)++] = candidates->count - 1;
+    }
+    return STATUS_OK;
+}
+
+/* Races every leader against its own changes of one knob. The best of each group leads on. */
+static status polish(struct tuner *tuner, int knob_index, int *leaders, int leader_count)
+{
+    int racers[MOST_RACERS];
+    int group_ends[MOST_RACERS];
+    int count = 0;
+    for (int i = 0; i < leader_count; i++) {
+        racers[count++] = leaders[i];
+        TRY(add_changes(tuner, leaders[i], knob_index, racers, &count));
+        group_ends[i] = count;
+    }
+    if (count == leader_count)
+        return STATUS_OK;
+    TRY(race(tuner, racers, count, ROUND_POLISH, &close_rules));
+
+    const struct candidate *items = tuner->candidates->items;
+    for (int i = 0, at = 0; i < leader_count; i++) {
+        double to_beat = real_gain * items[leaders[i]].measured_ns;
+        for (; at < group_ends[i]; at++) {
+            if (items[racers[at]].measured_ns < to_beat) {
+                to_beat = items[racers[at]].measured_ns;
+                leaders[i] = racers[at];
+            }
+        }
+    }
+    return STATUS_OK;
+}
+
+/* Asking a capturing stream would break its capture; and it runs nothing. */
+static bool is_busy(CUstream stream)
+{
+    CUstreamCaptureStatus capturing = CU_STREAM_CAPTURE_STATUS_NONE;
+    return cu.StreamIsCapturing(stream, &capturing) == CUDA_SUCCESS &&
+           capturing == CU_STREAM_CAPTURE_STATUS_NONE &&
+           cu.StreamQuery(stream) == CUDA_ERROR_NOT_READY;
+}
+
+static status run_rounds(struct tuner *tuner, CUstream caller, struct tuning *tuning)
+{
+    const struct breadth *breadth = tuning->exhaustive ? &exhaustive_breadth : &default_breadth;
+    tuning->provisional = is_busy(caller);
+    TRY(heat(tuner, breadth->first_heat, ROUND_HEAT, &first_heat_rules));
+    TRY(heat(tuner, breadth->second_heat, ROUND_SEMIFINAL, &close_rules));
+
+    int leaders[MOST_RACERS];
+    int count = pick_leaders(tuner->candidates, breadth->leaders, leaders);
+    for (int knob = 0; knob < VARIANT_KNOBS; knob++)
+        TRY(polish(tuner, knob, leaders, count));
+    TRY(race(tuner, leaders, count, ROUND_FINAL, &final_rules));
+    sort_by_standing(tuner->candidates);
+    tuning->provisional |= tuner->spread > busy_spread || tuner->short_of_memory;
+    return STATUS_OK;
+}
+
+static status find_survivors(struct tuner *tuner, struct context *context, bool exhaustive)
+{
+    struct candidates *candidates = tuner->candidates;
+    if (!exhaustive)
+        candidates_shortlist(candidates);
+    TRY(compile_and_screen(tuner, context));
+    if (candidates->items[0].round == ROUND_NONE && !exhaustive) {
+        const struct operation *operation = candidates->problem->operation;
+        const struct family *plain = operation->families[operation->family_count - 1];
+        plain->enumerate(candidates->problem, candidates->target, candidates);
+        TRY(compile_and_screen(tuner, context));
+    }
+    if (candidates->items[0].round == ROUND_NONE)
+        return FAIL(STATUS_UNSUPPORTED, "every kernel for %s was rejected; the first: %s",
+                    problem_format(candidates->problem).text, candidates->items[0].rejection);
+    return STATUS_OK;
+}
+
+status tuner_run(struct context *context, const struct problem *problem, bool exhaustive,
+                 CUstream caller, struct tuning *tuning)
+{
+    *tuning = (struct tuning){.exhaustive = exhaustive};
+    struct tuner tuner = {.candidates = &tuning->candidates};
+    TRY(candidates_rank(problem, &context->target, &tuning->candidates));
+    status outcome = find_survivors(&tuner, context, exhaustive);
+    if (outcome == STATUS_OK)
+        outcome = run_rounds(&tuner, caller, tuning);
+    if (tuner.trial.stream)
+        trial_close(&tuner.trial);
+    if (outcome == STATUS_OK)
+        counter_add(COUNTER_TUNED);
+    else
+        candidates_free(&tuning->candidates);
+    return outcome;
+}

@@ -1,0 +1,28 @@
+/* Finds a problem's fastest correct variant on the GPU. */
+#ifndef AUTOTUNE_TUNER_H
+#define AUTOTUNE_TUNER_H
+
+#include "autotune/variant.h"
+
+/* Times compare only within a round, because the clock moves between rounds. */
+enum round {
+    ROUND_NONE,
+    ROUND_SCREEN,    /* alone, as soon as it is compiled and checked */
+    ROUND_HEAT,      /* a few short turns against all that are not clear losers */
+    ROUND_SEMIFINAL, /* more turns among the best of those */
+    ROUND_POLISH,    /* the leaders against themselves with one knob changed */
+    ROUND_FINAL,     /* full turns */
+};
+
+struct tuning {
+    struct candidates candidates; /* the winner first, then by round and time */
+    bool exhaustive;
+    bool provisional; /* the GPU had other work, or too little memory for some candidate */
+};
+
+/* The context must be current, and the thread's capture mode relaxed. `caller` is only asked
+ * whether it is busy. On success the caller frees tuning->candidates. */
+status tuner_run(struct context *context, const struct problem *problem, bool exhaustive,
+                 CUstream caller, struct tuning *tuning);
+
+#endif

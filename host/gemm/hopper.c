@@ -1,0 +1,310 @@
+#include "host/gemm/hopper.h"
+
+#include <assert.h>
+
+#include "jit/numbers.h"
+
+enum {
+    WIDEST_WGMMA = 256,
+    LARGEST_SIZE = INT32_MAX - (1 << 16), /* TMA's coordinates are 32-bit, and tiles overhang */
+    ELEMENT_BYTES = 2,
+    RESERVED_SHARED_BYTES = 1024, /* by the driver, for each block */
+};
+
+static_assert(sizeof(struct tensor_map) == sizeof(CUtensorMap), "the kernels' own tensor map type");
+
+static void divide_side(struct hopper_side *side, int sharers, int tile_k)
+{
+    int slab_rows = OPERAND_SLAB_ROWS(side->tile, tile_k, side->across);
+    int boxes = SLAB_BOXES(slab_rows);
+    int64_t box_rows = slab_rows / boxes;
+    /* Rows beyond the matrix cost TMA time, and what stands in their place is never stored. */
+    if (!side->across && boxes == 1)
+        box_rows = min64(box_rows, side->extent);
+    side->part_rows = (int)ceil_div(box_rows, sharers);
+    side->landing_bytes = OPERAND_SLABS(side->tile, tile_k, side->across) * boxes *
+                          side->part_rows * sharers * SLAB_ROW_BYTES;
+    side->units = ceil_div(side->extent, (int64_t)side->tile * side->cluster);
+}
+
+struct hopper_shape hopper_shape_of(const struct problem *problem, const struct variant *variant)
+{
+    const int *v = variant->knobs;
+    struct gemm g = gemm_of(problem);
+    struct hopper_side a = {.extent = g.m, .alignment = g.align_a, .across = gemm_a_across(&g)};
+    struct hopper_side b = {.extent = g.n, .alignment = g.align_b, .across = gemm_b_across(&g)};
+    struct hopper_shape shape = {
+        .gemm = g,
+        .knobs = v,
+        .left = v[SWAP] ? b : a,
+        .right = v[SWAP] ? a : b,
+        .team = v[CLUSTER_M] * v[CLUSTER_N],
+        .steps = ceil_div(g.k, v[TILE_K]),
+    };
+    shape.left.tile = v[TILE_M];
+    shape.left.cluster = v[CLUSTER_M];
+    shape.right.tile = v[TILE_N];
+    shape.right.cluster = v[CLUSTER_N];
+    divide_side(&shape.left, v[CLUSTER_N], v[TILE_K]);
+    divide_side(&shape.right, v[CLUSTER_M], v[TILE_K]);
+    shape.units = shape.left.units * shape.right.units;
+    shape.stage_bytes = OPERAND_BYTES(v[TILE_M], v[TILE_K], shape.left.across) +
+                        OPERAND_BYTES(v[TILE_N], v[TILE_K], shape.right.across);
+    return shape;
+}
+
+const char *hopper_problem_objection(const struct gemm *g, const struct target *target)
+{
+    if (!target->wgmma)
+        return "it needs a Hopper GPU";
+    if (gemm_element_bytes(g->dtype) != ELEMENT_BYTES)
+        return "it takes only f16 and bf16";
+    if (g->k == 0)
+        return "there is no product";
+    if (g->align_a < 16 || g->align_b < 16)
+        return "the rows of A and B must be aligned to 16 bytes";
+    if (g->m > LARGEST_SIZE || g->n > LARGEST_SIZE || g->k > LARGEST_SIZE)
+        return "a size does not fit in 31 bits";
+    return NULL;
+}
+
+/* What the consumers' registers hold, beside what the main loop needs. */
+static int widest_tile(int tile_m)
+{
+    return tile_m == 64 ? 256 : tile_m == 128 ? 384 : 192;
+}
+
+const char *hopper_objection(const struct problem *problem, const struct target *target,
+                             const struct variant *variant)
+{
+    const int *v = variant->knobs;
+    struct gemm g = gemm_of(problem);
+    const char *objection = hopper_problem_objection(&g, target);
+    if (objection)
+        return objection;
+    if (v[TILE_M] % 64 != 0 || v[TILE_N] % 8 != 0 || v[TILE_K] % SLAB_WIDTH != 0)
+        return "tile_m and tile_k are multiples of 64, and tile_n of 8";
+    if (v[TILE_N] > widest_tile(v[TILE_M]))
+        return "the tile's sums do not fit in the registers";
+    if (v[CLUSTER_M] == 3 || v[CLUSTER_N] == 3 || v[CLUSTER_M] * v[CLUSTER_N] > LARGEST_CLUSTER)
+        return "a cluster's sides are powers of two, and it has at most 8 blocks";
+    if (hopper_shape_of(problem, variant).units > INT32_MAX / (2 * LARGEST_CLUSTER))
+        return "there are too many tiles";
+    return NULL;
+}
+
+/* Only the narrowest tile for each number of tiles is worth having. Steps of 8 matter while there
+ * are few tiles, but would start C's rows or an operand's within a sector. */
+static bool is_snug(const struct hopper_shape *shape)
+{
+    enum { FEW_TILES = 4 };
+    const struct hopper_side *right = &shape->right;
+    int64_t tiles = ceil_div(right->extent, right->tile);
+    bool fine = tiles == 1 || (shape->knobs[SWAP] && !right->across && tiles <= FEW_TILES);
+    int64_t snug = round_up(ceil_div(right->extent, tiles), fine ? 8 : 16);
+    /* Whole slabs waste no loads, and start on cache lines. */
+    return right->tile == snug ||
+           (right->tile == round_up(snug, SLAB_WIDTH) && (right->across || tiles == 1));
+}
+
+/* Padding a side to whole clusters may add an eighth of its tiles. */
+static bool fills_clusters(const struct hopper_side *side)
+{
+    int64_t tiles = ceil_div(side->extent, side->tile);
+    return 8 * side->units * side->cluster <= 9 * tiles;
+}
+
+static void guess_polish(const struct hopper_shape *shape, const struct target *target, int *v)
+{
+    /* A band lies across the shorter side. One wave of tiles is then about square. */
+    enum { BAND_ELEMENTS = 2048 };
+    const struct gemm *g = &shape->gemm;
+    v[BAND_AXIS] = shape->right.extent < shape->left.extent;
+    const struct hopper_side *side = v[BAND_AXIS] ? &shape->right : &shape->left;
+    int64_t bands = max64(1, (side->extent + BAND_ELEMENTS / 2) / BAND_ELEMENTS);
+    v[BAND] = (int)(ceil_div(side->units, bands) * side->cluster);
+
+    /* An operand that passes through once should not push the other out of the L2. */
+    int64_t a_readers = v[SWAP] ? shape->left.units : shape->right.units;
+    int64_t b_readers = v[SWAP] ? shape->right.units : shape->left.units;
+    if (g->n > g->m && b_readers == 1)
+        v[EVICT] = 2;
+    if (g->m > g->n && a_readers == 1)
+        v[EVICT] = 1;
+    (void)target;
+}
+
+static void enumerate_clusters(struct candidates *candidates, struct variant variant,
+                               void (*offer)(struct candidates *, struct variant))
+{
+    static const int clusters[][2] = {{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}};
+    for (int i = 0; i < COUNT_OF(clusters); i++) {
+        struct variant clustered = variant;
+        clustered.knobs[CLUSTER_M] = clusters[i][0];
+        clustered.knobs[CLUSTER_N] = clusters[i][1];
+        struct hopper_shape shape = hopper_shape_of(candidates->problem, &clustered);
+        /* Larger clusters leave SMs unused, which only a single wave can afford. */
+        if (shape.team > 2 && shape.units * shape.team > candidates->target->sm_count)
+            continue;
+        if (fills_clusters(&shape.left) && fills_clusters(&shape.right)) {
+            guess_polish(&shape, candidates->target, clustered.knobs);
+            offer(candidates, clustered);
+        }
+    }
+}
+
+void hopper_enumerate(const struct family *family, struct candidates *candidates,
+                      void (*offer)(struct candidates *, struct variant))
+{
+    struct gemm g = gemm_of(candidates->problem);
+    if (hopper_problem_objection(&g, candidates->target))
+        return;
+    struct variant variant = variant_default(family);
+    int *v = variant.knobs;
+    for (v[SWAP] = 0; v[SWAP] <= 1; v[SWAP]++) {
+        int64_t rows = v[SWAP] ? g.n : g.m;
+        for (v[TILE_M] = 64; v[TILE_M] <= 256; v[TILE_M] += 64) {
+            /* A taller tile must not multiply much more padding than the shortest does. */
+            if (4 * round_up(rows, v[TILE_M]) > 5 * round_up(rows, 64))
+                continue;
+            for (v[TILE_N] = 8; v[TILE_N] <= widest_tile(v[TILE_M]); v[TILE_N] += 8) {
+                struct hopper_shape shape = hopper_shape_of(candidates->problem, &variant);
+                if (is_snug(&shape))
+                    enumerate_clusters(candidates, variant, offer);
+            }
+        }
+    }
+}
+
+int hopper_stages_that_fit(const struct hopper_shape *shape, const struct target *target,
+                           int blocks, int other_bytes)
+{
+    int bytes = (target->shared_bytes + RESERVED_SHARED_BYTES) / blocks - RESERVED_SHARED_BYTES;
+    return (int)min64((bytes - HOPPER_BARRIER_BYTES - other_bytes) / shape->stage_bytes,
+                      HOPPER_MOST_STAGES);
+}
+
+void hopper_define(const struct problem *problem, const struct variant *variant,
+                   struct recipe *recipe)
+{
+    const int *v = variant->knobs;
+    struct hopper_shape shape = hopper_shape_of(problem, variant);
+    int first_width = v[TILE_N];
+    if (first_width > WIDEST_WGMMA)
+        first_width = (int)round_up(v[TILE_N] / 2, shape.right.across ? SLAB_WIDTH : 8);
+    recipe_define(recipe, "DTYPE", (int)shape.gemm.dtype);
+    recipe_define(recipe, "SWAP", v[SWAP]);
+    recipe_define(recipe, "TILE_M", v[TILE_M]);
+    recipe_define(recipe, "TILE_N", v[TILE_N]);
+    recipe_define(recipe, "TILE_K", v[TILE_K]);
+    recipe_define(recipe, "WIDTH_1", first_width);
+    recipe_define(recipe, "WIDTH_2", v[TILE_N] - first_width);
+    recipe_define(recipe, "LEFT_ACROSS", shape.left.across);
+    recipe_define(recipe, "RIGHT_ACROSS", shape.right.across);
+}
+
+static struct map_form form_of(const struct hopper_shape *shape, const struct hopper_side *side)
+{
+    cuuint64_t extent = (cuuint64_t)side->extent;
+    cuuint64_t k = (cuuint64_t)shape->gemm.k;
+    return (struct map_form){
+        .sizes = {side->across ? extent : k, side->across ? k : extent},
+        .box = {SLAB_WIDTH, (cuuint32_t)side->part_rows},
+        .type = shape->gemm.dtype == GEMM_F16 ? CU_TENSOR_MAP_DATA_TYPE_FLOAT16
+                                              : CU_TENSOR_MAP_DATA_TYPE_BFLOAT16,
+        .promotion = (CUtensorMapL2promotion)shape->knobs[PROMOTION],
+    };
+}
+
+static struct hopper_loads loads_of(const struct hopper_shape *shape)
+{
+    const int *v = shape->knobs;
+    return (struct hopper_loads){
+        .steps = (int)shape->steps,
+        .stages = v[STAGES],
+        .stage_bytes = shape->left.landing_bytes + shape->right.landing_bytes,
+        .cluster_m_log2 = __builtin_ctz((unsigned)v[CLUSTER_M]),
+        .cluster_n_log2 = __builtin_ctz((unsigned)v[CLUSTER_N]),
+        .left_part_rows = shape->left.part_rows,
+        .right_part_rows = shape->right.part_rows,
+        .left_read_once = v[EVICT] == (v[SWAP] ? 2 : 1),
+        .right_read_once = v[EVICT] == (v[SWAP] ? 1 : 2),
+        .prefetch_steps = v[PREFETCH],
+        .units_m = (int)shape->left.units,
+        .units_n = (int)shape->right.units,
+        .trigger = v[TRIGGER],
+    };
+}
+
+static struct hopper_walk walk_of(const struct hopper_shape *shape)
+{
+    bool rows = shape->knobs[BAND_AXIS] == 0;
+    const struct hopper_side *across = rows ? &shape->left : &shape->right;
+    return (struct hopper_walk){
+        .units = (int)shape->units,
+        .band_is_rows = rows,
+        .band = (int)min64(ceil_div(shape->knobs[BAND], across->cluster), across->units),
+        .across = (int)across->units,
+        .along = (int)(shape->units / across->units),
+    };
+}
+
+status hopper_prepare(const struct plan *plan, const struct binary *binary, int split,
+                      int shared_bytes, struct hopper_plan *prepared, int *resident)
+{
+    const int *v = plan->variant.knobs;
+    struct hopper_shape shape = hopper_shape_of(&plan->problem, &plan->variant);
+    unsigned cluster = (unsigned)(shape.team * split);
+    *prepared = (struct hopper_plan){
+        .launch = {.blocks = {cluster, 1, 1},
+                   .threads = HOPPER_THREADS(v[TILE_M], v[TILE_N]),
+                   .shared_bytes = (unsigned)shared_bytes,
+                   .cluster = cluster,
+                   .dependent = true},
+        .loads = loads_of(&shape),
+        .walk = walk_of(&shape),
+        .left = form_of(&shape, &shape.left),
+        .right = form_of(&shape, &shape.right),
+    };
+    TRY(context_function(plan->context, binary, "gemm", &prepared->launch.function));
+    TRY(launch_allow_shared(prepared->launch.function, plan->context->target.shared_bytes));
+    return launch_resident_clusters(&prepared->launch, resident);
+}
+
+status hopper_encode(const struct map_form *form, const void *data, int64_t ld,
+                     struct tensor_map *map)
+{
+    /* With a single row the pitch is never used, and any value is legal for the caller. */
+    static const cuuint32_t every_element[2] = {1, 1};
+    cuuint64_t pitch =
+        form->sizes[1] == 1 ? (cuuint64_t)round_up((int64_t)form->sizes[0], 8) : (cuuint64_t)ld;
+    pitch *= ELEMENT_BYTES;
+    return CU(TensorMapEncodeTiled, (void *)map, form->type, 2, (void *)data, form->sizes, &pitch,
+              form->box, every_element, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+              form->promotion, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+}
+
+status hopper_encode_operands(const struct plan *plan, const struct hopper_plan *prepared,
+                              const struct gemm_operands *operands, struct tensor_map *left,
+                              struct tensor_map *right)
+{
+    bool swap = plan->variant.knobs[SWAP];
+    TRY(hopper_encode(swap ? &prepared->right : &prepared->left, operands->a, operands->lda,
+                      swap ? right : left));
+    return hopper_encode(swap ? &prepared->left : &prepared->right, operands->b, operands->ldb,
+                         swap ? left : right);
+}
+
+struct gemm_output hopper_output(const struct gemm *gemm, const struct gemm_operands *operands)
+{
+    return (struct gemm_output){
+        .c = operands->c,
+        .ldc = operands->ldc,
+        .m = (int)gemm->m,
+        .n = (int)gemm->n,
+        .alpha = (float)operands->alpha,
+        .beta = (float)operands->beta,
+        .reads_c = (int)gemm->reads_c,
+        .quads_aligned = gemm->align_c >= 4 * ELEMENT_BYTES,
+    };
+}

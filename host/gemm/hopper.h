@@ -1,0 +1,127 @@
+/* What the two wgmma families share on the host: knobs, geometry, tensor maps and the cost model.
+ * kernels_src/gemm/hopper.h explains "left" and "right". */
+#ifndef HOST_GEMM_HOPPER_H
+#define HOST_GEMM_HOPPER_H
+
+#include "host/gemm/gemm.h"
+#include "jit/launch.h"
+#include "kernels_src/gemm/hopper.h"
+
+/* Both families' knobs start with these. */
+enum {
+    SWAP,
+    TILE_M,
+    TILE_N,
+    TILE_K,
+    CLUSTER_M,
+    CLUSTER_N,
+    STAGES,
+    BAND_AXIS, /* 0: a band is `band` rows of tiles; 1: columns */
+    BAND,
+    PREFETCH,  /* steps */
+    TRIGGER,   /* TRIGGER_AT_START and so on */
+    EVICT,     /* the operand that leaves the L2 first: 0 neither, 1 A, 2 B */
+    PROMOTION, /* a miss in the L2 fetches 0: a sector, 1: 64 bytes, 2: 128, 3: 256 */
+    HOPPER_KNOBS
+};
+
+// clang-format off
+#define HOPPER_KNOB_ROWS                                                                           \
+    [SWAP]      = {"swap",      0,  1,       0},                                                   \
+    [TILE_M]    = {"tile_m",    64, 256,     128},                                                 \
+    [TILE_N]    = {"tile_n",    8,  384,     128},                                                 \
+    [TILE_K]    = {"tile_k",    64, 256,     64},                                                  \
+    [CLUSTER_M] = {"cluster_m", 1,  4,       1},                                                   \
+    [CLUSTER_N] = {"cluster_n", 1,  4,       1},                                                   \
+    [STAGES]    = {"stages",    2,  HOPPER_MOST_STAGES, 4, 6, {3, 4, 5, 6, 8, 12}},                \
+    [BAND_AXIS] = {"band_axis", 0,  1,       0, 2, {0, 1}},                                        \
+    [BAND]      = {"band",      1,  1024,    16, 4, {4, 8, 16, 32}},                               \
+    [PREFETCH]  = {"prefetch",  0,  256,     0, 5, {0, 4, 8, 16, 64}},                             \
+    [TRIGGER]   = {"trigger",   0,  2,       TRIGGER_AFTER_WAIT, 3, {0, 1, 2}},                    \
+    [EVICT]     = {"evict",     0,  2,       0, 3, {0, 1, 2}},                                     \
+    [PROMOTION] = {"promotion", 0,  3,       2, 3, {0, 2, 3}}
+// clang-format on
+
+enum { LARGEST_CLUSTER = 8 };
+
+struct hopper_side {
+    int64_t extent; /* the product's rows, or its columns */
+    int64_t alignment;
+    bool across;
+    int tile;
+    int cluster;       /* blocks along this side */
+    int64_t units;     /* clusters along it */
+    int part_rows;     /* of a box, for each block that shares it */
+    int landing_bytes; /* in one block in one step */
+};
+
+/* A variant laid over a problem. */
+struct hopper_shape {
+    struct gemm gemm;
+    const int *knobs;
+    struct hopper_side left, right;
+    int team; /* blocks that share operands */
+    int64_t units, steps;
+    int stage_bytes;
+};
+
+struct hopper_shape hopper_shape_of(const struct problem *problem, const struct variant *variant);
+
+/* Why no kernel that needs Hopper's tensor cores and 16-byte loads serves the problem, or NULL. */
+const char *hopper_problem_objection(const struct gemm *gemm, const struct target *target);
+
+/* That, and the rules for the shared knobs. */
+const char *hopper_objection(const struct problem *problem, const struct target *target,
+                             const struct variant *variant);
+
+/* Calls `offer` with each tile and cluster shape that suits the problem, and with a first guess at
+ * the knobs that the tuner polishes. Stages are left to the family. */
+void hopper_enumerate(const struct family *family, struct candidates *candidates,
+                      void (*offer)(struct candidates *, struct variant));
+
+/* How many stages fit if `blocks` share an SM and each needs `other_bytes` too. */
+int hopper_stages_that_fit(const struct hopper_shape *shape, const struct target *target,
+                           int blocks, int other_bytes);
+
+void hopper_define(const struct problem *problem, const struct variant *variant,
+                   struct recipe *recipe);
+
+/* A tensor map, but for the address and pitch. */
+struct map_form {
+    cuuint64_t sizes[2];
+    cuuint32_t box[2];
+    CUtensorMapDataType type;
+    CUtensorMapL2promotion promotion;
+};
+
+struct hopper_plan {
+    struct launch launch;
+    struct hopper_loads loads;
+    struct hopper_walk walk;
+    struct map_form left, right;
+};
+
+/* Fills everything but the grid's size. `split` multiplies the cluster. `resident` is how many
+ * clusters the context runs at once. */
+status hopper_prepare(const struct plan *plan, const struct binary *binary, int split,
+                      int shared_bytes, struct hopper_plan *prepared, int *resident);
+
+status hopper_encode(const struct map_form *form, const void *data, int64_t ld,
+                     struct tensor_map *map);
+status hopper_encode_operands(const struct plan *plan, const struct hopper_plan *prepared,
+                              const struct gemm_operands *operands, struct tensor_map *left,
+                              struct tensor_map *right);
+
+struct gemm_output hopper_output(const struct gemm *gemm, const struct gemm_operands *operands);
+
+/* How a family runs a shape, for the cost model. */
+struct hopper_schedule {
+    bool persistent;
+    int split, groups;
+    int shared_bytes;
+};
+
+double hopper_cost(const struct hopper_shape *shape, const struct hopper_schedule *schedule,
+                   const struct target *target);
+
+#endif

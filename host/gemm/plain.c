@@ -1,0 +1,112 @@
+/* The family that declines nothing: kernels_src/gemm/plain.cu. */
+#include <assert.h>
+#include <math.h>
+
+#include "host/gemm/gemm.h"
+#include "jit/launch.h"
+#include "jit/numbers.h"
+#include "kernels_src/gemm/plain.h"
+
+enum { TILE_M, TILE_N, KNOBS };
+
+static const struct knob knobs[KNOBS] = {
+    [TILE_M] = {.name = "tile_m", .lowest = PLAIN_SIDE, .highest = 128, .fallback = 64},
+    [TILE_N] = {.name = "tile_n", .lowest = PLAIN_SIDE, .highest = 128, .fallback = 64},
+};
+
+static_assert(sizeof(struct launch) <= PLAN_STATE_SIZE, "the state fits in a plan");
+
+static void enumerate(const struct problem *problem, const struct target *target,
+                      struct candidates *candidates)
+{
+    static const int tiles[][2] = {{16, 16}, {32, 32}, {16, 64}, {64, 16}, {64, 64}, {128, 64}};
+    (void)problem;
+    (void)target;
+    for (int i = 0; i < COUNT_OF(tiles); i++)
+        candidates_offer(candidates, &(struct variant){&gemm_plain, {tiles[i][0], tiles[i][1]}});
+}
+
+static const char *objection(const struct problem *problem, const struct target *target,
+                             const struct variant *variant)
+{
+    const int *v = variant->knobs;
+    (void)target;
+    if ((v[TILE_M] & (v[TILE_M] - 1)) != 0 || (v[TILE_N] & (v[TILE_N] - 1)) != 0)
+        return "a tile's sides are powers of two";
+    if (v[TILE_M] * v[TILE_N] > (gemm_of(problem).dtype == GEMM_F64 ? 64 : 128) * 64)
+        return "the tile's sums do not fit in the registers";
+    return NULL;
+}
+
+static int64_t count_tiles(const struct gemm *g, const int *v)
+{
+    return ceil_div(g->m, v[TILE_M]) * ceil_div(g->n, v[TILE_N]);
+}
+
+/* An SM's time for one of k is its multiply-adds and its loads, but no less than a load's latency
+ * spread over a step. */
+static double cost(const struct problem *problem, const struct target *target,
+                   const struct variant *variant)
+{
+    const double launch_ns = 3000;
+    const double latency_ns_per_k = 45;
+    const double ns_per_product = 0.006;
+    const double ns_per_load = 0.12;
+    const int *v = variant->knobs;
+    struct gemm g = gemm_of(problem);
+    double tiles_per_sm = (double)ceil_div(count_tiles(&g, v), target->sm_count);
+    double tile_ns = ns_per_product * v[TILE_M] * v[TILE_N] + ns_per_load * (v[TILE_M] + v[TILE_N]);
+    double width = g.dtype == GEMM_F64 ? 2 : 1;
+    return launch_ns +
+           (double)(g.k + PLAIN_SIDE) * fmax(latency_ns_per_k, width * tiles_per_sm * tile_ns);
+}
+
+static void define(const struct problem *problem, const struct variant *variant,
+                   struct recipe *recipe)
+{
+    struct gemm g = gemm_of(problem);
+    recipe_define(recipe, "DTYPE", (int)(g.dtype == GEMM_TF32 ? GEMM_F32 : g.dtype));
+    recipe_define(recipe, "TILE_M", variant->knobs[TILE_M]);
+    recipe_define(recipe, "TILE_N", variant->knobs[TILE_N]);
+    recipe_define(recipe, "A_ACROSS", gemm_a_across(&g));
+    recipe_define(recipe, "B_ACROSS", gemm_b_across(&g));
+}
+
+static status prepare(struct plan *plan, const struct binary *binary)
+{
+    struct gemm g = gemm_of(&plan->problem);
+    struct launch launch = {
+        .blocks = {(unsigned)min64(count_tiles(&g, plan->variant.knobs), INT32_MAX), 1, 1},
+        .threads = PLAIN_THREADS,
+    };
+    TRY(context_function(plan->context, binary, "gemm", &launch.function));
+    memcpy(plan->state, &launch, sizeof launch);
+    return STATUS_OK;
+}
+
+static status launch(const struct plan *plan, const void *untyped, CUstream stream)
+{
+    const struct gemm_operands *operands = untyped;
+    struct gemm g = gemm_of(&plan->problem);
+    struct launch launch;
+    memcpy(&launch, plan->state, sizeof launch);
+    struct plain_arguments arguments = {
+        operands->a,
+        operands->b,
+        operands->c,
+        g.m,
+        g.n,
+        g.k,
+        operands->lda,
+        operands->ldb,
+        operands->ldc,
+        operands->alpha,
+        operands->beta,
+        (int)g.reads_c,
+    };
+    return launch_kernel(&launch, &arguments, stream);
+}
+
+const struct family gemm_plain = {
+    "plain", "gemm/plain.cu", knobs, KNOBS, enumerate, objection, cost, define, prepare, launch,
+};

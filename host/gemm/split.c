@@ -1,0 +1,211 @@
+/* The family for products with few tiles: kernels_src/gemm/split.cu. */
+#include <assert.h>
+
+#include "host/gemm/hopper.h"
+#include "jit/numbers.h"
+#include "jit/workspace.h"
+
+enum {
+    SPLIT = HOPPER_KNOBS, /* parts of k within a cluster */
+    GROUPS,               /* clusters that share a tile, through a workspace */
+    KNOBS
+};
+
+enum { LARGEST_WORKSPACE = 32 << 20, QUAD = 4 };
+
+static const struct knob knobs[KNOBS] = {
+    HOPPER_KNOB_ROWS,
+    [SPLIT] = {.name = "split", .lowest = 1, .highest = LARGEST_CLUSTER, .fallback = 1},
+    [GROUPS] = {.name = "groups", .lowest = 1, .highest = 512, .fallback = 1},
+};
+
+struct state {
+    struct hopper_plan hopper;
+    struct launch combine;
+};
+static_assert(sizeof(struct state) <= PLAN_STATE_SIZE, "the state fits in a plan");
+
+/* The tile of sums takes the ring's place. */
+static int shared_bytes(const struct hopper_shape *shape)
+{
+    const int *v = shape->knobs;
+    return HOPPER_BARRIER_BYTES + (int)max64((int64_t)v[STAGES] * shape->stage_bytes,
+                                             (int64_t)SUMS_BYTES(v[TILE_M], v[TILE_N], v[SWAP]));
+}
+
+static int64_t count_quads(const struct gemm *g)
+{
+    return g->m * ceil_div(g->n, QUAD);
+}
+
+static const char *objection(const struct problem *problem, const struct target *target,
+                             const struct variant *variant)
+{
+    const int *v = variant->knobs;
+    const char *shared_objection = hopper_objection(problem, target, variant);
+    if (shared_objection)
+        return shared_objection;
+    struct hopper_shape shape = hopper_shape_of(problem, variant);
+    if (shape.team * v[SPLIT] > LARGEST_CLUSTER)
+        return "a cluster has at most 8 blocks";
+    if ((int64_t)v[SPLIT] * v[GROUPS] > shape.steps)
+        return "k has fewer steps than parts";
+    if (shared_bytes(&shape) > target->shared_bytes)
+        return "the stages or the sums do not fit in shared memory";
+    if (v[GROUPS] > 1 &&
+        count_quads(&shape.gemm) > LARGEST_WORKSPACE / (QUAD * (int)sizeof(float)) / v[GROUPS])
+        return "the groups' sums need more than 32 MiB";
+    return NULL;
+}
+
+/* Stages for all the grid to be resident, and for the next kernel's grid to be so too. */
+static void offer_stages(struct candidates *candidates, struct variant variant)
+{
+    enum { FEWEST_STAGES = 3, MOST_RESIDENT = 4 };
+    const struct target *target = candidates->target;
+    int *v = variant.knobs;
+    struct hopper_shape shape = hopper_shape_of(candidates->problem, &variant);
+    int parts = v[SPLIT] * v[GROUPS];
+    int64_t steps = max64(2, ceil_div(shape.steps, parts));
+    int64_t per_sm = ceil_div(shape.units * shape.team * parts, target->sm_count);
+    int most = HOPPER_TRADES_REGISTERS(v[TILE_M], v[TILE_N]) ? 1 : MOST_RESIDENT;
+    int offered = 0;
+    for (int grids = 1; grids <= 2; grids++) {
+        int resident = (int)min64(grids * per_sm, most);
+        v[STAGES] = (int)min64(hopper_stages_that_fit(&shape, target, resident, 0), steps);
+        if (v[STAGES] != offered && v[STAGES] >= min64(FEWEST_STAGES, steps))
+            candidates_offer(candidates, &variant);
+        offered = v[STAGES];
+    }
+}
+
+static void offer_depths(struct candidates *candidates, struct variant variant)
+{
+    /* The producer cannot issue small stages as fast as memory delivers them. */
+    enum { SMALL_TILE = 64 + 64 };
+    offer_stages(candidates, variant);
+    variant.knobs[TILE_K] *= 2;
+    if (variant.knobs[TILE_M] + variant.knobs[TILE_N] <= SMALL_TILE)
+        offer_stages(candidates, variant);
+}
+
+static void offer(struct candidates *candidates, struct variant variant)
+{
+    enum { NARROW = 32, SHORTEST_GROUP = 8, LARGE_TILE = 128 * 128 };
+    static const int splits[] = {1, 2, 3, 4, 6, 8};
+    int *v = variant.knobs;
+    struct hopper_shape shape = hopper_shape_of(candidates->problem, &variant);
+    int64_t sms = candidates->target->sm_count;
+    int64_t tiles = shape.units * shape.team;
+    int area = v[TILE_M] * v[TILE_N];
+    /* Narrow tiles wait for memory, so several share an SM. Others want one wave. */
+    bool narrow = v[TILE_N] <= NARROW && shape.right.units == 1;
+    int64_t most_blocks = narrow ? 4 * sms : area <= 64 * 128 ? 2 * sms : sms;
+    bool cannot_persist = shape.gemm.align_c < 16 && area >= LARGE_TILE / 2;
+    bool spans_a_side = ceil_div(shape.right.extent, v[TILE_N]) == 1 ||
+                        (ceil_div(shape.left.extent, v[TILE_M]) == 1 && v[TILE_N] % 64 == 0);
+
+    for (int i = 0; i < COUNT_OF(splits); i++) {
+        v[SPLIT] = splits[i];
+        int64_t blocks = tiles * v[SPLIT];
+        if (blocks > most_blocks && (v[SPLIT] > 1 || !(cannot_persist || spans_a_side)))
+            break;
+        if (narrow && shape.team > 1)
+            break;
+        /* Few blocks are right only if the tile cannot shrink. */
+        if (3 * blocks >= 2 * sms || (area <= 64 * 64 && 4 * blocks >= sms) || area <= 64 * 16)
+            offer_depths(candidates, variant);
+
+        struct variant grouped = variant;
+        grouped.knobs[GROUPS] = (int)(sms / blocks);
+        if (v[SPLIT] <= 2 && tiles * LARGEST_CLUSTER <= sms && shape.team == 1 &&
+            shape.steps >= SHORTEST_GROUP * (sms / tiles))
+            offer_depths(candidates, grouped);
+    }
+}
+
+static void enumerate(const struct problem *problem, const struct target *target,
+                      struct candidates *candidates)
+{
+    (void)problem;
+    (void)target;
+    hopper_enumerate(&gemm_split, candidates, offer);
+}
+
+static double cost(const struct problem *problem, const struct target *target,
+                   const struct variant *variant)
+{
+    struct hopper_shape shape = hopper_shape_of(problem, variant);
+    struct hopper_schedule schedule = {false, variant->knobs[SPLIT], variant->knobs[GROUPS],
+                                       shared_bytes(&shape)};
+    return hopper_cost(&shape, &schedule, target);
+}
+
+static status prepare(struct plan *plan, const struct binary *binary)
+{
+    const int *v = plan->variant.knobs;
+    struct hopper_shape shape = hopper_shape_of(&plan->problem, &plan->variant);
+    struct state state = {0};
+    int resident = 0;
+    TRY(hopper_prepare(plan, binary, v[SPLIT], shared_bytes(&shape), &state.hopper, &resident));
+    state.hopper.launch.blocks[0] *= (unsigned)shape.units;
+    if (v[GROUPS] > 1) {
+        state.combine = (struct launch){
+            .blocks = {(unsigned)ceil_div(count_quads(&shape.gemm), COMBINE_QUADS), 1, 1},
+            .threads = COMBINE_QUADS * COMBINE_WARPS,
+            .dependent = true,
+        };
+        TRY(context_function(plan->context, binary, "combine", &state.combine.function));
+    }
+    memcpy(plan->state, &state, sizeof state);
+    return STATUS_OK;
+}
+
+static status launch_parts(struct state *state, struct split_arguments *arguments, int groups,
+                           CUstream stream)
+{
+    int parts = arguments->split * groups;
+    arguments->part_steps = arguments->loads.steps / parts;
+    arguments->longer_parts = arguments->loads.steps % parts;
+    state->hopper.launch.blocks[1] = (unsigned)groups;
+    TRY(launch_kernel(&state->hopper.launch, arguments, stream));
+    if (groups == 1)
+        return STATUS_OK;
+    struct combine_arguments combine = {arguments->output, arguments->partials, groups};
+    return launch_kernel(&state->combine, &combine, stream);
+}
+
+static status launch(const struct plan *plan, const void *untyped, CUstream stream)
+{
+    const struct gemm_operands *operands = untyped;
+    struct gemm g = gemm_of(&plan->problem);
+    struct state state;
+    memcpy(&state, plan->state, sizeof state);
+    struct split_arguments arguments = {
+        .loads = state.hopper.loads,
+        .walk = state.hopper.walk,
+        .output = hopper_output(&g, operands),
+        .split = plan->variant.knobs[SPLIT],
+    };
+    TRY(hopper_encode_operands(plan, &state.hopper, operands, &arguments.left, &arguments.right));
+    int groups = plan->variant.knobs[GROUPS];
+    if (groups == 1)
+        return launch_parts(&state, &arguments, 1, stream);
+
+    struct workspace workspace;
+    size_t bytes = (size_t)(groups * count_quads(&g)) * QUAD * sizeof(float);
+    status taken = workspace_take(plan->context, stream, bytes, &workspace);
+    /* One group is slower and rounds differently, but needs no memory. */
+    if (taken == STATUS_NO_MEMORY)
+        return launch_parts(&state, &arguments, 1, stream);
+    TRY(taken);
+    arguments.partials = (float *)workspace.address;
+    status launched = launch_parts(&state, &arguments, groups, stream);
+    status given_back = workspace_give_back(&workspace, stream);
+    return launched != STATUS_OK ? launched : given_back;
+}
+
+const struct family gemm_split = {
+    "split", "gemm/split.cu", knobs,   KNOBS,  enumerate, objection,
+    cost,    hopper_define,   prepare, launch,
+};

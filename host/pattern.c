@@ -1,0 +1,249 @@
+#include "host/pattern.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "host/operations.h"
+#include "jit/numbers.h"
+#include "jit/text.h"
+
+enum { ITEM_SIZE = 64, NAMES_SIZE = 256 };
+
+void pattern_init(struct pattern *pattern, const struct operation *operation)
+{
+    pattern->operation = operation;
+    memset(pattern->counts, 0, sizeof pattern->counts);
+}
+
+int pattern_field(const struct operation *operation, const char *name)
+{
+    for (int field = 0; field < operation->field_count; field++)
+        if (strcasecmp(operation->fields[field].name, name) == 0)
+            return field;
+    return -1;
+}
+
+/* Copies `length` characters without the spaces around them. */
+static status copy_item(const char *text, size_t length, char item[ITEM_SIZE])
+{
+    while (length > 0 && isspace((unsigned char)*text))
+        text++, length--;
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        length--;
+    if (length >= ITEM_SIZE)
+        return FAIL(STATUS_INVALID, "'%.20s...' is too long for a name or a value", text);
+    snprintf(item, ITEM_SIZE, "%.*s", (int)length, text);
+    return STATUS_OK;
+}
+
+static status add_value(struct pattern *pattern, int field, int64_t value)
+{
+    if (pattern->counts[field] == PATTERN_VALUES)
+        return FAIL(STATUS_INVALID, "%s has more than %d values",
+                    pattern->operation->fields[field].name, PATTERN_VALUES);
+    pattern->values[field][pattern->counts[field]++] = value;
+    return STATUS_OK;
+}
+
+static status read_whole(const struct field *about, const char *item, int64_t *value)
+{
+    char *end = NULL;
+    errno = 0;
+    *value = strtoll(item, &end, 10);
+    if (!isdigit((unsigned char)item[0]) || *end)
+        return FAIL(STATUS_INVALID, "%s must be a whole number, 0 or more, not '%s'", about->name,
+                    item);
+    if (errno == ERANGE)
+        return FAIL(STATUS_INVALID, "%s is too large: %s", about->name, item);
+    /* Otherwise 4,096 would pass for a list of 4 and 96. */
+    if (item[0] == '0' && item[1])
+        return FAIL(STATUS_INVALID,
+                    "%s has the value '%s': write numbers with no leading zero or separator",
+                    about->name, item);
+    return STATUS_OK;
+}
+
+static status read_word(const struct field *about, const char *item, int64_t *value)
+{
+    char known[NAMES_SIZE] = "";
+    for (*value = 0; about->words[*value]; ++*value) {
+        if (strcasecmp(about->words[*value], item) == 0)
+            return STATUS_OK;
+        text_append(known, sizeof known, "%s%s", *value ? ", " : "", about->words[*value]);
+    }
+    return FAIL(STATUS_INVALID, "%s must be one of %s, not '%s'", about->name, known, item);
+}
+
+static status read_flag(const struct field *about, const char *item, int64_t *value)
+{
+    char *end = NULL;
+    double number = strtod(item, &end);
+    if (end == item || *end || !isfinite(number))
+        return FAIL(STATUS_INVALID, "%s must be a number, not '%s'", about->name, item);
+    *value = number != 0;
+    return STATUS_OK;
+}
+
+/* `dots` points at the ".." within the item. */
+static status add_range(struct pattern *pattern, int field, char *item, char *dots)
+{
+    const struct field *about = &pattern->operation->fields[field];
+    int64_t first = 0;
+    int64_t last = 0;
+    *dots = '\0';
+    TRY(read_whole(about, item, &first));
+    TRY(read_whole(about, dots + 2, &last));
+    if (first > last)
+        return FAIL(STATUS_INVALID, "%s's range %" PRId64 "..%" PRId64 " runs backwards",
+                    about->name, first, last);
+    for (int64_t size = size_bucket(first); size < last; size = size_bucket(size + 1))
+        TRY(add_value(pattern, field, size));
+    return add_value(pattern, field, last);
+}
+
+static status add_item(struct pattern *pattern, int field, const char *text, size_t length)
+{
+    const struct field *about = &pattern->operation->fields[field];
+    char item[ITEM_SIZE];
+    int64_t value = 0;
+    TRY(copy_item(text, length, item));
+    char *dots = strstr(item, "..");
+    if (about->kind == FIELD_SIZE && dots)
+        return add_range(pattern, field, item, dots);
+    if (about->kind == FIELD_WORD)
+        TRY(read_word(about, item, &value));
+    else if (about->kind == FIELD_FLAG)
+        TRY(read_flag(about, item, &value));
+    else
+        TRY(read_whole(about, item, &value));
+    return add_value(pattern, field, value);
+}
+
+static status refuse_repeat(const struct pattern *pattern, int field)
+{
+    if (pattern->counts[field] == 0)
+        return STATUS_OK;
+    return FAIL(STATUS_INVALID, "%s is given twice", pattern->operation->fields[field].name);
+}
+
+static status add_list(struct pattern *pattern, int field, const char *text, const char *end)
+{
+    TRY(refuse_repeat(pattern, field));
+    for (const char *comma; (comma = memchr(text, ',', (size_t)(end - text))); text = comma + 1)
+        TRY(add_item(pattern, field, text, (size_t)(comma - text)));
+    return add_item(pattern, field, text, (size_t)(end - text));
+}
+
+status pattern_set(struct pattern *pattern, int field, const char *text)
+{
+    return add_list(pattern, field, text, text + strlen(text));
+}
+
+static status find_field(const struct operation *operation, const char *text, size_t length,
+                         int *field)
+{
+    char name[ITEM_SIZE];
+    TRY(copy_item(text, length, name));
+    *field = pattern_field(operation, name);
+    if (*field >= 0)
+        return STATUS_OK;
+    char known[NAMES_SIZE] = "";
+    for (int i = 0; i < operation->field_count; i++)
+        text_append(known, sizeof known, "%s%s", i ? ", " : "", operation->fields[i].name);
+    return FAIL(STATUS_INVALID, "%s has no field '%s': it has %s", operation->name, name, known);
+}
+
+/* name=value,value,name=value: an item with no name belongs to the one before. */
+static status parse_fields(const char *text, struct pattern *pattern)
+{
+    int field = -1;
+    for (;; text++) {
+        size_t name_length = strcspn(text, "=,");
+        if (text[name_length] == '=' || field < 0) {
+            TRY(find_field(pattern->operation, text, name_length, &field));
+            TRY(refuse_repeat(pattern, field));
+            text += name_length + (text[name_length] == '=');
+        }
+        size_t length = strcspn(text, ",");
+        TRY(add_item(pattern, field, text, length));
+        text += length;
+        if (!*text)
+            return STATUS_OK;
+    }
+}
+
+static status parse_sizes(const char *text, struct pattern *pattern)
+{
+    const struct operation *operation = pattern->operation;
+    char form[NAMES_SIZE] = "";
+    int missing = 1;
+    for (const char *at = text; (at = strpbrk(at, "xX")); at++)
+        missing++;
+    for (int field = 0; field < operation->field_count; field++) {
+        if (operation->fields[field].kind == FIELD_SIZE) {
+            text_append(form, sizeof form, "%s%c", form[0] ? "x" : "",
+                        toupper((unsigned char)operation->fields[field].name[0]));
+            missing--;
+        }
+    }
+    if (missing != 0)
+        return FAIL(STATUS_INVALID, "a problem is written %s or %s:name=value,...", form,
+                    operation->name);
+
+    for (int field = 0; field < operation->field_count; field++) {
+        if (operation->fields[field].kind == FIELD_SIZE) {
+            const char *end = text + strcspn(text, "xX");
+            TRY(add_list(pattern, field, text, end));
+            text = end + (*end != '\0');
+        }
+    }
+    return STATUS_OK;
+}
+
+status pattern_parse(const char *text, struct pattern *pattern)
+{
+    pattern_init(pattern, operations[0]);
+    const char *colon = strchr(text, ':');
+    if (!colon)
+        return strchr(text, '=') ? parse_fields(text, pattern) : parse_sizes(text, pattern);
+
+    char name[ITEM_SIZE];
+    TRY(copy_item(text, (size_t)(colon - text), name));
+    const struct operation *operation = operation_find(name);
+    if (!operation)
+        return FAIL(STATUS_INVALID, "there is no operation named '%s'", name);
+    pattern_init(pattern, operation);
+    return parse_fields(colon + 1, pattern);
+}
+
+status pattern_expand(const struct pattern *pattern,
+                      status (*visit)(const struct problem *problem, void *user), void *user)
+{
+    const struct operation *operation = pattern->operation;
+    int64_t total = 1;
+    for (int field = 0; field < operation->field_count; field++) {
+        if (pattern->counts[field] == 0 && operation->fields[field].kind == FIELD_SIZE)
+            return FAIL(STATUS_INVALID, "%s is missing", operation->fields[field].name);
+        total *= max64(pattern->counts[field], 1);
+        if (total > PATTERN_PROBLEMS)
+            return FAIL(STATUS_INVALID, "that is more than %d problems", PATTERN_PROBLEMS);
+    }
+
+    for (int64_t index = 0; index < total; index++) {
+        struct problem problem = {.operation = operation};
+        int64_t rest = index;
+        for (int field = operation->field_count - 1; field >= 0; field--) {
+            int count = pattern->counts[field];
+            problem.values[field] =
+                count ? pattern->values[field][rest % count] : operation->fields[field].fallback;
+            rest /= max64(count, 1);
+        }
+        TRY(operation->settle(&problem));
+        TRY(visit(&problem, user));
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,35 @@
+/* Compiled kernels. They belong to the process, and are kept in the store as
+ * cubins/<recipe digest>/<compiler version>.cubin, so that finding one needs no compiler. */
+#ifndef JIT_BINARY_H
+#define JIT_BINARY_H
+
+#include "jit/compiler.h"
+
+/* Immutable, and valid until binary_release_all. */
+struct binary {
+    struct digest recipe;
+    char compiler[COMPILER_VERSION_SIZE];
+    char *cubin;
+    size_t cubin_size;
+    int registers;   /* of the hungriest kernel in it */
+    int spill_bytes; /* likewise */
+    bool degraded;   /* ptxas serialised wgmma or ignored setmaxnreg, and only its log says so */
+    struct binary *next;
+};
+
+/* Looks in memory, then in the store; never loads NVRTC. With a NULL `compiler`, the newest whose
+ * code the driver can run will do. Returns NULL on a miss. */
+const struct binary *binary_find(const struct recipe *recipe, const char *compiler);
+
+/* Finds the loaded compiler's binary, or compiles and stores it on this thread. See jit/build.h. */
+status binary_make(const struct recipe *recipe, const struct binary **binary);
+
+/* The PTX that is stored with the binary, for the caller to free; NULL if the store lacks it. */
+char *binary_stored_ptx(const struct binary *binary);
+
+/* Fills in registers, spill_bytes and degraded from a compile's log. */
+void binary_read_log(struct binary *binary, const char *log);
+
+void binary_release_all(void);
+
+#endif

@@ -1,0 +1,157 @@
+#include "jit/build.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "jit/numbers.h"
+
+enum { MOST_THREADS = 64 };
+
+struct outcome {
+    struct built built;
+    char *failure;
+};
+
+struct build {
+    const struct recipe *recipes;
+    int count;
+    pthread_t threads[MOST_THREADS];
+    int thread_count;
+
+    pthread_mutex_t lock; /* guards the rest */
+    pthread_cond_t progress;
+    int begun, finished, handed_out;
+    struct outcome outcomes[]; /* in the order of finishing */
+};
+
+static void *work(void *argument)
+{
+    struct build *build = argument;
+    pthread_mutex_lock(&build->lock);
+    while (build->begun < build->count) {
+        struct outcome outcome = {.built.index = build->begun++};
+        pthread_mutex_unlock(&build->lock);
+
+        outcome.built.status =
+            binary_make(&build->recipes[outcome.built.index], &outcome.built.binary);
+        if (outcome.built.status != STATUS_OK)
+            outcome.failure = strdup(failure_text());
+
+        pthread_mutex_lock(&build->lock);
+        build->outcomes[build->finished++] = outcome;
+        pthread_cond_signal(&build->progress);
+    }
+    pthread_mutex_unlock(&build->lock);
+    return NULL;
+}
+
+static int usable_cores(void)
+{
+    cpu_set_t cores;
+    /* This fails only on a machine with more cores than the set holds. */
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : MOST_THREADS;
+}
+
+status build_start(const struct recipe *recipes, int count, struct build **build)
+{
+    TRY(compiler_load(NULL));
+    struct build *started = calloc(1, sizeof *started + (size_t)count * sizeof(struct outcome));
+    if (!started)
+        return FAIL_MEMORY();
+    started->recipes = recipes;
+    started->count = count;
+    pthread_mutex_init(&started->lock, NULL);
+    pthread_cond_init(&started->progress, NULL);
+
+    int64_t wanted = min64(count, min64(usable_cores(), MOST_THREADS));
+    status outcome = STATUS_OK;
+    while (started->thread_count < wanted && outcome == STATUS_OK) {
+        outcome = compiler_thread_start(&started->threads[started->thread_count], work, started);
+        started->thread_count += outcome == STATUS_OK;
+    }
+    if (outcome != STATUS_OK && started->thread_count == 0) {
+        build_finish(started);
+        return outcome;
+    }
+    *build = started;
+    return STATUS_OK;
+}
+
+bool build_next(struct build *build, struct built *built)
+{
+    if (build->handed_out == build->count)
+        return false;
+    pthread_mutex_lock(&build->lock);
+    while (build->handed_out == build->finished)
+        pthread_cond_wait(&build->progress, &build->lock);
+    const struct outcome *outcome = &build->outcomes[build->handed_out++];
+    pthread_mutex_unlock(&build->lock);
+
+    *built = outcome->built;
+    if (built->status != STATUS_OK)
+        failure_set("%s", outcome->failure ? outcome->failure : "out of host memory");
+    return true;
+}
+
+void build_finish(struct build *build)
+{
+    pthread_mutex_lock(&build->lock);
+    build->begun = build->count;
+    pthread_mutex_unlock(&build->lock);
+    for (int i = 0; i < build->thread_count; i++)
+        pthread_join(build->threads[i], NULL);
+    for (int i = 0; i < build->finished; i++)
+        free(build->outcomes[i].failure);
+    pthread_cond_destroy(&build->progress);
+    pthread_mutex_destroy(&build->lock);
+    free(build);
+}
+
+status build_one(const struct recipe *recipe, const struct binary **binary)
+{
+    *binary = binary_find(recipe, NULL);
+    if (*binary)
+        return STATUS_OK;
+    struct build *build = NULL;
+    struct built built = {0};
+    TRY(build_start(recipe, 1, &build));
+    build_next(build, &built);
+    build_finish(build);
+    *binary = built.binary;
+    return built.status;
+}
+
+struct ptx_job {
+    const struct recipe *recipe;
+    struct compilation result;
+    status status;
+    char failure[FAILURE_TEXT_SIZE];
+};
+
+static void *compile_for_ptx(void *argument)
+{
+    struct ptx_job *job = argument;
+    job->status = compiler_run(job->recipe, &job->result);
+    memcpy(job->failure, failure_text(), sizeof job->failure);
+    return NULL;
+}
+
+status build_ptx(const struct recipe *recipe, const char *compiler, char **ptx)
+{
+    const struct binary *binary = binary_find(recipe, compiler);
+    *ptx = binary ? binary_stored_ptx(binary) : NULL;
+    if (*ptx)
+        return STATUS_OK;
+
+    struct ptx_job job = {.recipe = recipe};
+    pthread_t thread;
+    TRY(compiler_thread_start(&thread, compile_for_ptx, &job));
+    pthread_join(thread, NULL);
+    if (job.status != STATUS_OK)
+        return FAIL(job.status, "%s", job.failure);
+    *ptx = job.result.ptx;
+    job.result.ptx = NULL;
+    compilation_free(&job.result);
+    return STATUS_OK;
+}

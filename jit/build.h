@@ -1,0 +1,31 @@
+/* Compiles recipes on worker threads, one for each core that the process may use. */
+#ifndef JIT_BUILD_H
+#define JIT_BUILD_H
+
+#include "jit/binary.h"
+
+struct build;
+
+struct built {
+    int index;                   /* into the recipes */
+    status status;               /* on failure, failure_text() has the reason */
+    const struct binary *binary; /* on success */
+};
+
+/* Starts on the recipes in order. They must outlive the build. */
+status build_start(const struct recipe *recipes, int count, struct build **build);
+
+/* Waits for one more recipe to finish; false when all have been handed out. */
+bool build_next(struct build *build, struct built *built);
+
+/* Skips what has not begun, waits for the rest and frees the build. */
+void build_finish(struct build *build);
+
+/* Any usable binary of one recipe: NVRTC is loaded only if none is cached. */
+status build_one(const struct recipe *recipe, const struct binary **binary);
+
+/* The PTX of the recipe's binary by that compiler (NULL for any), compiling if none is stored.
+ * The caller frees it. */
+status build_ptx(const struct recipe *recipe, const char *compiler, char **ptx);
+
+#endif

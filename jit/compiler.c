@@ -1,0 +1,228 @@
+#include "jit/compiler.h"
+
+#include <nvrtc.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "jit/counters.h"
+#include "jit/nvrtc_library.h"
+
+enum { MOST_HEADERS = 128 };
+
+/* A fork during a compile hangs the child, and an exit can crash, so both wait for this lock.
+ * Compiles hold it for reading. */
+static pthread_rwlock_t compiling = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+static bool exiting;
+
+static pthread_once_t load_once = PTHREAD_ONCE_INIT;
+static status load_status;
+static char load_failure[FAILURE_TEXT_SIZE];
+static struct nvrtc nvrtc;
+static struct compiler loaded;
+static _Atomic bool opened;
+
+static void stop_compiles(void)
+{
+    pthread_rwlock_wrlock(&compiling);
+}
+
+static void resume_compiles(void)
+{
+    pthread_rwlock_unlock(&compiling);
+}
+
+/* The child's thread is not the one that locked, so it cannot unlock. */
+static void resume_compiles_in_child(void)
+{
+    compiling = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+}
+
+static void end_compiles(void)
+{
+    stop_compiles();
+    exiting = true;
+    resume_compiles();
+}
+
+/* Copies one of a program's results. `size` may be NULL. */
+static char *fetch(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, size_t *),
+                   nvrtcResult (*get)(nvrtcProgram, char *), size_t *size)
+{
+    size_t bytes = 0;
+    if (get_size(program, &bytes) != NVRTC_SUCCESS)
+        return NULL;
+    char *data = calloc(bytes + 1, 1);
+    if (data && bytes > 0 && get(program, data) != NVRTC_SUCCESS) {
+        free(data);
+        return NULL;
+    }
+    if (size)
+        *size = bytes;
+    return data;
+}
+
+static status collect(nvrtcProgram program, nvrtcResult outcome, const char *name,
+                      struct compilation *result)
+{
+    result->log = fetch(program, nvrtc.GetProgramLogSize, nvrtc.GetProgramLog, NULL);
+    if (outcome != NVRTC_SUCCESS)
+        return FAIL(STATUS_COMPILE, "NVRTC %d.%d could not compile %s (%s): %s", nvrtc.major,
+                    nvrtc.minor, name, nvrtc.GetErrorString(outcome),
+                    result->log ? result->log : "");
+    result->ptx = fetch(program, nvrtc.GetPTXSize, nvrtc.GetPTX, NULL);
+    result->cubin = fetch(program, nvrtc.GetCUBINSize, nvrtc.GetCUBIN, &result->cubin_size);
+    return result->log && result->ptx && result->cubin ? STATUS_OK : FAIL_MEMORY();
+}
+
+/* `options` has room for two more. */
+static status compile(const struct source *source, const char **options, int option_count,
+                      struct compilation *result)
+{
+    const char *names[MOST_HEADERS];
+    const char *texts[MOST_HEADERS];
+    int headers = 0;
+    for (; embedded_sources[headers].name && headers < MOST_HEADERS; headers++) {
+        names[headers] = embedded_sources[headers].name;
+        texts[headers] = embedded_sources[headers].text;
+    }
+
+    int version = 1000 * nvrtc.major + 10 * nvrtc.minor;
+    /* NVRTC's own cache opens the driver, and its hits come without the log that we read. */
+    if (version >= 12090)
+        options[option_count++] = "--no-cache";
+    /* Leaves out declarations that no kernel here uses, which take time to parse. */
+    if (version >= 12040)
+        options[option_count++] = "--minimal";
+
+    *result = (struct compilation){0};
+    nvrtcProgram program = NULL;
+    nvrtcResult outcome =
+        nvrtc.CreateProgram(&program, source->text, source->name, headers, texts, names);
+    if (outcome != NVRTC_SUCCESS)
+        return FAIL(STATUS_COMPILE, "nvrtcCreateProgram failed: %s", nvrtc.GetErrorString(outcome));
+    outcome = nvrtc.CompileProgram(program, option_count, options);
+    status collected = collect(program, outcome, source->name, result);
+    nvrtc.DestroyProgram(&program);
+    if (collected != STATUS_OK)
+        compilation_free(result);
+    return collected;
+}
+
+/* nvrtcVersion lacks the patch level. The comment that opens any PTX has it: "..., V13.0.88". */
+static status read_version(void)
+{
+    const struct source empty = {"version.cu", ""};
+    const char *options[3] = {"--gpu-architecture=compute_75"};
+    struct compilation probe;
+    if (compile(&empty, options, 1, &probe) != STATUS_OK)
+        return FAIL(STATUS_NO_COMPILER, "%s does not work: %s", loaded.path, failure_text());
+
+    static const char marker[] = ", V";
+    const char *version = strstr(probe.ptx, marker);
+    if (version) {
+        version += strlen(marker);
+        snprintf(loaded.version, sizeof loaded.version, "%.*s", (int)strspn(version, "0123456789."),
+                 version);
+    }
+    compilation_free(&probe);
+    if (!loaded.version[0])
+        return FAIL(STATUS_NO_COMPILER, "%s does not state its version in its PTX", loaded.path);
+    return STATUS_OK;
+}
+
+static status open_compiler(void)
+{
+    TRY(nvrtc_open(&nvrtc, loaded.path));
+    opened = true;
+    if (pthread_atfork(stop_compiles, resume_compiles, resume_compiles_in_child) != 0)
+        return FAIL_MEMORY();
+    pthread_rwlock_rdlock(&compiling);
+    status outcome = read_version();
+    pthread_rwlock_unlock(&compiling);
+    /* Registered after NVRTC's own exit handlers, so that it runs before them. */
+    if (outcome == STATUS_OK && atexit(end_compiles) != 0)
+        return FAIL_MEMORY();
+    return outcome;
+}
+
+static void keep_outcome(status outcome)
+{
+    load_status = outcome;
+    snprintf(load_failure, sizeof load_failure, "%s", failure_text());
+}
+
+static void *load(void *unused)
+{
+    keep_outcome(open_compiler());
+    return unused;
+}
+
+static void load_on_deep_stack(void)
+{
+    pthread_t thread;
+    status started = compiler_thread_start(&thread, load, NULL);
+    if (started == STATUS_OK)
+        pthread_join(thread, NULL);
+    else
+        keep_outcome(started);
+}
+
+status compiler_load(const struct compiler **compiler)
+{
+    pthread_once(&load_once, load_on_deep_stack);
+    if (load_status != STATUS_OK)
+        return FAIL(load_status, "%s", load_failure);
+    if (compiler)
+        *compiler = &loaded;
+    return STATUS_OK;
+}
+
+bool compiler_is_loaded(void)
+{
+    return opened;
+}
+
+status compiler_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+    enum { STACK_BYTES = 16 << 20 };
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    int error = pthread_create(thread, &attributes, run, argument);
+    pthread_attr_destroy(&attributes);
+    if (error != 0)
+        return FAIL(STATUS_NO_MEMORY, "cannot start a thread to compile on: %s", strerror(error));
+    return STATUS_OK;
+}
+
+status compiler_run(const struct recipe *recipe, struct compilation *result)
+{
+    TRY(compiler_load(NULL));
+    const struct source *source = source_find(recipe->file);
+    if (!source)
+        return FAIL(STATUS_COMPILE, "the library holds no kernel source named %s", recipe->file);
+
+    char texts[RECIPE_OPTIONS][RECIPE_OPTION_SIZE];
+    const char *options[RECIPE_OPTIONS + 2];
+    int count = recipe_options(recipe, texts);
+    for (int i = 0; i < count; i++)
+        options[i] = texts[i];
+
+    pthread_rwlock_rdlock(&compiling);
+    status outcome = exiting ? FAIL(STATUS_NO_COMPILER, "the process is exiting")
+                             : compile(source, options, count, result);
+    pthread_rwlock_unlock(&compiling);
+    if (outcome == STATUS_OK)
+        counter_add(COUNTER_COMPILED);
+    return outcome;
+}
+
+void compilation_free(struct compilation *compilation)
+{
+    free(compilation->cubin);
+    free(compilation->ptx);
+    free(compilation->log);
+    *compilation = (struct compilation){0};
+}

@@ -1,0 +1,26 @@
+/* Launches a kernel whose only parameter is one struct. */
+#ifndef JIT_LAUNCH_H
+#define JIT_LAUNCH_H
+
+#include <stdbool.h>
+
+#include "jit/driver.h"
+
+struct launch {
+    CUfunction function;
+    unsigned blocks[3];
+    unsigned threads;
+    unsigned shared_bytes;
+    unsigned cluster; /* blocks along x; 0 or 1 for no cluster */
+    bool dependent;   /* may start early: only for code that waits with griddepcontrol */
+};
+
+status launch_kernel(const struct launch *launch, const void *arguments, CUstream stream);
+
+/* Lets the function have all the shared memory that a block may have. */
+status launch_allow_shared(CUfunction function, int shared_bytes);
+
+/* How many of the launch's clusters the current context runs at once; an error if none fits. */
+status launch_resident_clusters(const struct launch *launch, int *clusters);
+
+#endif

@@ -1,0 +1,16 @@
+jit_sources = [embedded_sources] + files(
+  'binary.c',
+  'build.c',
+  'compiler.c',
+  'context.c',
+  'counters.c',
+  'digest.c',
+  'driver.c',
+  'launch.c',
+  'nvrtc_library.c',
+  'recipe.c',
+  'status.c',
+  'store.c',
+  'target.c',
+  'workspace.c',
+)

@@ -1,0 +1,86 @@
+#include "jit/target.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "jit/numbers.h"
+#include "jit/text.h"
+
+enum { OLDEST_CAPABILITY = 75, HOPPER = 90, KIB = 1024 };
+
+/* A common card of each architecture, for planning without one. */
+static const struct {
+    int capability, sm_count, shared_kib, l2_mib, bytes_per_ns;
+} typical_cards[] = {
+    {75, 40, 64, 4, 320},       {80, 108, 163, 40, 2039},   {86, 82, 99, 6, 936},
+    {87, 16, 163, 4, 205},      {89, 128, 99, 72, 1008},    {90, 132, 227, 50, 3352},
+    {100, 148, 227, 126, 8000}, {103, 148, 227, 126, 8000}, {110, 20, 227, 32, 273},
+    {120, 170, 99, 96, 1792},   {121, 48, 99, 24, 273},
+};
+
+static void name_architecture(struct target *target, int capability)
+{
+    target->capability = capability;
+    target->wgmma = capability == HOPPER;
+    snprintf(target->arch, sizeof target->arch, "sm_%d%s", capability, target->wgmma ? "a" : "");
+}
+
+status target_from_device(CUdevice device, struct target *target)
+{
+    *target = (struct target){0};
+    int major = 0;
+    int minor = 0;
+    int l2_bytes = 0;
+    int memory_khz = 0;
+    int bus_bits = 0;
+    const struct {
+        CUdevice_attribute attribute;
+        int *value;
+    } queries[] = {
+        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major},
+        {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor},
+        {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &target->sm_count},
+        {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &target->shared_bytes},
+        {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, &l2_bytes},
+        {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, &memory_khz},
+        {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, &bus_bits},
+    };
+    for (int i = 0; i < COUNT_OF(queries); i++)
+        TRY(CU(DeviceGetAttribute, queries[i].value, queries[i].attribute, device));
+    TRY(CU(DeviceGetName, target->gpu, sizeof target->gpu, device));
+
+    name_architecture(target, 10 * major + minor);
+    target->l2_bytes = l2_bytes;
+    /* Two transfers a clock. The cost model divides by this, and a driver may report 0. */
+    target->memory_bytes_per_ns = (double)max64(100, 2LL * memory_khz * (bus_bits / 8) / 1000000);
+    if (target->capability < OLDEST_CAPABILITY)
+        return FAIL(STATUS_UNSUPPORTED, "%s is %s, but jitgemm needs sm_%d or later", target->gpu,
+                    target->arch, OLDEST_CAPABILITY);
+    return STATUS_OK;
+}
+
+status target_from_arch(const char *arch, struct target *target)
+{
+    char known[COUNT_OF(typical_cards) * (ARCH_NAME_SIZE + 2)] = "";
+    for (int i = 0; i < COUNT_OF(typical_cards); i++) {
+        *target = (struct target){
+            .sm_count = typical_cards[i].sm_count,
+            .shared_bytes = typical_cards[i].shared_kib * KIB,
+            .l2_bytes = (int64_t)typical_cards[i].l2_mib * KIB * KIB,
+            .memory_bytes_per_ns = typical_cards[i].bytes_per_ns,
+        };
+        name_architecture(target, typical_cards[i].capability);
+
+        /* With or without the suffix, the name means the same cards. */
+        char name[ARCH_NAME_SIZE];
+        size_t length = (size_t)snprintf(name, sizeof name, "sm_%da", target->capability);
+        if (strcmp(arch, name) == 0 && target->capability >= HOPPER)
+            return STATUS_OK;
+        name[length - 1] = '\0';
+        if (strcmp(arch, name) == 0)
+            return STATUS_OK;
+
+        text_append(known, sizeof known, "%s%s", i ? ", " : "", target->arch);
+    }
+    return FAIL(STATUS_INVALID, "unknown architecture '%s': use one of %s", arch, known);
+}

@@ -1,0 +1,28 @@
+/* What a kernel is compiled and tuned for: a GPU that is present, or one named by architecture. */
+#ifndef JIT_TARGET_H
+#define JIT_TARGET_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "jit/driver.h"
+
+enum { ARCH_NAME_SIZE = 16, GPU_NAME_SIZE = 96 };
+
+struct target {
+    char gpu[GPU_NAME_SIZE];   /* the model; empty when only the architecture is known */
+    char arch[ARCH_NAME_SIZE]; /* as NVRTC spells it: sm_80, sm_90a */
+    int capability;            /* 10 * major + minor */
+    bool wgmma;                /* Hopper alone has it */
+    int sm_count;
+    int shared_bytes; /* the most that one block may have */
+    int64_t l2_bytes;
+    double memory_bytes_per_ns; /* the bus's peak */
+};
+
+status target_from_device(CUdevice device, struct target *target);
+
+/* A typical card of the architecture: "sm_80", "sm_90" or "sm_90a". Needs no driver. */
+status target_from_arch(const char *arch, struct target *target);
+
+#endif

@@ -1,0 +1,80 @@
+// The tensor memory accelerator: copies of two-dimensional boxes. `map` points at a tensor map in
+// a __grid_constant__ parameter, and x runs along its rows.
+#pragma once
+
+#include "device/integers.cuh"
+
+inline void tma_prefetch_map(const void *map)
+{
+    asm volatile("prefetch.tensormap [%0];" ::"l"(map) : "memory");
+}
+
+// An L2 policy. Lines that are read once should not push out those that are read again.
+inline u64 cache_policy(bool read_once)
+{
+    u64 first, normal;
+    asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(first));
+    asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(normal));
+    return read_once ? first : normal;
+}
+
+// What lies outside the matrix arrives as zeros, and the barrier counts it too.
+inline void tma_load(u32 to, const void *map, int x, int y, u32 barrier, u64 policy)
+{
+    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 ".L2::cache_hint [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(to),
+                 "l"(map), "r"(x), "r"(y), "r"(barrier), "l"(policy)
+                 : "memory");
+}
+
+// Writes and signals at the same offsets in each block whose rank is set in `blocks`.
+inline void tma_multicast(u32 to, const void *map, int x, int y, u32 barrier, u64 policy,
+                          u16 blocks)
+{
+    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 ".multicast::cluster.L2::cache_hint [%0], [%1, {%2, %3}], [%4], %5, %6;" ::"r"(to),
+                 "l"(map), "r"(x), "r"(y), "r"(barrier), "h"(blocks), "l"(policy)
+                 : "memory");
+}
+
+// These two only bring data into the L2.
+inline void tma_prefetch(const void *map, int x, int y)
+{
+    asm volatile("cp.async.bulk.prefetch.tensor.2d.L2.global [%0, {%1, %2}];" ::"l"(map), "r"(x),
+                 "r"(y)
+                 : "memory");
+}
+
+// The address and the size are multiples of 16.
+inline void prefetch_bytes(const void *address, u32 bytes)
+{
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(address), "r"(bytes)
+                 : "memory");
+}
+
+// Each thread that wrote shared memory runs this before the barrier that precedes a tma_store.
+inline void fence_for_tma()
+{
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+// What lies outside the matrix is not written.
+inline void tma_store(const void *map, int x, int y, u32 from)
+{
+    asm volatile(
+        "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];" ::"l"(map),
+        "r"(x), "r"(y), "r"(from)
+        : "memory");
+}
+
+inline void tma_store_commit()
+{
+    asm volatile("cp.async.bulk.commit_group;" ::: "memory");
+}
+
+// Waits until all but this thread's newest PENDING commits have finished reading shared memory.
+template <int PENDING>
+inline void tma_store_wait()
+{
+    asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(PENDING) : "memory");
+}

@@ -1,0 +1,256 @@
+// 16-bit GEMM on Hopper for products with many tiles. Each block stays on its SM and takes tile
+// after tile, with the producer running ahead into the next.
+//
+// A finished tile is rounded into registers, at half the size of its sums. It leaves in 64 x 64
+// chunks, through shared memory and TMA, one chunk in each step of the next tile: so the tensor
+// cores do not wait for the stores. If C is read, its chunks come through the ring after the
+// tile's last step.
+//
+// Parameters: those of gemm/hopper.cuh, and READS_C.
+#include "gemm/hopper.cuh"
+
+constexpr int STRIP_CHUNKS = ceil_div(TILE_N, int(CHUNK));
+constexpr int CHUNKS = STRIPS * STRIP_CHUNKS; // of each consumer
+constexpr int CHUNK_REGISTERS = CHUNK * CHUNK / 2 / WARPGROUP;
+constexpr int CHUNKS_PER_STAGE = STAGE_BYTES / (CONSUMERS * CHUNK_BYTES); // of each consumer
+
+// The chunks that have no registers to wait in are stored at once.
+constexpr int LOOP_REGISTERS = 32;
+constexpr int CHUNKS_AT_ONCE =
+    CHUNKS - smaller(CHUNKS, (CONSUMER_REGISTERS - LOOP_REGISTERS - SUMS) / CHUNK_REGISTERS);
+
+static_assert(TILE_N >= CHUNK && CHUNK == WGMMA_M && CHUNK == SLAB_WIDTH);
+static_assert(CONSUMERS * CHUNKS == HOPPER_CHUNKS(TILE_M, TILE_N));
+
+// A strip's last chunk overlaps the one before, rather than the next tile.
+constexpr int chunk_column(int chunk)
+{
+    return smaller(chunk % STRIP_CHUNKS * CHUNK, TILE_N - CHUNK);
+}
+
+// A chunk's corner in C, as TMA counts.
+inline int2 chunk_corner(Tile tile, int consumer, int chunk)
+{
+    int row = tile.row + consumer * CONSUMER_ROWS + chunk / STRIP_CHUNKS * CHUNK;
+    int column = tile.column + chunk_column(chunk);
+    return SWAP ? int2{row, column} : int2{column, row};
+}
+
+// This lane's address for moving 16 columns of its warp's fragments to or from a chunk.
+inline u32 matrices_offset(int sixteen)
+{
+    u32 lane = threadIdx.x % WARP;
+    u32 warp = threadIdx.x / WARP % 4;
+    if (SWAP)
+        return sixteen * 16 * SLAB_ROW_BYTES +
+               swizzled(lane % 8 + lane / 16 * 8, 2 * warp + lane / 8 % 2);
+    return swizzled(16 * warp + lane % 16, lane / 16) ^ sixteen * 16 * sizeof(Element);
+}
+
+inline void load_c(Producer &producer, const tensor_map &c, Tile tile)
+{
+#pragma unroll 1
+    for (int first = 0; first < CHUNKS; first += CHUNKS_PER_STAGE) {
+        int count = CONSUMERS * min(CHUNKS_PER_STAGE, CHUNKS - first);
+        u32 barrier = producer.ring.claim(count * CHUNK_BYTES);
+#pragma unroll 1
+        for (int i = 0; i < count; i++) {
+            int2 corner = chunk_corner(tile, i % CONSUMERS, first + i / CONSUMERS);
+            tma_load(stage_address(producer.ring.stage()) + i * CHUNK_BYTES, &c, corner.x, corner.y,
+                     barrier, cache_policy(false));
+        }
+        producer.ring.advance();
+    }
+}
+
+inline void produce(const persistent_arguments &arguments, const Team &team, Ring ring)
+{
+    Producer producer(arguments.loads, team, ring, arguments.left, arguments.right);
+    int steps = arguments.loads.steps;
+    u32 unit = cluster_index();
+    Tile tile = team.tile(arguments.walk, unit);
+    tma_prefetch_map(&arguments.c);
+    producer.start(tile, 0, steps);
+    for (;;) {
+        // Going back the way it came, a wave starts on what the one before left in the L2.
+        bool backwards = arguments.zigzag_wave && unit / arguments.zigzag_wave % 2;
+#pragma unroll 1
+        for (int step = 0; step < steps; step++)
+            producer.load(tile, backwards ? steps - 1 - step : step);
+        if (READS_C)
+            load_c(producer, arguments.c, tile);
+        unit += cluster_count();
+        if (unit >= arguments.walk.units)
+            break;
+        tile = team.tile(arguments.walk, unit);
+    }
+    producer.finish();
+}
+
+// A consumer's rounded part of a tile, on its way to C.
+struct Results {
+    const persistent_arguments &arguments;
+    Consumer &consumer;
+    bool issues_stores = threadIdx.x % WARPGROUP == 0;
+    Tile tile = {};
+    int next = CHUNKS; // the first chunk still to be stored
+    int buffer = 0;
+    u32 pairs[CHUNKS][CHUNK_REGISTERS];
+
+    Results(const persistent_arguments &arguments, Consumer &consumer)
+        : arguments(arguments), consumer(consumer)
+    {
+    }
+
+    void round_chunk(const float *sums, u32 old_chunk, u32 *to) const
+    {
+#pragma unroll
+        for (int i = 0; i < CHUNK_REGISTERS; i += 4) {
+            u32 old[4];
+            if constexpr (READS_C)
+                load_matrices<SWAP>(old_chunk + matrices_offset(i / 4), old);
+#pragma unroll
+            for (int j = 0; j < 4; j++) {
+                float2 pair = {arguments.alpha * sums[2 * (i + j)],
+                               arguments.alpha * sums[2 * (i + j) + 1]};
+                if constexpr (READS_C) {
+                    pair.x += arguments.beta * widen_pair(old[j]).x;
+                    pair.y += arguments.beta * widen_pair(old[j]).y;
+                }
+                to[i + j] = narrow_pair(pair.x, pair.y);
+            }
+        }
+    }
+
+    void take(const float (&sums)[SUMS])
+    {
+        Ring &ring = consumer.ring;
+#pragma unroll
+        for (int chunk = 0; chunk < CHUNKS; chunk++) {
+            int slot = chunk % CHUNKS_PER_STAGE;
+            if (READS_C && slot == 0)
+                ring.wait();
+            round_chunk(sums + chunk / STRIP_CHUNKS * STRIP_SUMS + chunk_column(chunk) / 2,
+                        stage_address(ring.stage()) +
+                            (slot * CONSUMERS + consumer.index) * CHUNK_BYTES,
+                        pairs[chunk]);
+            if (READS_C && (slot == CHUNKS_PER_STAGE - 1 || chunk == CHUNKS - 1)) {
+                fence_for_tma();
+                consumer.sync();
+                consumer.release(ring.stage());
+                ring.advance();
+            }
+        }
+        next = 0;
+    }
+
+    // A loop here would become an index, and put `pairs` in local memory.
+    template <int FIRST>
+    void stage_next(u32 staging) const
+    {
+        if constexpr (FIRST < CHUNKS) {
+            if (FIRST < CHUNKS - 1 && next != FIRST)
+                return stage_next<FIRST + 1>(staging);
+#pragma unroll
+            for (int i = 0; i < CHUNK_REGISTERS; i += 4)
+                store_matrices<SWAP>(staging + matrices_offset(i / 4), &pairs[FIRST][i]);
+        }
+    }
+
+    // Stores the next chunk through free shared memory. It is known to be FIRST or later, and that
+    // tells the compiler which registers are free.
+    template <int FIRST>
+    void store_through(u32 staging)
+    {
+        stage_next<FIRST>(staging);
+        fence_for_tma();
+        consumer.sync();
+        if (issues_stores) {
+            int2 corner = chunk_corner(tile, consumer.index, next);
+            if (corner.x < arguments.n && corner.y < arguments.m)
+                tma_store(&arguments.c, corner.x, corner.y, staging);
+            tma_store_commit();
+        }
+        next++;
+    }
+
+    template <int FIRST>
+    void store_next()
+    {
+        if (issues_stores && arguments.buffers == 1)
+            tma_store_wait<0>();
+        else if (issues_stores)
+            tma_store_wait<1>();
+        consumer.sync();
+        store_through<FIRST>(stage_address(arguments.loads.stages) +
+                             (buffer * CONSUMERS + consumer.index) * CHUNK_BYTES);
+        buffer ^= arguments.buffers - 1;
+    }
+
+    // The ring has room for the whole of the last tile, so no chunk waits for another.
+    void store_last()
+    {
+        Consumer::sync_all();
+#pragma unroll 1
+        while (next < CHUNKS)
+            store_through<0>(stage_address(0) + (next * CONSUMERS + consumer.index) * CHUNK_BYTES);
+        if (issues_stores)
+            tma_store_wait<0>();
+    }
+};
+
+inline void consume(const persistent_arguments &arguments, const Team &team, Consumer consumer)
+{
+    Results results(arguments, consumer);
+    wait_for_previous_kernel();
+    for (u32 unit = cluster_index();;) {
+        // The first product ignores the sums, but ptxas counts them as read. If they were left
+        // unset it would keep the last tile's alive, and there is not always room for that.
+        float sums[SUMS];
+#pragma unroll
+        for (int i = 0; i < (CHUNKS_AT_ONCE > 0 ? SUMS : 0); i++)
+            sums[i] = 0;
+        int step = 0;
+#pragma unroll 1
+        do {
+            consumer.multiply(sums, step == 0);
+            // If k is short, its last step takes all the chunks that are left.
+            bool last = ++step == arguments.loads.steps;
+#pragma unroll 1
+            while (CHUNKS_AT_ONCE < CHUNKS && results.next < CHUNKS) {
+                results.store_next<CHUNKS_AT_ONCE>();
+                if (!last)
+                    break;
+            }
+        } while (step < arguments.loads.steps);
+        results.tile = team.tile(arguments.walk, unit);
+        consumer.finish(sums);
+
+        results.take(sums);
+        unit += cluster_count();
+        if (unit >= arguments.walk.units)
+            break;
+#pragma unroll 1
+        while (results.next < CHUNKS_AT_ONCE)
+            results.store_next<0>();
+    }
+    results.store_last();
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS, 1)
+    gemm(const __grid_constant__ persistent_arguments arguments)
+{
+    Team team(arguments.loads);
+    Ring ring = start_block(arguments.loads, team, arguments.left, arguments.right);
+    int warp = warp_index();
+    if (warp >= CONSUMER_THREADS / WARP) {
+        if constexpr (TRADES_REGISTERS)
+            registers_shrink<PRODUCER_REGISTERS>();
+        if (warp == CONSUMER_THREADS / WARP && elect_one())
+            produce(arguments, team, ring);
+    } else {
+        if constexpr (TRADES_REGISTERS)
+            registers_grow<CONSUMER_REGISTERS>();
+        consume(arguments, team, Consumer(team, ring, warp));
+    }
+}

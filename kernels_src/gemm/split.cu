@@ -1,0 +1,164 @@
+// 16-bit GEMM on Hopper for products with few tiles: few rows, a small C, or a deep k. Each block
+// takes one tile and one part of k, and C may have any alignment.
+//
+// k is divided on two levels, and the parts are added in fp32 in a fixed order:
+//   within a cluster  the blocks leave their sums in shared memory, and each adds up a share of
+//                     the tile from all of them;
+//   among groups      each cluster writes its sums to a workspace, and `combine` adds those.
+// No block waits for one outside its cluster, so any number of SMs will do.
+//
+// Parameters: those of gemm/hopper.cuh. The grid is clusters by groups.
+#include "gemm/hopper.cuh"
+#include "gemm/output.cuh"
+
+constexpr int MOST_PARTS = 8; // in a cluster
+
+inline i64 partial_index(const gemm_output &output, int group, int row, int column)
+{
+    return (i64(group) * output.m + row) * ceil_div(output.n, QUAD) + column / QUAD;
+}
+
+inline void deliver(const split_arguments &arguments, int row, int column, float4 sum)
+{
+    if (!arguments.partials)
+        store_quad(arguments.output, row, column, sum);
+    else if (column < arguments.output.n)
+        reinterpret_cast<float4 *>(
+            arguments.partials)[partial_index(arguments.output, blockIdx.y, row, column)] = sum;
+}
+
+// A read from another SM is slow, so each thread keeps eight in flight: all the parts of one quad,
+// or of two or four quads if there are few parts.
+inline void add_parts(const split_arguments &arguments, const Team &team, Tile tile)
+{
+    Quads quads(arguments.output, tile.row, tile.column);
+    int split = arguments.split;
+    int slots_log2 = split > 4 ? 3 : split > 2 ? 2 : 1; // for each quad
+    int slots_mask = (1 << slots_log2) - 1;
+    int stride = split * CONSUMER_THREADS;
+    u32 first_rank = cluster_rank() - team.first_rank;
+
+#pragma unroll 1
+    for (int first =
+             (int(threadIdx.x) / WARP * split + team.index) * WARP + int(threadIdx.x) % WARP;
+         first < quads.count; first += stride * (MOST_PARTS >> slots_log2)) {
+        float4 sums[MOST_PARTS];
+#pragma unroll
+        for (int slot = 0; slot < MOST_PARTS; slot++) {
+            int quad = first + (slot >> slots_log2) * stride;
+            int part = slot & slots_mask;
+            sums[slot] = {};
+            if (part < split && quad < quads.count)
+                sums[slot] = load_from_cluster(
+                    cluster_address(stage_address(0) + Quads::offset(quad) * sizeof(float),
+                                    first_rank + (part << (team.m_log2 + team.n_log2))));
+        }
+#pragma unroll
+        for (int gap = 1; gap < MOST_PARTS; gap *= 2)
+#pragma unroll
+            for (int slot = 0; slot < MOST_PARTS; slot += 2 * gap)
+                if (gap == 1 || gap <= slots_mask)
+                    sums[slot] += sums[slot + gap];
+#pragma unroll
+        for (int slot = 0; slot < MOST_PARTS; slot += 2) {
+            int quad = first + (slot >> slots_log2) * stride;
+            if ((slot & slots_mask) == 0 && quad < quads.count)
+                deliver(arguments, quads.row(quad), quads.column(quad), sums[slot]);
+        }
+    }
+}
+
+inline void consume(const split_arguments &arguments, const Team &team, Consumer consumer,
+                    Tile tile, int steps)
+{
+    float sums[SUMS];
+    wait_for_previous_kernel();
+    int step = 0;
+#pragma unroll 1
+    do
+        consumer.multiply(sums, step == 0);
+    while (++step < steps);
+    consumer.finish(sums);
+
+    Consumer::sync_all();
+    int first_row = consumer.index * CONSUMER_ROWS + int(threadIdx.x) / WARP % 4 * 16;
+#pragma unroll
+    for (int strip = 0; strip < STRIPS; strip++)
+        spill_fragments(reinterpret_cast<float *>(shared_memory + HOPPER_BARRIER_BYTES),
+                        first_row + strip * WGMMA_M, sums + strip * STRIP_SUMS);
+    if (arguments.split > 1)
+        cluster_share();
+    else
+        Consumer::sync_all();
+    add_parts(arguments, team, tile);
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS, 1)
+    gemm(const __grid_constant__ split_arguments arguments)
+{
+    Team team(arguments.loads);
+    Tile tile = team.tile(arguments.walk, cluster_index());
+    int part = int(blockIdx.y) * arguments.split + team.index;
+    int begin = part * arguments.part_steps + min(part, arguments.longer_parts);
+    int steps = arguments.part_steps + (part < arguments.longer_parts);
+
+    Ring ring = start_block(arguments.loads, team, arguments.left, arguments.right);
+    int warp = warp_index();
+    if (warp >= CONSUMER_THREADS / WARP) {
+        if constexpr (TRADES_REGISTERS)
+            registers_shrink<PRODUCER_REGISTERS>();
+        if (warp == CONSUMER_THREADS / WARP && elect_one()) {
+            Producer producer(arguments.loads, team, ring, arguments.left, arguments.right);
+            producer.start(tile, begin, begin + steps);
+#pragma unroll 1
+            for (int step = begin; step < begin + steps; step++)
+                producer.load(tile, step);
+            producer.finish();
+        }
+        __syncwarp();
+        if (arguments.split > 1) {
+            cluster_arrive();
+            cluster_wait();
+        }
+    } else {
+        if constexpr (TRADES_REGISTERS)
+            registers_grow<CONSUMER_REGISTERS>();
+        consume(arguments, team, Consumer(team, ring, warp), tile, steps);
+    }
+    // No block may leave while another still reads its sums.
+    if (arguments.split > 1) {
+        cluster_arrive();
+        cluster_wait();
+    }
+}
+
+extern "C" __global__ void __launch_bounds__(COMBINE_WARPS *WARP)
+    combine(const __grid_constant__ combine_arguments arguments)
+{
+    static_assert(COMBINE_QUADS == WARP);
+    __shared__ float4 warp_sums[COMBINE_WARPS][COMBINE_QUADS];
+    const gemm_output &output = arguments.output;
+    int lane = int(threadIdx.x) % WARP;
+    int warp = int(threadIdx.x) / WARP;
+    int quad = int(blockIdx.x) * COMBINE_QUADS + lane;
+    int row = quad / ceil_div(output.n, QUAD);
+    int column = quad % ceil_div(output.n, QUAD) * QUAD;
+    let_next_kernel_start();
+    wait_for_previous_kernel();
+
+    float4 sum = {};
+    if (row < output.m) {
+#pragma unroll 4
+        for (int group = warp; group < arguments.groups; group += COMBINE_WARPS)
+            sum += reinterpret_cast<const float4 *>(
+                arguments.partials)[partial_index(output, group, row, column)];
+    }
+    warp_sums[warp][lane] = sum;
+    __syncthreads();
+    if (warp == 0 && row < output.m) {
+#pragma unroll
+        for (int other = 1; other < COMBINE_WARPS; other++)
+            sum += warp_sums[other][lane];
+        store_quad(output, row, column, sum);
+    }
+}

@@ -1,0 +1,77 @@
+project('jitgemm', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0.0',
+  default_options: ['c_std=c11', 'warning_level=3', 'buildtype=debugoptimized'])
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+
+add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wconversion', '-Wno-sign-conversion',
+  '-Wno-missing-field-initializers',
+  '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wundef', '-Wvla', language: 'c')
+
+# Only the toolkit's headers are needed to build. dependency('cuda') would link the runtime.
+cuda_roots = get_option('toolkit') != '' ? [get_option('toolkit')] : ['/usr/local/cuda', '/opt/cuda', '/usr']
+cuda_include_dir = ''
+foreach root : cuda_roots
+  foreach prefix : [root, root / 'targets' / host_machine.cpu_family() + '-linux', root / 'targets/sbsa-linux']
+    if cuda_include_dir == '' and fs.is_file(prefix / 'include/cuda.h') and fs.is_file(prefix / 'include/nvrtc.h')
+      cuda_prefix = prefix
+      cuda_include_dir = prefix / 'include'
+    endif
+  endforeach
+endforeach
+if cuda_include_dir == ''
+  error('No cuda.h and nvrtc.h under ' + ', '.join(cuda_roots)
+    + '. Pass -Dtoolkit=DIR, or run tools/quickstart, which fetches them.')
+endif
+cuda_headers = declare_dependency(
+  compile_args: cuda_include_dir == '/usr/include' ? [] : ['-isystem', cuda_include_dir])
+
+core_dependencies = [
+  cuda_headers,
+  dependency('jansson', version: '>=2.11'),
+  dependency('libxxhash', version: '>=0.8'),
+  dependency('threads'),
+  cc.find_library('dl', required: false),
+  cc.find_library('m'),
+]
+core_includes = include_directories('.', 'host/include')
+
+subdir('kernels_src')
+subdir('jit')
+subdir('autotune')
+subdir('host')
+
+# The command and the tests link the layers directly; programs get the shared library.
+core_library = static_library('jitgemm_core', jit_sources, autotune_sources, host_sources,
+  c_args: '-DJITGEMM_CUDA_ROOT="@0@"'.format(cuda_prefix),
+  include_directories: core_includes,
+  dependencies: core_dependencies,
+  pic: true)
+core = declare_dependency(
+  link_with: core_library,
+  include_directories: core_includes,
+  dependencies: core_dependencies)
+
+# nodelete: fork and exit handlers and graphs' destructors point into the library.
+libjitgemm = shared_library('jitgemm',
+  link_whole: core_library,
+  dependencies: core_dependencies,
+  link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'host/exports.map', '-Wl,-z,nodelete'],
+  link_depends: 'host/exports.map',
+  version: meson.project_version(),
+  soversion: '0',
+  install: true)
+jitgemm = declare_dependency(link_with: libjitgemm, include_directories: 'host/include')
+meson.override_dependency('jitgemm', jitgemm)
+
+install_headers('host/include/jitgemm.h')
+import('pkgconfig').generate(
+  name: 'jitgemm',
+  description: 'Matrix products on NVIDIA GPUs, compiled and tuned at run time',
+  libraries: ['-L${libdir}', '-ljitgemm'])
+
+subdir('tools')
+subdir('tests')

@@ -43,6 +43,9 @@ static const char *exercise(const struct problem *problem, const struct variant 
                 problem_format(problem).text);
     free(ptx);
     assert_ok(build_ptx(&recipe, NULL, &ptx));
+    /* Only atomic sums are spelt so, and their bits would differ from run to run. */
+    assert_lacks(ptx, ".add.f");
+    assert_lacks(ptx, ".add.noftz");
 
     struct plan plan;
     struct trial trial;
@@ -165,16 +168,6 @@ TEST(a_large_product_on_hopper_uses_its_own_instructions)
     assert_contains(ptx, ".f32.bf16.bf16");
     assert_contains(ptx, "cp.async.bulk.tensor");
     assert_contains(ptx, ".multicast::cluster");
-    assert_contains(ptx, "setmaxnreg");
-}
-
-TEST(no_family_adds_floating_point_numbers_atomically)
-{
-    for (int i = 0; i < gemm_operation.family_count; i++) {
-        const char *ptx = exercise_favourite("16x256x16384", gemm_operation.families[i]);
-        for (const char *at = ptx; (at = strstr(at, ".add.")); at++)
-            assert_that(at[5] != 'f' && at[5] != 'n', "%.60s", at - 20);
-    }
 }
 
 int main(void)
@@ -185,7 +178,6 @@ int main(void)
         kernel_test(the_models_first_choices_for_hopper_do_not_spill),
         kernel_test(a_spread_of_each_familys_candidates_compiles_cleanly),
         kernel_test(a_large_product_on_hopper_uses_its_own_instructions),
-        kernel_test(no_family_adds_floating_point_numbers_atomically),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -44,7 +44,11 @@ int fake_context_depth(void)
 
 CUresult context_require(CUcontext *context)
 {
-    *context = depth > 0 ? stack[depth - 1] : NULL;
+    if (depth == 0) {
+        misuse(CUDA_SUCCESS, "no context is current");
+        return CUDA_ERROR_INVALID_CONTEXT;
+    }
+    *context = stack[depth - 1];
     return object_check(*context, FAKE_CONTEXT);
 }
 

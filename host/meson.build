@@ -5,6 +5,7 @@ host_sources = files(
   'gemm/operation.c',
   'gemm/persistent.c',
   'gemm/plain.c',
+  'gemm/skinny.c',
   'gemm/split.c',
   'gemm/tiny.c',
   'gemm/trial.c',

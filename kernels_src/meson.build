@@ -14,6 +14,7 @@ kernel_sources = files(
   'gemm/persistent.cu',
   'gemm/plain.cu',
   'gemm/plain.h',
+  'gemm/skinny.cu',
   'gemm/split.cu',
   'gemm/tiny.cu',
   'gemm/tiny.h',

@@ -33,7 +33,7 @@ struct gemm_operands {
 };
 
 extern const struct operation gemm_operation;
-extern const struct family gemm_persistent, gemm_split, gemm_tiny, gemm_plain;
+extern const struct family gemm_persistent, gemm_split, gemm_skinny, gemm_tiny, gemm_plain;
 
 static inline struct gemm gemm_of(const struct problem *problem)
 {

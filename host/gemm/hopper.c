@@ -184,6 +184,40 @@ int hopper_stages_that_fit(const struct hopper_shape *shape, const struct target
                       HOPPER_MOST_STAGES);
 }
 
+/* Stages for all the grid to be resident, and for the next kernel's grid to be so too. */
+static void offer_residencies(struct candidates *candidates, struct variant variant, int parts,
+                              int other_bytes)
+{
+    enum { FEWEST_STAGES = 3, MOST_RESIDENT = 5 };
+    const struct target *target = candidates->target;
+    int *v = variant.knobs;
+    struct hopper_shape shape = hopper_shape_of(candidates->problem, &variant);
+    int64_t steps = max64(2, ceil_div(shape.steps, parts));
+    int64_t per_sm = ceil_div(shape.units * shape.team * parts, target->sm_count);
+    int most = HOPPER_TRADES_REGISTERS(v[TILE_M], v[TILE_N]) ? 1 : MOST_RESIDENT;
+    int offered = 0;
+    for (int grids = 1; grids <= 2; grids++) {
+        int resident = (int)min64(grids * per_sm, most);
+        v[STAGES] =
+            (int)min64(hopper_stages_that_fit(&shape, target, resident, other_bytes), steps);
+        if (v[STAGES] != offered && v[STAGES] >= min64(FEWEST_STAGES, steps))
+            candidates_offer(candidates, &variant);
+        offered = v[STAGES];
+    }
+}
+
+void hopper_offer_stages(struct candidates *candidates, struct variant variant, int parts,
+                         int other_bytes)
+{
+    /* The producer cannot issue small stages as fast as memory delivers them. */
+    enum { LARGEST_DEEP_STAGE = (128 + 64) * 128 };
+    int *v = variant.knobs;
+    do {
+        offer_residencies(candidates, variant, parts, other_bytes);
+        v[TILE_K] *= 2;
+    } while (v[TILE_K] <= 128 && (v[TILE_M] + v[TILE_N]) * v[TILE_K] <= LARGEST_DEEP_STAGE);
+}
+
 void hopper_define(const struct problem *problem, const struct variant *variant,
                    struct recipe *recipe)
 {
@@ -201,6 +235,13 @@ void hopper_define(const struct problem *problem, const struct variant *variant,
     recipe_define(recipe, "WIDTH_2", v[TILE_N] - first_width);
     recipe_define(recipe, "LEFT_ACROSS", shape.left.across);
     recipe_define(recipe, "RIGHT_ACROSS", shape.right.across);
+}
+
+void hopper_define_reading_c(const struct problem *problem, const struct variant *variant,
+                             struct recipe *recipe)
+{
+    hopper_define(problem, variant, recipe);
+    recipe_define(recipe, "READS_C", (int)gemm_of(problem).reads_c);
 }
 
 static struct map_form form_of(const struct hopper_shape *shape, const struct hopper_side *side)
@@ -236,16 +277,30 @@ static struct hopper_loads loads_of(const struct hopper_shape *shape)
     };
 }
 
+/* Granlund and Montgomery's method. */
+static struct divisor divisor_of(int64_t value)
+{
+    unsigned shift = 0;
+    while (INT64_C(1) << shift < value)
+        shift++;
+    int64_t magic = (((INT64_C(1) << shift) - value) << 32) / value + 1;
+    return (struct divisor){(unsigned)value, (unsigned)magic, shift};
+}
+
 static struct hopper_walk walk_of(const struct hopper_shape *shape)
 {
     bool rows = shape->knobs[BAND_AXIS] == 0;
     const struct hopper_side *across = rows ? &shape->left : &shape->right;
+    int64_t along = shape->units / across->units;
+    int64_t width = min64(ceil_div(shape->knobs[BAND], across->cluster), across->units);
     return (struct hopper_walk){
         .units = (int)shape->units,
         .band_is_rows = rows,
-        .band = (int)min64(ceil_div(shape->knobs[BAND], across->cluster), across->units),
-        .across = (int)across->units,
-        .along = (int)(shape->units / across->units),
+        .along = (int)along,
+        .whole_bands = (int)(across->units / width),
+        .band_units = divisor_of(width * along),
+        .width = divisor_of(width),
+        .last_width = divisor_of(max64(1, across->units % width)),
     };
 }
 

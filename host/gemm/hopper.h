@@ -1,4 +1,4 @@
-/* What the two wgmma families share on the host: knobs, geometry, tensor maps and the cost model.
+/* What the wgmma families share on the host: knobs, geometry, tensor maps and the cost model.
  * kernels_src/gemm/hopper.h explains "left" and "right". */
 #ifndef HOST_GEMM_HOPPER_H
 #define HOST_GEMM_HOPPER_H
@@ -7,7 +7,7 @@
 #include "jit/launch.h"
 #include "kernels_src/gemm/hopper.h"
 
-/* Both families' knobs start with these. */
+/* Each family's knobs start with these. */
 enum {
     SWAP,
     TILE_M,
@@ -41,8 +41,6 @@ enum {
     [EVICT]     = {"evict",     0,  2,       0, 3, {0, 1, 2}},                                     \
     [PROMOTION] = {"promotion", 0,  3,       2, 3, {0, 2, 3}}
 // clang-format on
-
-enum { LARGEST_CLUSTER = 8 };
 
 struct hopper_side {
     int64_t extent; /* the product's rows, or its columns */
@@ -83,8 +81,17 @@ void hopper_enumerate(const struct family *family, struct candidates *candidates
 int hopper_stages_that_fit(const struct hopper_shape *shape, const struct target *target,
                            int blocks, int other_bytes);
 
+/* For a family whose blocks take one tile and one of `parts` of k: offers the variant with the
+ * numbers and depths of stages that are worth a race. */
+void hopper_offer_stages(struct candidates *candidates, struct variant variant, int parts,
+                         int other_bytes);
+
 void hopper_define(const struct problem *problem, const struct variant *variant,
                    struct recipe *recipe);
+
+/* The same, for kernels that also have READS_C compiled in. */
+void hopper_define_reading_c(const struct problem *problem, const struct variant *variant,
+                             struct recipe *recipe);
 
 /* A tensor map, but for the address and pitch. */
 struct map_form {
@@ -106,6 +113,11 @@ struct hopper_plan {
 status hopper_prepare(const struct plan *plan, const struct binary *binary, int split,
                       int shared_bytes, struct hopper_plan *prepared, int *resident);
 
+static inline struct hopper_parts hopper_parts_of(const struct hopper_loads *loads, int parts)
+{
+    return (struct hopper_parts){loads->steps / parts, loads->steps % parts};
+}
+
 status hopper_encode(const struct map_form *form, const void *data, int64_t ld,
                      struct tensor_map *map);
 status hopper_encode_operands(const struct plan *plan, const struct hopper_plan *prepared,
@@ -116,7 +128,7 @@ struct gemm_output hopper_output(const struct gemm *gemm, const struct gemm_oper
 
 /* How a family runs a shape, for the cost model. */
 struct hopper_schedule {
-    bool persistent;
+    enum { EPILOGUE_DEFERRED, EPILOGUE_THROUGH_SHARED, EPILOGUE_DIRECT } epilogue;
     int split, groups;
     int shared_bytes;
 };

@@ -36,7 +36,10 @@ double hopper_cost(const struct hopper_shape *shape, const struct hopper_schedul
     double memory = 2.0 * ((double)(g->m + g->n) * (double)g->k + (double)g->m * (double)g->n) /
                     (0.92 * target->memory_bytes_per_ns);
     double area = (double)v[TILE_M] * v[TILE_N];
-    double tail = schedule->persistent
+    double tail = schedule->epilogue == EPILOGUE_DIRECT
+                      ? (waves - 1) * 800 + per_sm * area * (schedule->split > 1 ? 0.17 : 0.08) -
+                            (schedule->split > 1 ? 200 : 0) - 200
+                  : schedule->epilogue == EPILOGUE_DEFERRED
                       ? area * 0.04 + per_sm * 250
                       : waves * 800 + per_sm * area * (schedule->split > 1 ? 0.15 : 0.08) - 800;
     return 1600 + soft_max(soft_max(sm, latency), soft_max(l2, memory)) + tail +

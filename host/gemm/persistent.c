@@ -76,7 +76,8 @@ static void offer(struct candidates *candidates, struct variant variant)
     bool has_room_to_grow = shape.left.units > 1 && shape.right.units > 1;
     if (area < LARGE_TILE && blocks > 2 * target->sm_count && has_room_to_grow)
         return;
-    if (area > 2 * CHUNK * CHUNK && 2 * blocks < target->sm_count)
+    if ((area > 2 * CHUNK * CHUNK && 2 * blocks < target->sm_count) ||
+        (shape.left.extent <= CHUNK / 2 && shape.right.extent > CHUNK))
         return;
 
     v[STAGES] = hopper_stages_that_fit(&shape, target, 1, buffer_bytes(v));
@@ -100,16 +101,9 @@ static double cost(const struct problem *problem, const struct target *target,
                    const struct variant *variant)
 {
     struct hopper_shape shape = hopper_shape_of(problem, variant);
-    struct hopper_schedule schedule = {true, 1, 1,
+    struct hopper_schedule schedule = {EPILOGUE_DEFERRED, 1, 1,
                                        shared_bytes(&shape, count_buffers(&shape, target))};
     return hopper_cost(&shape, &schedule, target);
-}
-
-static void define(const struct problem *problem, const struct variant *variant,
-                   struct recipe *recipe)
-{
-    hopper_define(problem, variant, recipe);
-    recipe_define(recipe, "READS_C", (int)gemm_of(problem).reads_c);
 }
 
 static status prepare(struct plan *plan, const struct binary *binary)
@@ -161,6 +155,6 @@ static status launch(const struct plan *plan, const void *untyped, CUstream stre
 }
 
 const struct family gemm_persistent = {
-    "persistent", "gemm/persistent.cu", knobs, KNOBS, enumerate, objection, cost, define, prepare,
-    launch,
+    "persistent", "gemm/persistent.cu",    knobs,   KNOBS,  enumerate, objection,
+    cost,         hopper_define_reading_c, prepare, launch,
 };

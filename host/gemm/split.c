@@ -58,69 +58,32 @@ static const char *objection(const struct problem *problem, const struct target 
     return NULL;
 }
 
-/* Stages for all the grid to be resident, and for the next kernel's grid to be so too. */
-static void offer_stages(struct candidates *candidates, struct variant variant)
-{
-    enum { FEWEST_STAGES = 3, MOST_RESIDENT = 4 };
-    const struct target *target = candidates->target;
-    int *v = variant.knobs;
-    struct hopper_shape shape = hopper_shape_of(candidates->problem, &variant);
-    int parts = v[SPLIT] * v[GROUPS];
-    int64_t steps = max64(2, ceil_div(shape.steps, parts));
-    int64_t per_sm = ceil_div(shape.units * shape.team * parts, target->sm_count);
-    int most = HOPPER_TRADES_REGISTERS(v[TILE_M], v[TILE_N]) ? 1 : MOST_RESIDENT;
-    int offered = 0;
-    for (int grids = 1; grids <= 2; grids++) {
-        int resident = (int)min64(grids * per_sm, most);
-        v[STAGES] = (int)min64(hopper_stages_that_fit(&shape, target, resident, 0), steps);
-        if (v[STAGES] != offered && v[STAGES] >= min64(FEWEST_STAGES, steps))
-            candidates_offer(candidates, &variant);
-        offered = v[STAGES];
-    }
-}
-
-static void offer_depths(struct candidates *candidates, struct variant variant)
-{
-    /* The producer cannot issue small stages as fast as memory delivers them. */
-    enum { SMALL_TILE = 64 + 64 };
-    offer_stages(candidates, variant);
-    variant.knobs[TILE_K] *= 2;
-    if (variant.knobs[TILE_M] + variant.knobs[TILE_N] <= SMALL_TILE)
-        offer_stages(candidates, variant);
-}
-
 static void offer(struct candidates *candidates, struct variant variant)
 {
-    enum { NARROW = 32, SHORTEST_GROUP = 8, LARGE_TILE = 128 * 128 };
+    enum { SHORTEST_GROUP = 8, SMALL_TILE = 64 * 64, LARGE_TILE = 128 * 128 };
     static const int splits[] = {1, 2, 3, 4, 6, 8};
     int *v = variant.knobs;
     struct hopper_shape shape = hopper_shape_of(candidates->problem, &variant);
     int64_t sms = candidates->target->sm_count;
     int64_t tiles = shape.units * shape.team;
     int area = v[TILE_M] * v[TILE_N];
-    /* Narrow tiles wait for memory, so several share an SM. Others want one wave. */
-    bool narrow = v[TILE_N] <= NARROW && shape.right.units == 1;
-    int64_t most_blocks = narrow ? 4 * sms : area <= 64 * 128 ? 2 * sms : sms;
-    bool cannot_persist = shape.gemm.align_c < 16 && area >= LARGE_TILE / 2;
-    bool spans_a_side = ceil_div(shape.right.extent, v[TILE_N]) == 1 ||
-                        (ceil_div(shape.left.extent, v[TILE_M]) == 1 && v[TILE_N] % 64 == 0);
+    /* More than one wave is the persistent family's work, if it can store C. */
+    bool only_choice = shape.gemm.align_c < 16 && area >= LARGE_TILE / 2;
+    int64_t most_blocks = area <= LARGE_TILE / 2 ? 2 * sms : sms;
 
     for (int i = 0; i < COUNT_OF(splits); i++) {
         v[SPLIT] = splits[i];
         int64_t blocks = tiles * v[SPLIT];
-        if (blocks > most_blocks && (v[SPLIT] > 1 || !(cannot_persist || spans_a_side)))
+        if (blocks > most_blocks && (v[SPLIT] > 1 || !only_choice))
             break;
-        if (narrow && shape.team > 1)
-            break;
-        /* Few blocks are right only if the tile cannot shrink. */
-        if (3 * blocks >= 2 * sms || (area <= 64 * 64 && 4 * blocks >= sms) || area <= 64 * 16)
-            offer_depths(candidates, variant);
+        if (3 * blocks >= 2 * sms && area >= SMALL_TILE)
+            hopper_offer_stages(candidates, variant, v[SPLIT], 0);
 
         struct variant grouped = variant;
         grouped.knobs[GROUPS] = (int)(sms / blocks);
         if (v[SPLIT] <= 2 && tiles * LARGEST_CLUSTER <= sms && shape.team == 1 &&
             shape.steps >= SHORTEST_GROUP * (sms / tiles))
-            offer_depths(candidates, grouped);
+            hopper_offer_stages(candidates, grouped, v[SPLIT] * grouped.knobs[GROUPS], 0);
     }
 }
 
@@ -136,8 +99,8 @@ static double cost(const struct problem *problem, const struct target *target,
                    const struct variant *variant)
 {
     struct hopper_shape shape = hopper_shape_of(problem, variant);
-    struct hopper_schedule schedule = {false, variant->knobs[SPLIT], variant->knobs[GROUPS],
-                                       shared_bytes(&shape)};
+    struct hopper_schedule schedule = {EPILOGUE_THROUGH_SHARED, variant->knobs[SPLIT],
+                                       variant->knobs[GROUPS], shared_bytes(&shape)};
     return hopper_cost(&shape, &schedule, target);
 }
 
@@ -164,9 +127,7 @@ static status prepare(struct plan *plan, const struct binary *binary)
 static status launch_parts(struct state *state, struct split_arguments *arguments, int groups,
                            CUstream stream)
 {
-    int parts = arguments->split * groups;
-    arguments->part_steps = arguments->loads.steps / parts;
-    arguments->longer_parts = arguments->loads.steps % parts;
+    arguments->parts = hopper_parts_of(&arguments->loads, arguments->split * groups);
     state->hopper.launch.blocks[1] = (unsigned)groups;
     TRY(launch_kernel(&state->hopper.launch, arguments, stream));
     if (groups == 1)

@@ -47,6 +47,11 @@ inline Real widen(Element value)
 }
 #endif
 
+inline void operator+=(float4 &sum, float4 term)
+{
+    sum = {sum.x + term.x, sum.y + term.y, sum.z + term.z, sum.w + term.w};
+}
+
 // Rounds to the nearest, and to even on a tie.
 inline Element narrow(Real value)
 {

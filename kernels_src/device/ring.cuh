@@ -41,16 +41,16 @@ class Ring
     }
 
     // For the producer: waits for the stage to be free, and returns the barrier for its loads.
-    u32 claim(u32 bytes) const
+    u32 claim() const
     {
         mbarrier_wait(empty(current), parity ^ 1);
-        mbarrier_expect(full(current), bytes);
         return full(current);
     }
 
     // For the producer, at the end. Readers in other blocks must not signal a block that is gone.
     void drain()
     {
+#pragma unroll 1
         for (u32 i = 0; i < stages; i++, advance())
             mbarrier_wait(empty(current), parity ^ 1);
     }

@@ -48,6 +48,16 @@ inline void load_matrices(u32 address, u32 *r)
                      : "memory");
 }
 
+inline float4 load_shared(u32 address)
+{
+    float4 v;
+    asm volatile("ld.shared.v4.f32 {%0, %1, %2, %3}, [%4];"
+                 : "=f"(v.x), "=f"(v.y), "=f"(v.z), "=f"(v.w)
+                 : "r"(address)
+                 : "memory");
+    return v;
+}
+
 // The addresses of these two come from cluster_address.
 inline float4 load_from_cluster(u32 address)
 {

@@ -1,4 +1,4 @@
-// The main loop of the wgmma families: one producer thread keeps a ring of stages full with TMA,
+// The main loop of the wgmma families: one producer warp keeps a ring of stages full with TMA,
 // and consumer warpgroups multiply from it.
 //
 // Parameters:
@@ -43,7 +43,7 @@ constexpr int FIRST_CONSUMER_BARRIER = 2;
 static_assert(CONSUMER_ROWS % WGMMA_M == 0 && TILE_K % SLAB_WIDTH == 0);
 static_assert(WIDTH_1 + WIDTH_2 == TILE_N && WIDTH_1 <= WGMMA_WIDEST && TILE_N % 8 == 0);
 static_assert(!RIGHT_ACROSS || WIDTH_2 == 0 || WIDTH_1 % SLAB_WIDTH == 0);
-static_assert(HOPPER_MOST_STAGES * Ring::BARRIER_BYTES_PER_STAGE <= HOPPER_BARRIER_BYTES);
+static_assert(HOPPER_MOST_STAGES * Ring::BARRIER_BYTES_PER_STAGE < HOPPER_BARRIER_BYTES);
 
 WGMMA_DEFINE(multiply_first, WIDTH_1, LEFT_ACROSS, RIGHT_ACROSS)
 #if WIDTH_2
@@ -103,7 +103,8 @@ struct Operand {
     {
 #pragma unroll 1
         for (int step = begin + reader; step < end; step += readers)
-            for_each_box(origin, step, [&](u32, int x, int y) { tma_prefetch(map, x, y); });
+            if (elect_one())
+                for_each_box(origin, step, [&](u32, int x, int y) { tma_prefetch(map, x, y); });
     }
 };
 
@@ -120,6 +121,22 @@ inline u32 stage_address(u32 stage)
 struct Tile {
     int row, column;
 };
+
+// One part of k.
+struct Steps {
+    int first, count;
+
+    Steps(const hopper_parts &parts, int part)
+        : first(part * parts.steps + min(part, parts.longer)),
+          count(parts.steps + (part < parts.longer))
+    {
+    }
+};
+
+inline u32 divide(u32 n, const divisor &by)
+{
+    return (__umulhi(n, by.magic) + n) >> by.shift;
+}
 
 // This block's place among those that share operands with it.
 struct Team {
@@ -153,6 +170,12 @@ struct Team {
         return m_log2 + n_log2 > 0;
     }
 
+    // The rank of the block that has this one's place in another team.
+    u32 rank_in(int team) const
+    {
+        return cluster_rank() - first_rank + (team << (m_log2 + n_log2));
+    }
+
     // The ranks in this block's row of the team, and in its column.
     u32 left_sharers() const
     {
@@ -171,11 +194,12 @@ struct Team {
     // It may lie outside the matrix. The block then still loads its parts for the others.
     Tile tile(const hopper_walk &walk, u32 unit) const
     {
-        u32 band = unit / u32(walk.band * walk.along);
-        u32 within = unit - band * walk.band * walk.along;
-        u32 width = min(walk.band, walk.across - int(band) * walk.band);
-        int across = int(band * walk.band + within % width);
-        int along = int(band % 2 ? walk.along - 1 - within / width : within / width);
+        u32 band = divide(unit, walk.band_units);
+        u32 within = unit - band * walk.band_units.value;
+        divisor width = band < walk.whole_bands ? walk.width : walk.last_width;
+        u32 place = divide(within, width);
+        int across = int(band * walk.width.value + within - place * width.value);
+        int along = int(band % 2 ? walk.along - 1 - place : place);
         return {(((walk.band_is_rows ? across : along) << m_log2) + m) * TILE_M,
                 (((walk.band_is_rows ? along : across) << n_log2) + n) * TILE_N};
     }
@@ -202,13 +226,15 @@ inline Ring start_block(const hopper_loads &loads, const Team &team, const tenso
     return ring;
 }
 
-// The one thread that loads.
+// The warp that loads. All its lanes run the loop, and one issues the copies: ptxas then keeps the
+// loop in uniform registers, which is where TMA wants its operands.
 struct Producer {
     const hopper_loads &loads;
     const Team &team;
     Ring ring;
     Left left;
     Right right;
+    bool has_waited = false;
 
     Producer(const hopper_loads &loads, const Team &team, Ring ring, const tensor_map &left_map,
              const tensor_map &right_map)
@@ -220,23 +246,30 @@ struct Producer {
     {
     }
 
-    // Waits for the previous kernel. The first tile will need steps `begin` to `end`.
-    void start(Tile tile, int begin, int end) const
+    // The first tile will need steps `begin` to `end`.
+    void prefetch(Tile tile, int begin, int end) const
     {
         end = min(end, begin + loads.prefetch_steps);
         left.prefetch(tile.row, begin, end, tile.column / TILE_N >> team.n_log2, loads.units_n);
         right.prefetch(tile.column, begin, end, tile.row / TILE_M >> team.m_log2, loads.units_m);
-        wait_for_previous_kernel();
-        if (loads.trigger == TRIGGER_AFTER_WAIT)
-            let_next_kernel_start();
     }
 
     void load(Tile tile, int step)
     {
-        u32 barrier = ring.claim(loads.stage_bytes);
+        u32 barrier = ring.claim();
         u32 stage = stage_address(ring.stage());
-        left.load(stage, tile.row, step, barrier);
-        right.load(stage + Left::BYTES, tile.column, step, barrier);
+        // As late as can be, so that only the copies themselves come after it.
+        if (!has_waited) {
+            wait_for_previous_kernel();
+            if (loads.trigger == TRIGGER_AFTER_WAIT)
+                let_next_kernel_start();
+            has_waited = true;
+        }
+        if (elect_one()) {
+            mbarrier_expect(barrier, loads.stage_bytes);
+            left.load(stage, tile.row, step, barrier);
+            right.load(stage + Left::BYTES, tile.column, step, barrier);
+        }
         ring.advance();
     }
 
@@ -246,6 +279,16 @@ struct Producer {
             let_next_kernel_start();
         if (team.multicasts())
             ring.drain();
+    }
+
+    // All the work of a block that has one tile.
+    void load_only(Tile tile, Steps steps)
+    {
+        prefetch(tile, steps.first, steps.first + steps.count);
+#pragma unroll 1
+        for (int step = steps.first; step < steps.first + steps.count; step++)
+            load(tile, step);
+        finish();
     }
 };
 
@@ -259,10 +302,9 @@ struct Consumer {
     Consumer(const Team &team, Ring ring, int warp) : ring(ring), index(warp / 4)
     {
         // Spread over the warps, which then signal side by side.
-        constexpr int most_ranks = 8;
         int rank = int(threadIdx.x) % WARP * 4 + warp % 4;
         u32 sharers = team.left_sharers() | team.right_sharers();
-        signals = rank < most_ranks && (sharers >> rank & 1) ? rank : -1;
+        signals = rank < LARGEST_CLUSTER && (sharers >> rank & 1) ? rank : -1;
     }
 
     void release(u32 stage) const
@@ -308,6 +350,16 @@ struct Consumer {
         wgmma_wait<0>();
         wgmma_pin(sums);
         release(previous_stage);
+    }
+
+    void multiply_all(float (&sums)[SUMS], int steps)
+    {
+        int step = 0;
+#pragma unroll 1
+        do
+            multiply(sums, step == 0);
+        while (++step < steps);
+        finish(sums);
     }
 
     void sync() const

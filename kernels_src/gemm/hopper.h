@@ -1,4 +1,4 @@
-/* The arguments and geometry of the two wgmma families. The host and the kernels both read this
+/* The arguments and geometry of the wgmma families. The host and the kernels both read this
  * file.
  *
  * The kernels multiply a "left" operand, which gives the product its rows, by a "right" one. Those
@@ -18,6 +18,8 @@ enum {
     LONGEST_BOX = 256,           /* of a TMA copy, in rows */
     HOPPER_BARRIER_BYTES = 1024, /* shared memory starts with the barriers; the ring follows */
     HOPPER_MOST_STAGES = 32,
+    LARGEST_CLUSTER = 8,
+    FRAGMENT_BYTES = 16 * 8 * 4,
     CHUNK = 64, /* the persistent family stores C in squares of this side */
     CHUNK_BYTES = CHUNK * SLAB_ROW_BYTES,
     COMBINE_QUADS = 32, /* a block of the split family's second kernel sums this many quads, */
@@ -44,8 +46,21 @@ enum {
     (128 * HOPPER_CONSUMERS(tile_m) + (HOPPER_TRADES_REGISTERS(tile_m, tile_n) ? 128 : 32))
 #define HOPPER_CHUNKS(tile_m, tile_n) ((tile_m) / CHUNK * (((tile_n) + CHUNK - 1) / CHUNK))
 
+/* The skinny family's inbox follows the ring. */
+#define SKINNY_FRAGMENTS(tile_m, tile_n) ((tile_m) / 16 * ((tile_n) / 8))
+#define SKINNY_INBOX_BYTES(tile_m, tile_n, split)                                                  \
+    ((split) > 1                                                                                   \
+         ? (SKINNY_FRAGMENTS(tile_m, tile_n) + (split)-1) / (split) * (split)*FRAGMENT_BYTES       \
+         : 0)
+
 struct __attribute__((aligned(128))) tensor_map {
     unsigned long long opaque[16];
+};
+
+/* For n below 2^31, n / value is ((n * magic >> 32) + n) >> shift. A true division takes a few
+ * hundred cycles, which a short kernel would feel. */
+struct divisor {
+    unsigned value, magic, shift;
 };
 
 /* The order of a cluster's tiles, or "units". They are walked in bands: across the band first and
@@ -53,9 +68,16 @@ struct __attribute__((aligned(128))) tensor_map {
  * in the L2. */
 struct hopper_walk {
     int units;
-    int band_is_rows;  /* a band is some rows of units; otherwise some columns */
-    int band;          /* its width */
-    int across, along; /* units in the whole product */
+    int band_is_rows; /* a band is some rows of units; otherwise some columns */
+    int along;        /* a band's length in units */
+    int whole_bands;  /* a narrower one may follow */
+    struct divisor band_units, width, last_width;
+};
+
+/* k's steps, dealt into parts. */
+struct hopper_parts {
+    int steps;  /* in each */
+    int longer; /* this many take one more */
 };
 
 struct hopper_loads {
@@ -85,9 +107,18 @@ struct split_arguments {
     struct hopper_loads loads;
     struct hopper_walk walk;
     struct gemm_output output;
-    float *partials;              /* [group][row][quad], when there are groups; otherwise NULL */
-    int split;                    /* parts of k within a cluster */
-    int part_steps, longer_parts; /* the first parts take one step more */
+    float *partials; /* [group][row][quad], when there are groups; otherwise NULL */
+    int split;       /* parts of k within a cluster */
+    struct hopper_parts parts;
+};
+
+struct skinny_arguments {
+    struct tensor_map left, right;
+    struct hopper_loads loads;
+    struct hopper_walk walk;
+    struct gemm_output output;
+    int split; /* a power of two */
+    struct hopper_parts parts;
 };
 
 struct combine_arguments {

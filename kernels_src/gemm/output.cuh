@@ -12,11 +12,6 @@ constexpr int SUMS_TILE_ROWS = SUMS_ROWS(TILE_M, TILE_N, SWAP);
 constexpr int SUMS_TILE_QUADS = (SWAP ? TILE_M : TILE_N) / QUAD; // in a row
 constexpr int SUMS_TILE_PITCH = SUMS_PITCH(TILE_M, TILE_N, SWAP);
 
-inline void operator+=(float4 &sum, float4 term)
-{
-    sum = {sum.x + term.x, sum.y + term.y, sum.z + term.z, sum.w + term.w};
-}
-
 // Stores a warp's 16 x TILE_N sums, laid out as mma and wgmma do, from row `first` of the product.
 inline void spill_fragments(float *tile, int first, const float *sums)
 {

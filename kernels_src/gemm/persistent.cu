@@ -52,12 +52,15 @@ inline void load_c(Producer &producer, const tensor_map &c, Tile tile)
 #pragma unroll 1
     for (int first = 0; first < CHUNKS; first += CHUNKS_PER_STAGE) {
         int count = CONSUMERS * min(CHUNKS_PER_STAGE, CHUNKS - first);
-        u32 barrier = producer.ring.claim(count * CHUNK_BYTES);
+        u32 barrier = producer.ring.claim();
+        if (elect_one())
+            mbarrier_expect(barrier, count * CHUNK_BYTES);
 #pragma unroll 1
         for (int i = 0; i < count; i++) {
             int2 corner = chunk_corner(tile, i % CONSUMERS, first + i / CONSUMERS);
-            tma_load(stage_address(producer.ring.stage()) + i * CHUNK_BYTES, &c, corner.x, corner.y,
-                     barrier, cache_policy(false));
+            if (elect_one())
+                tma_load(stage_address(producer.ring.stage()) + i * CHUNK_BYTES, &c, corner.x,
+                         corner.y, barrier, cache_policy(false));
         }
         producer.ring.advance();
     }
@@ -69,8 +72,9 @@ inline void produce(const persistent_arguments &arguments, const Team &team, Rin
     int steps = arguments.loads.steps;
     u32 unit = cluster_index();
     Tile tile = team.tile(arguments.walk, unit);
-    tma_prefetch_map(&arguments.c);
-    producer.start(tile, 0, steps);
+    if (elect_one())
+        tma_prefetch_map(&arguments.c);
+    producer.prefetch(tile, 0, steps);
     for (;;) {
         // Going back the way it came, a wave starts on what the one before left in the L2.
         bool backwards = arguments.zigzag_wave && unit / arguments.zigzag_wave % 2;
@@ -246,7 +250,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
     if (warp >= CONSUMER_THREADS / WARP) {
         if constexpr (TRADES_REGISTERS)
             registers_shrink<PRODUCER_REGISTERS>();
-        if (warp == CONSUMER_THREADS / WARP && elect_one())
+        if (warp == CONSUMER_THREADS / WARP)
             produce(arguments, team, ring);
     } else {
         if constexpr (TRADES_REGISTERS)

@@ -1,4 +1,4 @@
-// 16-bit GEMM on Hopper for products with few tiles: few rows, a small C, or a deep k. Each block
+// 16-bit GEMM on Hopper for products with too few large tiles to fill the SMs. Each block
 // takes one tile and one part of k, and C may have any alignment.
 //
 // k is divided on two levels, and the parts are added in fp32 in a fixed order:
@@ -10,8 +10,6 @@
 // Parameters: those of gemm/hopper.cuh. The grid is clusters by groups.
 #include "gemm/hopper.cuh"
 #include "gemm/output.cuh"
-
-constexpr int MOST_PARTS = 8; // in a cluster
 
 inline i64 partial_index(const gemm_output &output, int group, int row, int column)
 {
@@ -36,31 +34,29 @@ inline void add_parts(const split_arguments &arguments, const Team &team, Tile t
     int slots_log2 = split > 4 ? 3 : split > 2 ? 2 : 1; // for each quad
     int slots_mask = (1 << slots_log2) - 1;
     int stride = split * CONSUMER_THREADS;
-    u32 first_rank = cluster_rank() - team.first_rank;
 
 #pragma unroll 1
     for (int first =
              (int(threadIdx.x) / WARP * split + team.index) * WARP + int(threadIdx.x) % WARP;
-         first < quads.count; first += stride * (MOST_PARTS >> slots_log2)) {
-        float4 sums[MOST_PARTS];
+         first < quads.count; first += stride * (LARGEST_CLUSTER >> slots_log2)) {
+        float4 sums[LARGEST_CLUSTER];
 #pragma unroll
-        for (int slot = 0; slot < MOST_PARTS; slot++) {
+        for (int slot = 0; slot < LARGEST_CLUSTER; slot++) {
             int quad = first + (slot >> slots_log2) * stride;
             int part = slot & slots_mask;
             sums[slot] = {};
             if (part < split && quad < quads.count)
-                sums[slot] = load_from_cluster(
-                    cluster_address(stage_address(0) + Quads::offset(quad) * sizeof(float),
-                                    first_rank + (part << (team.m_log2 + team.n_log2))));
+                sums[slot] = load_from_cluster(cluster_address(
+                    stage_address(0) + Quads::offset(quad) * sizeof(float), team.rank_in(part)));
         }
 #pragma unroll
-        for (int gap = 1; gap < MOST_PARTS; gap *= 2)
+        for (int gap = 1; gap < LARGEST_CLUSTER; gap *= 2)
 #pragma unroll
-            for (int slot = 0; slot < MOST_PARTS; slot += 2 * gap)
+            for (int slot = 0; slot < LARGEST_CLUSTER; slot += 2 * gap)
                 if (gap == 1 || gap <= slots_mask)
                     sums[slot] += sums[slot + gap];
 #pragma unroll
-        for (int slot = 0; slot < MOST_PARTS; slot += 2) {
+        for (int slot = 0; slot < LARGEST_CLUSTER; slot += 2) {
             int quad = first + (slot >> slots_log2) * stride;
             if ((slot & slots_mask) == 0 && quad < quads.count)
                 deliver(arguments, quads.row(quad), quads.column(quad), sums[slot]);
@@ -73,12 +69,7 @@ inline void consume(const split_arguments &arguments, const Team &team, Consumer
 {
     float sums[SUMS];
     wait_for_previous_kernel();
-    int step = 0;
-#pragma unroll 1
-    do
-        consumer.multiply(sums, step == 0);
-    while (++step < steps);
-    consumer.finish(sums);
+    consumer.multiply_all(sums, steps);
 
     Consumer::sync_all();
     int first_row = consumer.index * CONSUMER_ROWS + int(threadIdx.x) / WARP % 4 * 16;
@@ -97,25 +88,16 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
     gemm(const __grid_constant__ split_arguments arguments)
 {
     Team team(arguments.loads);
-    Tile tile = team.tile(arguments.walk, cluster_index());
-    int part = int(blockIdx.y) * arguments.split + team.index;
-    int begin = part * arguments.part_steps + min(part, arguments.longer_parts);
-    int steps = arguments.part_steps + (part < arguments.longer_parts);
-
     Ring ring = start_block(arguments.loads, team, arguments.left, arguments.right);
+    Tile tile = team.tile(arguments.walk, cluster_index());
+    Steps steps(arguments.parts, int(blockIdx.y) * arguments.split + team.index);
     int warp = warp_index();
     if (warp >= CONSUMER_THREADS / WARP) {
         if constexpr (TRADES_REGISTERS)
             registers_shrink<PRODUCER_REGISTERS>();
-        if (warp == CONSUMER_THREADS / WARP && elect_one()) {
-            Producer producer(arguments.loads, team, ring, arguments.left, arguments.right);
-            producer.start(tile, begin, begin + steps);
-#pragma unroll 1
-            for (int step = begin; step < begin + steps; step++)
-                producer.load(tile, step);
-            producer.finish();
-        }
-        __syncwarp();
+        if (warp == CONSUMER_THREADS / WARP)
+            Producer(arguments.loads, team, ring, arguments.left, arguments.right)
+                .load_only(tile, steps);
         if (arguments.split > 1) {
             cluster_arrive();
             cluster_wait();
@@ -123,7 +105,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
     } else {
         if constexpr (TRADES_REGISTERS)
             registers_grow<CONSUMER_REGISTERS>();
-        consume(arguments, team, Consumer(team, ring, warp), tile, steps);
+        consume(arguments, team, Consumer(team, ring, warp), tile, steps.count);
     }
     // No block may leave while another still reads its sums.
     if (arguments.split > 1) {

@@ -1,0 +1,121 @@
+/* The family for small tiles: kernels_src/gemm/skinny.cu. */
+#include <assert.h>
+
+#include "host/gemm/hopper.h"
+#include "jit/numbers.h"
+
+enum { SPLIT = HOPPER_KNOBS /* parts of k within a cluster */, KNOBS };
+
+static const struct knob knobs[KNOBS] = {
+    HOPPER_KNOB_ROWS,
+    [SPLIT] = {.name = "split", .lowest = 1, .highest = LARGEST_CLUSTER, .fallback = 1},
+};
+
+static_assert(sizeof(struct hopper_plan) <= PLAN_STATE_SIZE, "the state fits in a plan");
+
+static int inbox_bytes(const int *v)
+{
+    return SKINNY_INBOX_BYTES(v[TILE_M], v[TILE_N], v[SPLIT]);
+}
+
+static int shared_bytes(const struct hopper_shape *shape)
+{
+    return HOPPER_BARRIER_BYTES + shape->knobs[STAGES] * shape->stage_bytes +
+           inbox_bytes(shape->knobs);
+}
+
+static const char *objection(const struct problem *problem, const struct target *target,
+                             const struct variant *variant)
+{
+    const int *v = variant->knobs;
+    const char *shared_objection = hopper_objection(problem, target, variant);
+    if (shared_objection)
+        return shared_objection;
+    struct hopper_shape shape = hopper_shape_of(problem, variant);
+    if (v[TILE_M] > 128 || v[TILE_N] > 128 || HOPPER_TRADES_REGISTERS(v[TILE_M], v[TILE_N]))
+        return "the tile is too large";
+    if (!v[SWAP] && shape.gemm.align_c < 4)
+        return "unless swapped, the rows of C must be aligned to 4 bytes";
+    if ((v[SPLIT] & (v[SPLIT] - 1)) != 0 || shape.team * v[SPLIT] > LARGEST_CLUSTER)
+        return "split is a power of two, and a cluster has at most 8 blocks";
+    if (v[SPLIT] > shape.steps)
+        return "k has fewer steps than parts";
+    if (shared_bytes(&shape) > target->shared_bytes)
+        return "the stages do not fit in shared memory";
+    return NULL;
+}
+
+static void offer(struct candidates *candidates, struct variant variant)
+{
+    enum { NARROW = 32, SMALLEST_TILES = 64 * 16 };
+    int *v = variant.knobs;
+    struct hopper_shape shape = hopper_shape_of(candidates->problem, &variant);
+    int64_t sms = candidates->target->sm_count;
+    bool spans_a_side = shape.right.extent <= v[TILE_N] ||
+                        (shape.left.extent <= v[TILE_M] && v[TILE_N] % SLAB_WIDTH == 0);
+    /* Narrow tiles wait for memory, so several share an SM, and multicast saves them little. */
+    bool narrow = v[TILE_N] <= NARROW && shape.right.extent <= v[TILE_N];
+    if (narrow && shape.team > 1)
+        return;
+
+    for (v[SPLIT] = 1; v[SPLIT] <= LARGEST_CLUSTER; v[SPLIT] *= 2) {
+        int64_t blocks = shape.units * shape.team * v[SPLIT];
+        if (blocks > (narrow ? 4 : 2) * sms && (v[SPLIT] > 1 || !spans_a_side))
+            break;
+        /* Few blocks are right only if the tile cannot shrink. */
+        if (3 * blocks >= sms || v[TILE_M] * v[TILE_N] <= SMALLEST_TILES)
+            hopper_offer_stages(candidates, variant, v[SPLIT], inbox_bytes(v));
+    }
+}
+
+static void enumerate(const struct problem *problem, const struct target *target,
+                      struct candidates *candidates)
+{
+    (void)problem;
+    (void)target;
+    hopper_enumerate(&gemm_skinny, candidates, offer);
+}
+
+static double cost(const struct problem *problem, const struct target *target,
+                   const struct variant *variant)
+{
+    struct hopper_shape shape = hopper_shape_of(problem, variant);
+    struct hopper_schedule schedule = {EPILOGUE_DIRECT, variant->knobs[SPLIT], 1,
+                                       shared_bytes(&shape)};
+    return hopper_cost(&shape, &schedule, target);
+}
+
+static status prepare(struct plan *plan, const struct binary *binary)
+{
+    struct hopper_shape shape = hopper_shape_of(&plan->problem, &plan->variant);
+    struct hopper_plan prepared;
+    int resident = 0;
+    TRY(hopper_prepare(plan, binary, plan->variant.knobs[SPLIT], shared_bytes(&shape), &prepared,
+                       &resident));
+    prepared.launch.blocks[0] *= (unsigned)shape.units;
+    memcpy(plan->state, &prepared, sizeof prepared);
+    return STATUS_OK;
+}
+
+static status launch(const struct plan *plan, const void *untyped, CUstream stream)
+{
+    const struct gemm_operands *operands = untyped;
+    struct gemm g = gemm_of(&plan->problem);
+    struct hopper_plan prepared;
+    memcpy(&prepared, plan->state, sizeof prepared);
+    int split = plan->variant.knobs[SPLIT];
+    struct skinny_arguments arguments = {
+        .loads = prepared.loads,
+        .walk = prepared.walk,
+        .output = hopper_output(&g, operands),
+        .split = split,
+        .parts = hopper_parts_of(&prepared.loads, split),
+    };
+    TRY(hopper_encode_operands(plan, &prepared, operands, &arguments.left, &arguments.right));
+    return launch_kernel(&prepared.launch, &arguments, stream);
+}
+
+const struct family gemm_skinny = {
+    "skinny", "gemm/skinny.cu",        knobs,   KNOBS,  enumerate, objection,
+    cost,     hopper_define_reading_c, prepare, launch,
+};

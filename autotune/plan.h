@@ -6,7 +6,7 @@
 
 #include "autotune/variant.h"
 
-enum { PLAN_STATE_SIZE = 320 };
+enum { PLAN_STATE_SIZE = 384 };
 
 /* Plain data: it may be copied, and is valid until its context is released. */
 struct plan {

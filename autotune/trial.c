@@ -24,6 +24,7 @@ status trial_open(struct context *context, const struct problem *problem, struct
 
 void trial_close(struct trial *trial)
 {
+    workspace_forget(trial->context, trial->stream);
     cu.StreamSynchronize(trial->stream);
     for (int i = 0; i < trial->allocation_count; i++)
         cu.MemFree(trial->allocations[i]);

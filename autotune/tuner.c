@@ -9,22 +9,22 @@
 #include "jit/counters.h"
 #include "jit/numbers.h"
 
-enum { MOST_RACERS = 96 };
+enum { MOST_RACERS = 64, SCREEN_GROUP = 6 };
 
 /* How wide each round is. */
 struct breadth {
     int first_heat, second_heat, leaders;
 };
-static const struct breadth default_breadth = {24, 8, 3};
-static const struct breadth exhaustive_breadth = {MOST_RACERS, 20, 6};
+static const struct breadth default_breadth = {16, 6, 3};
+static const struct breadth exhaustive_breadth = {48, 16, 6};
 
-static const struct race_rules screen_rules = {.turns = 1, .turn_ns = 1.5e5, .most_calls = 48};
+static const struct race_rules screen_rules = {.turns = 2, .turn_ns = 1.5e5, .most_calls = 48};
 static const struct race_rules first_heat_rules = {.turns = 4, .turn_ns = 3e5, .most_calls = 96};
 static const struct race_rules close_rules = {.turns = 8, .turn_ns = 4e5, .most_calls = 128};
 static const struct race_rules final_rules = {.turns = 16, .turn_ns = 1e6, .most_calls = 512};
 
-/* The clock can move this much between two candidates' screenings. */
-static const double clear_loss = 1.4;
+/* More than polish or another clock speed can make up. */
+static const double clear_loss = 1.25;
 /* A changed knob must win by more than a short race's noise. */
 static const double real_gain = 0.997;
 /* Steps of the clock stay below this spread of turns; sharing the GPU does not. */
@@ -33,6 +33,8 @@ static const double busy_spread = 1.5;
 struct tuner {
     struct trial trial;
     struct candidates *candidates;
+    struct plan pacer;    /* an early candidate that runs in every screening */
+    double pacer_ns;      /* 0 until there is one */
     double spread;        /* of the last race's winner */
     bool short_of_memory; /* a candidate was lost for that reason alone */
 };
@@ -80,40 +82,57 @@ static status check(struct tuner *tuner, struct candidate *candidate, struct pla
     return STATUS_OK;
 }
 
-static status screen(struct tuner *tuner, struct candidate *candidate)
+/* Times sound candidates beside the pacer, and scales their times to its. The clock moves by more
+ * than good candidates differ, but not within one short race. plans[0] is for the pacer. */
+static status screen(struct tuner *tuner, struct candidate **group, struct plan *plans, int count)
 {
-    struct plan plan;
-    TRY(check(tuner, candidate, &plan));
-    if (candidate->rejection[0])
-        return STATUS_OK;
-    struct contender contender = contender_of_plan(&plan);
-    struct timing timing;
-    status outcome =
-        race_run(&tuner->trial, &screen_rules, candidate->model_ns, &contender, 1, &timing);
+    struct contender contenders[1 + SCREEN_GROUP];
+    struct timing timings[1 + SCREEN_GROUP];
+    int first = tuner->pacer_ns > 0 ? 0 : 1;
+    plans[0] = tuner->pacer;
+    for (int i = first; i <= count; i++)
+        contenders[i] = contender_of_plan(&plans[i]);
+    status outcome = race_run(&tuner->trial, &screen_rules, group[0]->model_ns, &contenders[first],
+                              1 + count - first, &timings[first]);
+    for (int i = 0; i < count && outcome != STATUS_OK; i++)
+        TRY(reject_or_stop(tuner, group[i], outcome));
     if (outcome != STATUS_OK)
-        return reject_or_stop(tuner, candidate, outcome);
-    candidate->screen_ns = candidate->measured_ns = timing.mean_ns;
-    candidate->round = ROUND_SCREEN;
-    return STATUS_OK;
-}
+        return STATUS_OK;
 
-/* Screens each recipe's candidates while the other recipes compile. */
-static status screen_as_built(struct tuner *tuner, struct build *build, const int *recipe_of)
-{
-    struct built built;
-    while (build_next(build, &built)) {
-        for (int i = 0; i < tuner->candidates->count; i++) {
-            struct candidate *candidate = &tuner->candidates->items[i];
-            if (recipe_of[i] != built.index || candidate->rejection[0])
-                continue;
-            candidate->binary = built.binary;
-            if (built.status == STATUS_OK)
-                TRY(screen(tuner, candidate));
-            else
-                reject(candidate, failure_text());
+    double scale = first == 0 ? tuner->pacer_ns / timings[0].mean_ns : 1;
+    for (int i = 0; i < count; i++) {
+        group[i]->screen_ns = group[i]->measured_ns = scale * timings[1 + i].mean_ns;
+        group[i]->round = ROUND_SCREEN;
+        if (tuner->pacer_ns == 0 || clear_loss * group[i]->screen_ns < tuner->pacer_ns) {
+            tuner->pacer = plans[1 + i];
+            tuner->pacer_ns = group[i]->screen_ns;
         }
     }
     return STATUS_OK;
+}
+
+static status screen_recipe(struct tuner *tuner, const struct built *built, const int *recipe_of)
+{
+    struct candidate *group[SCREEN_GROUP];
+    struct plan plans[1 + SCREEN_GROUP];
+    int count = 0;
+    for (int i = 0; i < tuner->candidates->count; i++) {
+        struct candidate *candidate = &tuner->candidates->items[i];
+        if (recipe_of[i] != built->index || candidate->rejection[0])
+            continue;
+        candidate->binary = built->binary;
+        if (built->status == STATUS_OK)
+            TRY(check(tuner, candidate, &plans[1 + count]));
+        else
+            reject(candidate, failure_text());
+        if (!candidate->rejection[0])
+            group[count++] = candidate;
+        if (count == SCREEN_GROUP) {
+            TRY(screen(tuner, group, plans, count));
+            count = 0;
+        }
+    }
+    return count > 0 ? screen(tuner, group, plans, count) : STATUS_OK;
 }
 
 /* Later rounds first, and within a round the faster. Rejected candidates come last. */
@@ -145,8 +164,9 @@ static status compile_and_screen(struct tuner *tuner, struct context *context)
         outcome = build_start(recipes, recipe_count, &build);
     if (outcome == STATUS_OK && !tuner->trial.stream)
         outcome = trial_open(context, candidates->problem, &tuner->trial);
-    if (outcome == STATUS_OK)
-        outcome = screen_as_built(tuner, build, recipe_of);
+    /* Each recipe's candidates are screened while the other recipes compile. */
+    for (struct built built; outcome == STATUS_OK && build_next(build, &built);)
+        outcome = screen_recipe(tuner, &built, recipe_of);
     if (build)
         build_finish(build);
     free(recipes);
@@ -162,7 +182,7 @@ static status race(struct tuner *tuner, const int *racers, int count, enum round
     struct candidate *items = tuner->candidates->items;
     struct contender contenders[MOST_RACERS] = {0};
     struct timing timings[MOST_RACERS];
-    struct plan *plans = malloc((size_t)count * sizeof *plans);
+    struct plan *plans = malloc(MOST_RACERS * sizeof *plans);
     status outcome = plans ? STATUS_OK : FAIL_MEMORY();
     for (int i = 0; i < count && outcome == STATUS_OK; i++) {
         outcome = load(tuner, &items[racers[i]], &plans[i]);

@@ -7,7 +7,7 @@
 /* Times compare only within a round, because the clock moves between rounds. */
 enum round {
     ROUND_NONE,
-    ROUND_SCREEN,    /* alone, as soon as it is compiled and checked */
+    ROUND_SCREEN,    /* briefly, as soon as it is compiled and checked */
     ROUND_HEAT,      /* a few short turns against all that are not clear losers */
     ROUND_SEMIFINAL, /* more turns among the best of those */
     ROUND_POLISH,    /* the leaders against themselves with one knob changed */

@@ -34,9 +34,9 @@ struct recipe variant_recipe(const struct variant *variant, const struct problem
 struct candidate {
     struct variant variant;
     double model_ns;
-    double screen_ns;   /* alone and briefly, as every candidate that passes its check is timed */
-    double measured_ns; /* in the last round that it ran; 0 if it never did */
-    int round;          /* that round: see autotune/tuner.h */
+    double screen_ns;               /* from the first round, which all that pass their check run */
+    double measured_ns;             /* in the last round that it ran; 0 if it never did */
+    int round;                      /* that round: see autotune/tuner.h */
     char rejection[REJECTION_SIZE]; /* empty unless it failed to compile, load or pass the check */
     const struct binary *binary;    /* once compiled */
 };

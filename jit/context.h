@@ -16,8 +16,8 @@ struct context {
     pthread_mutex_t planning; /* held through a cold call, so that one thread tunes at a time */
     pthread_mutex_t module_lock;
     struct module *modules;
-    pthread_mutex_t workspace_lock; /* apart, because warm calls take it and a load can be slow */
-    struct workspaces *workspaces;
+    pthread_mutex_t workspace_lock; /* apart, because a load can be slow */
+    _Atomic(struct workspaces *) workspaces;
     struct context *next;
 };
 

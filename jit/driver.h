@@ -47,6 +47,7 @@
     X(StreamDestroy, 4000)                                                                         \
     X(StreamQuery, 2000)                                                                           \
     X(StreamSynchronize, 2000)                                                                     \
+    X(StreamGetId, 12000)                                                                          \
     X(StreamGetCtx, 9020)                                                                          \
     X(StreamBeginCapture, 10010)                                                                   \
     X(StreamEndCapture, 10000)                                                                     \

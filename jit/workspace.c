@@ -16,8 +16,20 @@ struct loan {
     struct loan *next;
 };
 
+/* Memory that a stream keeps from call to call. Nothing tells us when a stream is destroyed, so
+ * only so many get one; the others draw on the pool for each call. */
+enum { LEASES = 16 };
+
+struct lease {
+    atomic_ullong holder;   /* the stream's id plus one; 0 if free */
+    pthread_mutex_t in_use; /* threads may share a stream, and a call may be two kernels */
+    CUdeviceptr address;
+    size_t bytes;
+};
+
 struct workspaces {
     CUmemoryPool pool; /* for calls outside a capture */
+    struct lease leases[LEASES];
     struct loan *loans;
 };
 
@@ -90,50 +102,153 @@ static status lend(struct workspaces *workspaces, CUstream stream, cuuint64_t ca
     return STATUS_OK;
 }
 
-/* The workspace lock is held. */
-static status take(struct context *context, CUstream stream, size_t bytes,
-                   struct workspace *workspace)
+/* A call's request, and where its stream stands. */
+struct need {
+    size_t bytes;
+    CUstreamCaptureStatus capturing;
+    cuuint64_t capture;
+    CUgraph graph;
+    unsigned long long holder;
+};
+
+static struct lease *find_lease(struct workspaces *workspaces, unsigned long long holder)
 {
-    if (!context->workspaces)
-        context->workspaces = calloc(1, sizeof *context->workspaces);
-    struct workspaces *workspaces = context->workspaces;
+    for (int i = 0; workspaces && i < LEASES; i++)
+        if (workspaces->leases[i].holder == holder)
+            return &workspaces->leases[i];
+    return NULL;
+}
+
+static status create_workspaces(struct context *context)
+{
+    struct workspaces *workspaces = calloc(1, sizeof *workspaces);
     if (!workspaces)
         return FAIL_MEMORY();
+    for (int i = 0; i < LEASES; i++)
+        pthread_mutex_init(&workspaces->leases[i].in_use, NULL);
+    context->workspaces = workspaces;
+    return STATUS_OK;
+}
 
-    CUstreamCaptureStatus capturing = CU_STREAM_CAPTURE_STATUS_NONE;
-    cuuint64_t capture = 0;
-    CUgraph graph = NULL;
-    TRY(CU(StreamGetCaptureInfo, stream, &capturing, &capture, &graph, NULL, NULL));
-    if (capturing == CU_STREAM_CAPTURE_STATUS_INVALIDATED)
-        return FAIL(STATUS_DRIVER, "the stream's capture has already failed");
-    workspace->pooled = capturing == CU_STREAM_CAPTURE_STATUS_NONE;
-    if (!workspace->pooled)
-        return lend(workspaces, stream, capture, graph, bytes, &workspace->address);
+/* In the stream's order, so that calls already queued keep the old memory. */
+static status grow_lease(struct lease *lease, CUmemoryPool pool, CUstream stream, size_t bytes)
+{
+    CUdeviceptr old = lease->address;
+    CUdeviceptr larger = 0;
+    TRY(CU(MemAllocFromPoolAsync, &larger, bytes, pool, stream));
+    lease->address = larger;
+    lease->bytes = bytes;
+    return old ? CU(MemFreeAsync, old, stream) : STATUS_OK;
+}
+
+/* The workspace lock is held. */
+static status allocate(struct context *context, const struct need *need,
+                       struct workspace *workspace)
+{
+    if (!context->workspaces)
+        TRY(create_workspaces(context));
+    struct workspaces *workspaces = context->workspaces;
+    if (need->capturing == CU_STREAM_CAPTURE_STATUS_ACTIVE)
+        return lend(workspaces, workspace->stream, need->capture, need->graph, need->bytes,
+                    &workspace->address);
 
     if (!workspaces->pool)
         TRY(create_pool(context->device, &workspaces->pool));
-    return CU(MemAllocFromPoolAsync, &workspace->address, bytes, workspaces->pool, stream);
+    struct lease *lease = find_lease(workspaces, need->holder);
+    if (!lease)
+        lease = find_lease(workspaces, 0);
+    if (!lease) {
+        TRY(CU(MemAllocFromPoolAsync, &workspace->address, need->bytes, workspaces->pool,
+               workspace->stream));
+        workspace->pooled = true;
+        return STATUS_OK;
+    }
+
+    pthread_mutex_lock(&lease->in_use);
+    lease->holder = need->holder;
+    status outcome = lease->bytes < need->bytes
+                         ? grow_lease(lease, workspaces->pool, workspace->stream, need->bytes)
+                         : STATUS_OK;
+    if (outcome == STATUS_OK)
+        *workspace = (struct workspace){lease->address, workspace->stream, lease};
+    else
+        pthread_mutex_unlock(&lease->in_use);
+    return outcome;
+}
+
+static bool reuse_lease(struct context *context, const struct need *need,
+                        struct workspace *workspace)
+{
+    struct lease *lease = find_lease(context->workspaces, need->holder);
+    if (!lease)
+        return false;
+    pthread_mutex_lock(&lease->in_use);
+    if (lease->bytes < need->bytes) {
+        pthread_mutex_unlock(&lease->in_use);
+        return false;
+    }
+    *workspace = (struct workspace){lease->address, workspace->stream, lease};
+    return true;
 }
 
 status workspace_take(struct context *context, CUstream stream, size_t bytes,
                       struct workspace *workspace)
 {
+    *workspace = (struct workspace){.stream = stream};
+    struct need need = {.bytes = bytes};
+    TRY(CU(StreamGetCaptureInfo, stream, &need.capturing, &need.capture, &need.graph, NULL, NULL));
+    if (need.capturing == CU_STREAM_CAPTURE_STATUS_INVALIDATED)
+        return FAIL(STATUS_DRIVER, "the stream's capture has already failed");
+    /* Asking for its id would break a stream's capture. */
+    if (need.capturing == CU_STREAM_CAPTURE_STATUS_NONE) {
+        TRY(CU(StreamGetId, stream, &need.holder));
+        need.holder++;
+        if (reuse_lease(context, &need, workspace))
+            return STATUS_OK;
+    }
+
     CUstreamCaptureMode mode = capture_relax();
     pthread_mutex_lock(&context->workspace_lock);
-    status outcome = take(context, stream, bytes, workspace);
+    status outcome = allocate(context, &need, workspace);
     pthread_mutex_unlock(&context->workspace_lock);
     capture_restore(mode);
-    return outcome;
+    if (outcome != STATUS_NO_MEMORY)
+        return outcome;
+    workspace->address = 0;
+    return STATUS_OK;
 }
 
-status workspace_give_back(const struct workspace *workspace, CUstream stream)
+status workspace_give_back(const struct workspace *workspace, status outcome)
 {
+    if (workspace->lease)
+        pthread_mutex_unlock(&workspace->lease->in_use);
     if (!workspace->pooled)
-        return STATUS_OK;
+        return outcome;
     CUstreamCaptureMode mode = capture_relax();
-    status outcome = CU(MemFreeAsync, workspace->address, stream);
+    CUresult freed = cu.MemFreeAsync(workspace->address, workspace->stream);
     capture_restore(mode);
-    return outcome;
+    return outcome == STATUS_OK ? driver_check(freed, "cuMemFreeAsync") : outcome;
+}
+
+static void end_lease(struct lease *lease, CUstream stream)
+{
+    if (lease->address)
+        cu.MemFreeAsync(lease->address, stream);
+    lease->address = 0;
+    lease->bytes = 0;
+    lease->holder = 0;
+}
+
+void workspace_forget(struct context *context, CUstream stream)
+{
+    unsigned long long id = 0;
+    if (cu.StreamGetId(stream, &id) != CUDA_SUCCESS)
+        return;
+    pthread_mutex_lock(&context->workspace_lock);
+    struct lease *lease = find_lease(context->workspaces, id + 1);
+    if (lease)
+        end_lease(lease, stream);
+    pthread_mutex_unlock(&context->workspace_lock);
 }
 
 /* Frees the loans that no graph holds, or all of them. */
@@ -161,11 +276,17 @@ void workspace_trim(struct context *context)
 
 void workspace_release_all(struct context *context)
 {
-    if (!context->workspaces)
+    struct workspaces *workspaces = context->workspaces;
+    if (!workspaces)
         return;
-    free_loans(context->workspaces, true);
-    if (context->workspaces->pool)
-        cu.MemPoolDestroy(context->workspaces->pool);
-    free(context->workspaces);
+    free_loans(workspaces, true);
+    for (int i = 0; i < LEASES; i++) {
+        /* The holder may be gone, and the context is idle. */
+        end_lease(&workspaces->leases[i], NULL);
+        pthread_mutex_destroy(&workspaces->leases[i].in_use);
+    }
+    if (workspaces->pool)
+        cu.MemPoolDestroy(workspaces->pool);
+    free(workspaces);
     context->workspaces = NULL;
 }

@@ -16,6 +16,7 @@ kernel_sources = files(
   'gemm/plain.h',
   'gemm/skinny.cu',
   'gemm/split.cu',
+  'gemm/stream_k.cuh',
   'gemm/tiny.cu',
   'gemm/tiny.h',
   'gemm/trial.cu',

@@ -278,7 +278,7 @@ static struct hopper_loads loads_of(const struct hopper_shape *shape)
 }
 
 /* Granlund and Montgomery's method. */
-static struct divisor divisor_of(int64_t value)
+struct divisor hopper_divisor(int64_t value)
 {
     unsigned shift = 0;
     while (INT64_C(1) << shift < value)
@@ -294,13 +294,12 @@ static struct hopper_walk walk_of(const struct hopper_shape *shape)
     int64_t along = shape->units / across->units;
     int64_t width = min64(ceil_div(shape->knobs[BAND], across->cluster), across->units);
     return (struct hopper_walk){
-        .units = (int)shape->units,
         .band_is_rows = rows,
         .along = (int)along,
         .whole_bands = (int)(across->units / width),
-        .band_units = divisor_of(width * along),
-        .width = divisor_of(width),
-        .last_width = divisor_of(max64(1, across->units % width)),
+        .band_units = hopper_divisor(width * along),
+        .width = hopper_divisor(width),
+        .last_width = hopper_divisor(max64(1, across->units % width)),
     };
 }
 

@@ -113,6 +113,8 @@ struct hopper_plan {
 status hopper_prepare(const struct plan *plan, const struct binary *binary, int split,
                       int shared_bytes, struct hopper_plan *prepared, int *resident);
 
+struct divisor hopper_divisor(int64_t value);
+
 static inline struct hopper_parts hopper_parts_of(const struct hopper_loads *loads, int parts)
 {
     return (struct hopper_parts){loads->steps / parts, loads->steps % parts};
@@ -131,6 +133,7 @@ struct hopper_schedule {
     enum { EPILOGUE_DEFERRED, EPILOGUE_THROUGH_SHARED, EPILOGUE_DIRECT } epilogue;
     int split, groups;
     int shared_bytes;
+    struct stream_schedule stream;
 };
 
 double hopper_cost(const struct hopper_shape *shape, const struct hopper_schedule *schedule,

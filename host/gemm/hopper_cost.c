@@ -30,6 +30,13 @@ double hopper_cost(const struct hopper_shape *shape, const struct hopper_schedul
     double landing = shape->left.landing_bytes + shape->right.landing_bytes;
     double fetched = (double)shape->left.landing_bytes / v[CLUSTER_N] +
                      (double)shape->right.landing_bytes / v[CLUSTER_M];
+    double extra = 0;
+    if (schedule->stream.pieces) {
+        per_sm = ceil(blocks / sms) - 1 + (double)schedule->stream.owner_steps / steps;
+        waves = per_sm;
+        extra = 300 + 0.03 * v[TILE_M] * v[TILE_N] * schedule->stream.pieces /
+                          schedule->stream.shared_units.value;
+    }
     double sm = per_sm * steps * soft_max(mma, landing / 110);
     double latency = waves * steps * fmax(100, 700.0 / (v[STAGES] - 1));
     double l2 = blocks * steps * fetched / 5500;
@@ -42,7 +49,7 @@ double hopper_cost(const struct hopper_shape *shape, const struct hopper_schedul
                   : schedule->epilogue == EPILOGUE_DEFERRED
                       ? area * 0.04 + per_sm * 250
                       : waves * 800 + per_sm * area * (schedule->split > 1 ? 0.15 : 0.08) - 800;
-    return 1600 + soft_max(soft_max(sm, latency), soft_max(l2, memory)) + tail +
+    return extra + 1600 + soft_max(soft_max(sm, latency), soft_max(l2, memory)) + tail +
            (schedule->split > 1 ? 400 : 0) + (schedule->groups > 1 ? 2000 : 0) +
            (cluster > 1 ? 100 : 0);
 }

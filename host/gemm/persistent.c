@@ -3,25 +3,66 @@
 
 #include "host/gemm/hopper.h"
 #include "jit/numbers.h"
+#include "jit/workspace.h"
 
 enum {
-    ZIGZAG = HOPPER_KNOBS, /* k runs backwards in every other wave */
-    EVEN_WAVES,            /* use only as many SMs as the same number of waves needs */
+    PIECES = HOPPER_KNOBS, /* of k that helpers take from each tile of a short last wave, at most */
+    LEAD,                  /* steps by which the helpers should finish before the owners */
+    ZIGZAG,                /* k runs backwards in every other wave */
+    EVICT_C,               /* a C that is larger than the L2 leaves it first */
     KNOBS
 };
 
 static const struct knob knobs[KNOBS] = {
     HOPPER_KNOB_ROWS,
+    [PIECES] = {.name = "pieces", .lowest = 0, .highest = 7, .fallback = 0},
+    [LEAD] = {"lead", 0, 64, 4, 4, {1, 4, 8, 16}},
     [ZIGZAG] = {"zigzag", 0, 1, 0, 2, {0, 1}},
-    [EVEN_WAVES] = {"even_waves", 0, 1, 0, 2, {0, 1}},
+    [EVICT_C] = {"evict_c", 0, 1, 0, 2, {0, 1}},
 };
 
 struct state {
     struct hopper_plan hopper;
+    struct stream_schedule schedule;
     struct map_form c;
-    int buffers, zigzag_wave;
+    int buffers, zigzag_wave, c_written_once;
+    size_t workspace_bytes;
 };
 static_assert(sizeof(struct state) <= PLAN_STATE_SIZE, "the state fits in a plan");
+
+static struct stream_schedule whole_schedule(const struct hopper_shape *shape)
+{
+    return (struct stream_schedule){.whole_units = (unsigned)shape->units};
+}
+
+/* It follows the GPU's wave and not the context's, so that the bits are the same in any context.
+ * If there is nothing to gain, every unit is whole. */
+static struct stream_schedule schedule_of(const struct hopper_shape *shape,
+                                          const struct target *target)
+{
+    enum { HANDOVER_STEPS = 2 }; /* storing a tile's sums takes as long, whatever its size */
+    int64_t wave = target->sm_count / shape->team;
+    int64_t shared = wave ? shape->units % wave : 0;
+    if (shape->knobs[PIECES] == 0 || shared == 0)
+        return whole_schedule(shape);
+    int64_t per_unit = min64(shape->knobs[PIECES], max64(1, (wave - shared) / shared));
+    int64_t helpers = wave - shared;
+    if (shape->units < wave)
+        helpers = min64(helpers, shared * per_unit);
+    int64_t per_helper = ceil_div(shared * per_unit, helpers);
+    int64_t piece_steps =
+        (shape->steps - per_helper * HANDOVER_STEPS - shape->knobs[LEAD]) / (per_helper + per_unit);
+    if (piece_steps < 1)
+        return whole_schedule(shape);
+    return (struct stream_schedule){
+        .whole_units = (unsigned)(shape->units - shared),
+        .helpers = (unsigned)helpers,
+        .pieces = (unsigned)(shared * per_unit),
+        .shared_units = hopper_divisor(shared),
+        .owner_steps = (int)(shape->steps - per_unit * piece_steps),
+        .piece_steps = (int)piece_steps,
+    };
+}
 
 static int buffer_bytes(const int *v)
 {
@@ -61,7 +102,25 @@ static const char *objection(const struct problem *problem, const struct target 
         return "the stages do not fit in shared memory";
     if (v[STAGES] * shape.stage_bytes < HOPPER_CHUNKS(v[TILE_M], v[TILE_N]) * CHUNK_BYTES)
         return "the stages cannot hold a tile of C";
+    if (v[PIECES] > 0 && shape.team > 2)
+        return "larger clusters do not fill the GPU, so there is no wave to share";
     return NULL;
+}
+
+/* Each number of pieces that shortens the last wave by more than adding them takes. */
+static void offer_pieces(struct candidates *candidates, struct variant variant)
+{
+    enum { FEWEST_SAVED_STEPS = 3, MOST_PIECES = 3 };
+    unsigned offered = 0;
+    for (variant.knobs[PIECES] = 1; variant.knobs[PIECES] <= MOST_PIECES; variant.knobs[PIECES]++) {
+        struct hopper_shape shape = hopper_shape_of(candidates->problem, &variant);
+        struct stream_schedule schedule = schedule_of(&shape, candidates->target);
+        int64_t blocks = (int64_t)(schedule.helpers + schedule.shared_units.value) * shape.team;
+        if (schedule.pieces > offered && schedule.piece_steps >= FEWEST_SAVED_STEPS &&
+            3 * blocks >= 2 * (int64_t)candidates->target->sm_count)
+            candidates_offer(candidates, &variant);
+        offered = schedule.pieces;
+    }
 }
 
 static void offer(struct candidates *candidates, struct variant variant)
@@ -71,18 +130,23 @@ static void offer(struct candidates *candidates, struct variant variant)
     int *v = variant.knobs;
     struct hopper_shape shape = hopper_shape_of(candidates->problem, &variant);
     int64_t blocks = shape.units * shape.team;
+    int64_t sms = target->sm_count;
     int area = v[TILE_M] * v[TILE_N];
     /* Small tiles are for filling the SMs once or twice, or for a side that is no wider. */
     bool has_room_to_grow = shape.left.units > 1 && shape.right.units > 1;
-    if (area < LARGE_TILE && blocks > 2 * target->sm_count && has_room_to_grow)
+    if (area < LARGE_TILE && blocks > 2 * sms && has_room_to_grow)
         return;
-    if ((area > 2 * CHUNK * CHUNK && 2 * blocks < target->sm_count) ||
-        (shape.left.extent <= CHUNK / 2 && shape.right.extent > CHUNK))
+    if (shape.left.extent <= CHUNK / 2 && shape.right.extent > CHUNK)
         return;
-
     v[STAGES] = hopper_stages_that_fit(&shape, target, 1, buffer_bytes(v));
-    if (v[STAGES] >= FEWEST_STAGES)
-        candidates_offer(candidates, &variant);
+    if (v[STAGES] < FEWEST_STAGES)
+        return;
+    if (area >= LARGE_TILE / 2)
+        offer_pieces(candidates, variant);
+    if (area > 2 * CHUNK * CHUNK && 2 * blocks < sms)
+        return;
+    candidates_offer(candidates, &variant);
+
     /* With half the memory, the next kernel's block can wait on the same SM. */
     v[STAGES] = hopper_stages_that_fit(&shape, target, 2, buffer_bytes(v));
     if (v[STAGES] >= FEWEST_STAGES && !HOPPER_TRADES_REGISTERS(v[TILE_M], v[TILE_N]))
@@ -102,7 +166,8 @@ static double cost(const struct problem *problem, const struct target *target,
 {
     struct hopper_shape shape = hopper_shape_of(problem, variant);
     struct hopper_schedule schedule = {EPILOGUE_DEFERRED, 1, 1,
-                                       shared_bytes(&shape, count_buffers(&shape, target))};
+                                       shared_bytes(&shape, count_buffers(&shape, target)),
+                                       schedule_of(&shape, target)};
     return hopper_cost(&shape, &schedule, target);
 }
 
@@ -116,15 +181,14 @@ static status prepare(struct plan *plan, const struct binary *binary)
     TRY(hopper_prepare(plan, binary, 1, shared_bytes(&shape, state.buffers), &state.hopper,
                        &resident));
 
-    int64_t clusters = min64(shape.units, resident);
-    int64_t wave = max64(1, target->sm_count / shape.team);
-    if (v[EVEN_WAVES]) {
-        clusters = ceil_div(shape.units, ceil_div(shape.units, clusters));
-        wave = ceil_div(shape.units, ceil_div(shape.units, wave));
-    }
-    state.hopper.launch.blocks[0] *= (unsigned)clusters;
-    /* The order of the sums follows the GPU's wave, not the context's: the bits stay the same. */
-    state.zigzag_wave = v[ZIGZAG] ? (int)wave : 0;
+    state.schedule = schedule_of(&shape, target);
+    state.workspace_bytes =
+        (size_t)state.schedule.pieces * (size_t)shape.team * PIECE_BYTES(v[TILE_M], v[TILE_N]);
+    state.hopper.launch.blocks[0] *=
+        state.schedule.pieces ? state.schedule.helpers + state.schedule.shared_units.value
+                              : (unsigned)min64(shape.units, resident);
+    state.zigzag_wave = v[ZIGZAG] ? (int)max64(1, target->sm_count / shape.team) : 0;
+    state.c_written_once = v[EVICT_C] && 2 * shape.gemm.m * shape.gemm.n > target->l2_bytes;
     state.c = (struct map_form){
         .sizes = {(cuuint64_t)shape.gemm.n, (cuuint64_t)shape.gemm.m},
         .box = {CHUNK, CHUNK},
@@ -142,6 +206,8 @@ static status launch(const struct plan *plan, const void *untyped, CUstream stre
     struct persistent_arguments arguments = {
         .loads = state.hopper.loads,
         .walk = state.hopper.walk,
+        .schedule = state.schedule,
+        .c_written_once = state.c_written_once,
         .m = (int)state.c.sizes[1],
         .n = (int)state.c.sizes[0],
         .alpha = (float)operands->alpha,
@@ -151,7 +217,19 @@ static status launch(const struct plan *plan, const void *untyped, CUstream stre
     };
     TRY(hopper_encode_operands(plan, &state.hopper, operands, &arguments.left, &arguments.right));
     TRY(hopper_encode(&state.c, operands->c, operands->ldc, &arguments.c));
-    return launch_kernel(&state.hopper.launch, &arguments, stream);
+    if (state.schedule.pieces == 0)
+        return launch_kernel(&state.hopper.launch, &arguments, stream);
+
+    struct workspace workspace;
+    TRY(workspace_take(plan->context, stream, state.workspace_bytes, &workspace));
+    arguments.schedule.workspace = (void *)workspace.address;
+    if (!workspace.address) {
+        struct hopper_shape shape = hopper_shape_of(&plan->problem, &plan->variant);
+        arguments.schedule = whole_schedule(&shape);
+        state.hopper.launch.blocks[0] =
+            (unsigned)min64(state.hopper.launch.blocks[0], shape.units * shape.team);
+    }
+    return workspace_give_back(&workspace, launch_kernel(&state.hopper.launch, &arguments, stream));
 }
 
 const struct family gemm_persistent = {

@@ -155,15 +155,10 @@ static status launch(const struct plan *plan, const void *untyped, CUstream stre
 
     struct workspace workspace;
     size_t bytes = (size_t)(groups * count_quads(&g)) * QUAD * sizeof(float);
-    status taken = workspace_take(plan->context, stream, bytes, &workspace);
-    /* One group is slower and rounds differently, but needs no memory. */
-    if (taken == STATUS_NO_MEMORY)
-        return launch_parts(&state, &arguments, 1, stream);
-    TRY(taken);
+    TRY(workspace_take(plan->context, stream, bytes, &workspace));
     arguments.partials = (float *)workspace.address;
-    status launched = launch_parts(&state, &arguments, groups, stream);
-    status given_back = workspace_give_back(&workspace, stream);
-    return launched != STATUS_OK ? launched : given_back;
+    return workspace_give_back(
+        &workspace, launch_parts(&state, &arguments, workspace.address ? groups : 1, stream));
 }
 
 const struct family gemm_split = {

@@ -101,6 +101,19 @@ inline void cluster_share()
     cluster_wait();
 }
 
+// A flag in global memory, and with it all that its writer had seen written.
+inline void store_release(u64 *flag, u64 value)
+{
+    asm volatile("st.release.gpu.global.u64 [%0], %1;" ::"l"(flag), "l"(value) : "memory");
+}
+
+inline u64 load_acquire(const u64 *flag)
+{
+    u64 value;
+    asm volatile("ld.acquire.gpu.global.u64 %0, [%1];" : "=l"(value) : "l"(flag) : "memory");
+    return value;
+}
+
 // The kernel before this one may still be running, and may write any operand. Until this returns,
 // global memory must be neither read nor written. Prefetching into the L2 is harmless.
 inline void wait_for_previous_kernel()

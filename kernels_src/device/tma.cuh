@@ -12,7 +12,8 @@ inline void tma_prefetch_map(const void *map)
 // An L2 policy. Lines that are read once should not push out those that are read again.
 inline u64 cache_policy(bool read_once)
 {
-    u64 first, normal;
+    u64 first;
+    u64 normal;
     asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(first));
     asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(normal));
     return read_once ? first : normal;
@@ -37,12 +38,29 @@ inline void tma_multicast(u32 to, const void *map, int x, int y, u32 barrier, u6
                  : "memory");
 }
 
-// These two only bring data into the L2.
-inline void tma_prefetch(const void *map, int x, int y)
+// Consecutive bytes, with no tensor map. Both addresses and the size are multiples of 16.
+inline void load_bytes(u32 to, const void *from, u32 bytes, u32 barrier)
 {
-    asm volatile("cp.async.bulk.prefetch.tensor.2d.L2.global [%0, {%1, %2}];" ::"l"(map), "r"(x),
-                 "r"(y)
-                 : "memory");
+    asm volatile(
+        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
+            "r"(to),
+        "l"(from), "r"(bytes), "r"(barrier)
+        : "memory");
+}
+
+// Lets later copies see the ordinary writes to global memory that this thread can see.
+inline void fence_global_for_tma()
+{
+    asm volatile("fence.proxy.async.global;" ::: "memory");
+}
+
+// These two only bring data into the L2.
+inline void tma_prefetch(const void *map, int x, int y, u64 policy)
+{
+    asm volatile(
+        "cp.async.bulk.prefetch.tensor.2d.L2.global.L2::cache_hint [%0, {%1, %2}], %3;" ::"l"(map),
+        "r"(x), "r"(y), "l"(policy)
+        : "memory");
 }
 
 // The address and the size are multiples of 16.
@@ -59,12 +77,12 @@ inline void fence_for_tma()
 }
 
 // What lies outside the matrix is not written.
-inline void tma_store(const void *map, int x, int y, u32 from)
+inline void tma_store(const void *map, int x, int y, u32 from, u64 policy)
 {
-    asm volatile(
-        "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];" ::"l"(map),
-        "r"(x), "r"(y), "r"(from)
-        : "memory");
+    asm volatile("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group.L2::cache_hint [%0, {%1, "
+                 "%2}], [%3], %4;" ::"l"(map),
+                 "r"(x), "r"(y), "r"(from), "l"(policy)
+                 : "memory");
 }
 
 inline void tma_store_commit()

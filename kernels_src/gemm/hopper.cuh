@@ -104,7 +104,8 @@ struct Operand {
 #pragma unroll 1
         for (int step = begin + reader; step < end; step += readers)
             if (elect_one())
-                for_each_box(origin, step, [&](u32, int x, int y) { tma_prefetch(map, x, y); });
+                for_each_box(origin, step,
+                             [&](u32, int x, int y) { tma_prefetch(map, x, y, policy); });
     }
 };
 
@@ -292,6 +293,11 @@ struct Producer {
     }
 };
 
+inline float4 four_of(const float (&sums)[SUMS], int i)
+{
+    return {sums[4 * i], sums[4 * i + 1], sums[4 * i + 2], sums[4 * i + 3]};
+}
+
 // One thread of a warpgroup that multiplies.
 struct Consumer {
     Ring ring;
@@ -365,6 +371,15 @@ struct Consumer {
     void sync() const
     {
         named_barrier(FIRST_CONSUMER_BARRIER + index, WARPGROUP);
+    }
+
+    // Frees the current stage after ordinary loads from it.
+    void finish_reading()
+    {
+        fence_for_tma();
+        sync();
+        release(ring.stage());
+        ring.advance();
     }
 
     // Once all have finished their last tile, the ring's memory is free for other uses.

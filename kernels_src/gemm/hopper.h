@@ -19,6 +19,7 @@ enum {
     HOPPER_BARRIER_BYTES = 1024, /* shared memory starts with the barriers; the ring follows */
     HOPPER_MOST_STAGES = 32,
     LARGEST_CLUSTER = 8,
+    PIECE_FLAG_BYTES = 128,
     FRAGMENT_BYTES = 16 * 8 * 4,
     CHUNK = 64, /* the persistent family stores C in squares of this side */
     CHUNK_BYTES = CHUNK * SLAB_ROW_BYTES,
@@ -46,6 +47,8 @@ enum {
     (128 * HOPPER_CONSUMERS(tile_m) + (HOPPER_TRADES_REGISTERS(tile_m, tile_n) ? 128 : 32))
 #define HOPPER_CHUNKS(tile_m, tile_n) ((tile_m) / CHUNK * (((tile_n) + CHUNK - 1) / CHUNK))
 
+#define PIECE_BYTES(tile_m, tile_n) (PIECE_FLAG_BYTES + 4 * (tile_m) * (tile_n))
+
 /* The skinny family's inbox follows the ring. */
 #define SKINNY_FRAGMENTS(tile_m, tile_n) ((tile_m) / 16 * ((tile_n) / 8))
 #define SKINNY_INBOX_BYTES(tile_m, tile_n, split)                                                  \
@@ -67,7 +70,6 @@ struct divisor {
  * then along it, with every other band backwards, so that blocks at work together share operands
  * in the L2. */
 struct hopper_walk {
-    int units;
     int band_is_rows; /* a band is some rows of units; otherwise some columns */
     int along;        /* a band's length in units */
     int whole_bands;  /* a narrower one may follow */
@@ -92,10 +94,20 @@ struct hopper_loads {
     int trigger;
 };
 
+/* See gemm/stream_k.cuh. With no pieces, every unit is whole. */
+struct stream_schedule {
+    void *workspace; /* PIECE_BYTES for each block of each piece */
+    unsigned whole_units, helpers, pieces;
+    struct divisor shared_units;
+    int owner_steps, piece_steps;
+};
+
 struct persistent_arguments {
     struct tensor_map left, right, c;
     struct hopper_loads loads;
     struct hopper_walk walk;
+    struct stream_schedule schedule;
+    int c_written_once; /* it should leave the L2 first */
     int m, n;
     float alpha, beta;
     int buffers;     /* of one chunk for each consumer, after the ring */

@@ -7,7 +7,7 @@
 // tile's last step.
 //
 // Parameters: those of gemm/hopper.cuh, and READS_C.
-#include "gemm/hopper.cuh"
+#include "gemm/stream_k.cuh"
 
 constexpr int STRIP_CHUNKS = ceil_div(TILE_N, int(CHUNK));
 constexpr int CHUNKS = STRIPS * STRIP_CHUNKS; // of each consumer
@@ -69,25 +69,25 @@ inline void load_c(Producer &producer, const tensor_map &c, Tile tile)
 inline void produce(const persistent_arguments &arguments, const Team &team, Ring ring)
 {
     Producer producer(arguments.loads, team, ring, arguments.left, arguments.right);
-    int steps = arguments.loads.steps;
-    u32 unit = cluster_index();
-    Tile tile = team.tile(arguments.walk, unit);
+    Job job(arguments.schedule);
     if (elect_one())
         tma_prefetch_map(&arguments.c);
-    producer.prefetch(tile, 0, steps);
-    for (;;) {
+    do {
+        Tile tile = team.tile(arguments.walk, job.unit());
+        int first = job.first_step();
+        int steps = job.steps(arguments.loads.steps);
+        if (!producer.has_waited)
+            producer.prefetch(tile, first, first + steps);
         // Going back the way it came, a wave starts on what the one before left in the L2.
-        bool backwards = arguments.zigzag_wave && unit / arguments.zigzag_wave % 2;
+        bool backwards = arguments.zigzag_wave && job.unit() / arguments.zigzag_wave % 2;
 #pragma unroll 1
         for (int step = 0; step < steps; step++)
-            producer.load(tile, backwards ? steps - 1 - step : step);
-        if (READS_C)
+            producer.load(tile, first + (backwards ? steps - 1 - step : step));
+        if (!job.is_whole() && !job.is_piece())
+            load_pieces(producer, job);
+        if (READS_C && !job.is_piece())
             load_c(producer, arguments.c, tile);
-        unit += cluster_count();
-        if (unit >= arguments.walk.units)
-            break;
-        tile = team.tile(arguments.walk, unit);
-    }
+    } while (job.advance());
     producer.finish();
 }
 
@@ -138,12 +138,8 @@ struct Results {
                         stage_address(ring.stage()) +
                             (slot * CONSUMERS + consumer.index) * CHUNK_BYTES,
                         pairs[chunk]);
-            if (READS_C && (slot == CHUNKS_PER_STAGE - 1 || chunk == CHUNKS - 1)) {
-                fence_for_tma();
-                consumer.sync();
-                consumer.release(ring.stage());
-                ring.advance();
-            }
+            if (READS_C && (slot == CHUNKS_PER_STAGE - 1 || chunk == CHUNKS - 1))
+                consumer.finish_reading();
         }
         next = 0;
     }
@@ -172,7 +168,8 @@ struct Results {
         if (issues_stores) {
             int2 corner = chunk_corner(tile, consumer.index, next);
             if (corner.x < arguments.n && corner.y < arguments.m)
-                tma_store(&arguments.c, corner.x, corner.y, staging);
+                tma_store(&arguments.c, corner.x, corner.y, staging,
+                          cache_policy(arguments.c_written_once));
             tma_store_commit();
         }
         next++;
@@ -198,47 +195,64 @@ struct Results {
 #pragma unroll 1
         while (next < CHUNKS)
             store_through<0>(stage_address(0) + (next * CONSUMERS + consumer.index) * CHUNK_BYTES);
-        if (issues_stores)
-            tma_store_wait<0>();
+    }
+
+    // In a step of the next job. If that job is short, its last step takes all that is left.
+    void store_some(bool last_step)
+    {
+#pragma unroll 1
+        while (CHUNKS_AT_ONCE < CHUNKS && next < CHUNKS) {
+            store_next<CHUNKS_AT_ONCE>();
+            if (!last_step)
+                break;
+        }
     }
 };
 
 inline void consume(const persistent_arguments &arguments, const Team &team, Consumer consumer)
 {
     Results results(arguments, consumer);
+    Handover handover;
+    Job job(arguments.schedule);
     wait_for_previous_kernel();
-    for (u32 unit = cluster_index();;) {
+    for (;;) {
         // The first product ignores the sums, but ptxas counts them as read. If they were left
         // unset it would keep the last tile's alive, and there is not always room for that.
         float sums[SUMS];
 #pragma unroll
         for (int i = 0; i < (CHUNKS_AT_ONCE > 0 ? SUMS : 0); i++)
             sums[i] = 0;
+        int steps = job.steps(arguments.loads.steps);
         int step = 0;
 #pragma unroll 1
         do {
             consumer.multiply(sums, step == 0);
-            // If k is short, its last step takes all the chunks that are left.
-            bool last = ++step == arguments.loads.steps;
-#pragma unroll 1
-            while (CHUNKS_AT_ONCE < CHUNKS && results.next < CHUNKS) {
-                results.store_next<CHUNKS_AT_ONCE>();
-                if (!last)
-                    break;
-            }
-        } while (step < arguments.loads.steps);
-        results.tile = team.tile(arguments.walk, unit);
+            results.store_some(++step == steps);
+            handover.announce(consumer);
+        } while (step < steps);
+        results.tile = team.tile(arguments.walk, job.unit());
         consumer.finish(sums);
 
-        results.take(sums);
-        unit += cluster_count();
-        if (unit >= arguments.walk.units)
+        if (job.is_piece()) {
+            handover.store(piece_address(arguments.schedule, team, job.index()), consumer, sums);
+            if (job.advance())
+                continue;
+            handover.announce(consumer);
             break;
+        }
+        if (!job.is_whole())
+            add_pieces(consumer, job, sums);
+        results.take(sums);
+        if (!job.advance()) {
+            results.store_last();
+            break;
+        }
 #pragma unroll 1
         while (results.next < CHUNKS_AT_ONCE)
             results.store_next<0>();
     }
-    results.store_last();
+    if (results.issues_stores)
+        tma_store_wait<0>();
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, 1)

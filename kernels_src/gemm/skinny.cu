@@ -75,11 +75,6 @@ struct Destination {
     }
 };
 
-inline float4 fragment(const float (&sums)[SUMS], int i)
-{
-    return {sums[4 * i], sums[4 * i + 1], sums[4 * i + 2], sums[4 * i + 3]};
-}
-
 // Parts own the fragments in turn. Part p's sums of fragment f lie at place f - owner + p.
 inline void add_parts(const skinny_arguments &arguments, const Team &team, int warp,
                       const float (&sums)[SUMS], const Destination &destination)
@@ -93,7 +88,7 @@ inline void add_parts(const skinny_arguments &arguments, const Team &team, int w
         u32 rank = team.rank_in(owner);
         send_to_cluster(
             cluster_address(inbox + (index - owner + team.index) * FRAGMENT_BYTES, rank),
-            fragment(sums, i), cluster_address(inbox_barrier(), rank));
+            four_of(sums, i), cluster_address(inbox_barrier(), rank));
     }
 
 #pragma unroll 1
@@ -121,7 +116,7 @@ inline void consume(const skinny_arguments &arguments, const Team &team, Ring ri
         return add_parts(arguments, team, warp, sums, destination);
 #pragma unroll
     for (int i = 0; i < WARP_FRAGMENTS; i++)
-        destination.store(16 * warp, 8 * i, fragment(sums, i));
+        destination.store(16 * warp, 8 * i, four_of(sums, i));
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, 1)

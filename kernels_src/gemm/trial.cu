@@ -104,7 +104,8 @@ inline void store_reference(const trial_arguments &arguments, i64 row, i64 colum
 // One block for each tile.
 extern "C" __global__ void __launch_bounds__(TRIAL_THREADS) refer(const trial_arguments arguments)
 {
-    __shared__ Panel a, b;
+    __shared__ Panel a;
+    __shared__ Panel b;
     i64 tiles_n = ceil_div<i64>(arguments.n, REFERENCE_TILE);
     i64 first_row = blockIdx.x / tiles_n * REFERENCE_TILE;
     i64 first_column = blockIdx.x % tiles_n * REFERENCE_TILE;

@@ -1,5 +1,5 @@
 /* Buckets, and lists of candidates. */
-#include "tests/gpu/support/random.h"
+#include "tests/support/random.h"
 #include "tests/support/toy.h"
 
 static bool share_bucket(struct problem a, struct problem b)

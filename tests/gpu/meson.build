@@ -2,7 +2,8 @@
 
 # The support code knows only the public header, so that its users can link an installed library.
 gpu_support_needs = [cmocka, cuda_headers, dependency('threads'),
-  cc.find_library('dl', required: false), cc.find_library('m')]
+  cc.find_library('dl', required: false), cc.find_library('m'),
+  declare_dependency(include_directories: include_directories('../..'))]
 gpu_support = declare_dependency(
   link_with: static_library('gpu_support',
     'support/element.c',

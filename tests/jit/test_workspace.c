@@ -10,7 +10,7 @@ static CUdeviceptr use(CUstream stream, size_t bytes)
     struct workspace workspace;
     assert_ok(workspace_take(device_context(), stream, bytes, &workspace));
     assert_non_null(fake_memory(workspace.address, bytes));
-    assert_ok(workspace_give_back(&workspace, stream));
+    assert_ok(workspace_give_back(&workspace, STATUS_OK));
     return workspace.address;
 }
 
@@ -111,7 +111,7 @@ TEST(any_failing_driver_call_is_reported_and_leaks_nothing)
             failed = fake_stop_failing();
             assert_int_equal(outcome, failed ? STATUS_NO_MEMORY : STATUS_OK);
             if (!failed)
-                assert_ok(workspace_give_back(&workspace, stream));
+                assert_ok(workspace_give_back(&workspace, STATUS_OK));
             if (capturing)
                 cu.GraphDestroy(capture_end(stream));
             context_release(context);

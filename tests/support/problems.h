@@ -3,7 +3,7 @@
 #define TESTS_SUPPORT_PROBLEMS_H
 
 #include "host/gemm/gemm.h"
-#include "tests/gpu/support/random.h"
+#include "tests/support/random.h"
 
 /* The text must stand for exactly one problem. */
 struct problem problem_from(const char *text);

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 
 #include "support/product.h"
-#include "support/random.h"
 #include "support/settings.h"
+#include "tests/support/random.h"
 
 enum {
     MOST_ROWS = 4096,

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "support/product.h"
-#include "support/random.h"
 #include "support/settings.h"
+#include "tests/support/random.h"
 
 static void require_untuned(void)
 {

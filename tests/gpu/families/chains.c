@@ -9,8 +9,8 @@
 #include "jit/numbers.h"
 #include "support/graph.h"
 #include "support/kernels.h"
-#include "support/random.h"
 #include "support/settings.h"
+#include "tests/support/random.h"
 
 enum buffer { P, X, Y, Z, W, BUFFERS };
 enum { STEPS = 12, MOST_CYCLE = 4, SAMPLES = 4, QUEUEING_MS = 1 };

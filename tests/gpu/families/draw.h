@@ -3,7 +3,7 @@
 #define TESTS_GPU_FAMILIES_DRAW_H
 
 #include "support/product.h"
-#include "support/random.h"
+#include "tests/support/random.h"
 
 /* Any legal call that changes C. */
 struct call draw_call(struct random *random);

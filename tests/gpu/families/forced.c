@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "jit/build.h"
-#include "support/random.h"
 #include "support/settings.h"
+#include "tests/support/random.h"
 
 void assert_ok(status outcome)
 {

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "random.h"
+#include "tests/support/random.h"
 
 enum { ROW_PERIOD = 37, COLUMN_PERIOD = 41, LARGEST_WHOLE = 3 };
 

@@ -73,6 +73,8 @@ CUresult context_require(CUcontext *context);
 
 struct CUstream_st {
     struct object object;
+    unsigned long long id; /* never reused */
+    long thread;           /* 0 unless it is a thread's default stream */
     bool blocking, busy;
     long waits; /* how often the host has seen it idle */
 
@@ -84,7 +86,9 @@ struct CUstream_st {
 };
 
 CUstream stream_create(CUcontext context, bool blocking);
-/* Turns a default stream's handle into the current context's stream. */
+/* Whether the program never created it. */
+bool stream_is_default(CUstream stream);
+/* Turns a default stream's handle into a stream of the current context. */
 CUresult stream_resolve(CUstream *stream);
 /* As stream_resolve, for a call that queues work on the stream or waits for it. */
 CUresult stream_use(CUstream *stream);

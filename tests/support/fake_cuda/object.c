@@ -64,6 +64,6 @@ int fake_live(enum fake_kind kind)
     LOCK();
     int count = 0;
     for (struct object *object = alive[kind]; object; object = object->next_alive)
-        count += kind != FAKE_STREAM || object->context->legacy_stream != (CUstream)object;
+        count += kind != FAKE_STREAM || !stream_is_default((CUstream)object);
     return count;
 }

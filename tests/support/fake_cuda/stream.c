@@ -11,8 +11,31 @@ struct CUevent_st {
 
 CUstream stream_create(CUcontext context, bool blocking)
 {
+    static unsigned long long next_id;
     CUstream stream = object_create(FAKE_STREAM, sizeof *stream, context, NULL);
+    stream->id = next_id++;
     stream->blocking = blocking;
+    return stream;
+}
+
+bool stream_is_default(CUstream stream)
+{
+    return stream->thread != 0 || stream == stream->object.context->legacy_stream;
+}
+
+static CUstream per_thread_stream(CUcontext context)
+{
+    /* A pthread_t would not do: a new thread may get that of one that has ended. */
+    static _Thread_local long this_thread;
+    static long threads;
+    if (this_thread == 0)
+        this_thread = ++threads;
+
+    for (CUstream stream = NULL; (stream = object_next(FAKE_STREAM, stream));)
+        if (stream->thread == this_thread && stream->object.context == context)
+            return stream;
+    CUstream stream = stream_create(context, true);
+    stream->thread = this_thread;
     return stream;
 }
 
@@ -22,7 +45,7 @@ CUresult stream_resolve(CUstream *stream)
         return object_check(*stream, FAKE_STREAM);
     CUcontext context = NULL;
     CHECK(context_require(&context));
-    *stream = context->legacy_stream;
+    *stream = *stream == CU_STREAM_PER_THREAD ? per_thread_stream(context) : context->legacy_stream;
     return CUDA_SUCCESS;
 }
 
@@ -84,6 +107,16 @@ CUresult fake_StreamSynchronize(CUstream stream)
 {
     ENTER();
     return wait_for(stream, false);
+}
+
+CUresult fake_StreamGetId(CUstream stream, unsigned long long *id)
+{
+    ENTER();
+    CHECK(stream_resolve(&stream));
+    if (stream->capture)
+        return capture_forbid(stream);
+    *id = stream->id;
+    return CUDA_SUCCESS;
 }
 
 CUresult fake_StreamGetCtx(CUstream stream, CUcontext *context)

@@ -1,6 +1,6 @@
 /* Seeded random numbers (SplitMix64), the same on every machine. */
-#ifndef TESTS_GPU_SUPPORT_RANDOM_H
-#define TESTS_GPU_SUPPORT_RANDOM_H
+#ifndef TESTS_SUPPORT_RANDOM_H
+#define TESTS_SUPPORT_RANDOM_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -272,6 +272,7 @@ status planner_precompile(const struct problem *problem, const struct target *ta
     candidates_free(&candidates);
     TRY(outcome);
 
-    struct recipe trial_recipe = problem->operation->trial_recipe(problem, target);
-    return build_all(&trial_recipe, 1);
+    struct recipe for_trials[TRIAL_RECIPES];
+    trial_recipes(problem, target, for_trials);
+    return build_all(for_trials, TRIAL_RECIPES);
 }

@@ -32,8 +32,8 @@ static int count_calls(const struct track *track, const struct race_rules *rules
     return (int)min64(calls, rules->most_calls);
 }
 
-static status capture_lane(struct trial *trial, const struct contender *contender,
-                           struct lane *lane)
+static status capture_lane(struct trial *trial, const struct race_rules *rules,
+                           const struct contender *contender, struct lane *lane)
 {
     TRY(CU(StreamBeginCapture, trial->stream, CU_STREAM_CAPTURE_MODE_RELAXED));
     status outcome = STATUS_OK;
@@ -41,6 +41,9 @@ static status capture_lane(struct trial *trial, const struct contender *contende
         outcome = contender->launch(contender->self, trial_operands(trial, trial->next_set),
                                     trial->stream);
         trial->next_set = (trial->next_set + 1) % trial->set_count;
+        if (outcome == STATUS_OK && rules->calls_between_gaps &&
+            (call + 1) % rules->calls_between_gaps == 0)
+            outcome = trial_idle(trial);
     }
     CUgraph graph = NULL;
     CUresult ended = cu.StreamEndCapture(trial->stream, &graph);
@@ -108,7 +111,7 @@ static status run_track(struct track *track, const struct race_rules *rules,
         return FAIL_MEMORY();
     for (int i = 0; i < track->count; i++) {
         track->lanes[i].calls = count_calls(track, rules, fmax(timings[i].mean_ns, 1));
-        TRY(capture_lane(track->trial, &contenders[i], &track->lanes[i]));
+        TRY(capture_lane(track->trial, rules, &contenders[i], &track->lanes[i]));
     }
     TRY(run_turns(track));
     for (int i = 0; i < track->count; i++)

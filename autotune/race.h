@@ -11,6 +11,9 @@ struct race_rules {
     int turns;
     double turn_ns; /* about how long one graph runs */
     int most_calls; /* in one graph */
+    /* An empty, unrelated kernel follows every so many calls, and counts in their time; 0 for none.
+     * Calls with nothing between them can overlap, which flatters short ones. */
+    int calls_between_gaps;
 };
 
 /* The rules of every published figure: 30 turns of 1 ms. */

@@ -3,17 +3,28 @@
 #include <stdlib.h>
 
 #include "jit/build.h"
+#include "jit/launch.h"
 #include "jit/numbers.h"
 #include "jit/workspace.h"
 
 enum { L2_PASSES = 4, MOST_SETS = 4096 };
 
+void trial_recipes(const struct problem *problem, const struct target *target,
+                   struct recipe recipes[TRIAL_RECIPES])
+{
+    recipes[0] = recipe_for("idle.cu", target);
+    recipes[1] = problem->operation->trial_recipe(problem, target);
+}
+
 status trial_open(struct context *context, const struct problem *problem, struct trial *trial)
 {
     *trial = (struct trial){.context = context, .problem = *problem};
-    struct recipe recipe = problem->operation->trial_recipe(problem, &context->target);
+    struct recipe recipes[TRIAL_RECIPES];
     const struct binary *binary = NULL;
-    TRY(build_one(&recipe, &binary));
+    trial_recipes(problem, &context->target, recipes);
+    TRY(build_one(&recipes[0], &binary));
+    TRY(context_function(context, binary, "idle", &trial->idle));
+    TRY(build_one(&recipes[1], &binary));
     /* Not the caller's stream, which is often the default one and cannot be captured. */
     TRY(CU(StreamCreate, &trial->stream, CU_STREAM_NON_BLOCKING));
     status outcome = problem->operation->trial_open(trial, binary);
@@ -38,6 +49,13 @@ void trial_close(struct trial *trial)
 const void *trial_operands(const struct trial *trial, int set)
 {
     return (const char *)trial->operands + (size_t)set * trial->operand_size;
+}
+
+status trial_idle(const struct trial *trial)
+{
+    const struct launch launch = {.function = trial->idle, .blocks = {1, 1, 1}, .threads = 32};
+    const int unused = 0;
+    return launch_kernel(&launch, &unused, trial->stream);
 }
 
 status trial_check(struct trial *trial, const struct contender *contender, struct verdict *verdict)

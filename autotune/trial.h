@@ -23,6 +23,7 @@ struct trial {
     struct context *context;
     struct problem problem;
     CUstream stream;
+    CUfunction idle;
 
     /* Set by the operation's trial_open. Both are freed with the trial. */
     int set_count;
@@ -35,11 +36,19 @@ struct trial {
     int allocation_count;
 };
 
+/* What a trial of the problem compiles. */
+enum { TRIAL_RECIPES = 2 };
+void trial_recipes(const struct problem *problem, const struct target *target,
+                   struct recipe recipes[TRIAL_RECIPES]);
+
 /* The context must be current until trial_close. STATUS_NO_MEMORY if even one set does not fit. */
 status trial_open(struct context *context, const struct problem *problem, struct trial *trial);
 void trial_close(struct trial *trial);
 
 const void *trial_operands(const struct trial *trial, int set);
+
+/* Queues a kernel that does nothing. */
+status trial_idle(const struct trial *trial);
 
 /* Runs the contender once on a fresh output, and judges every element. */
 status trial_check(struct trial *trial, const struct contender *contender, struct verdict *verdict);

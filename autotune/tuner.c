@@ -18,10 +18,13 @@ struct breadth {
 static const struct breadth default_breadth = {16, 6, 3};
 static const struct breadth exhaustive_breadth = {48, 16, 6};
 
-static const struct race_rules screen_rules = {.turns = 2, .turn_ns = 1.5e5, .most_calls = 48};
-static const struct race_rules first_heat_rules = {.turns = 4, .turn_ns = 3e5, .most_calls = 96};
-static const struct race_rules close_rules = {.turns = 8, .turn_ns = 4e5, .most_calls = 128};
-static const struct race_rules final_rules = {.turns = 16, .turn_ns = 1e6, .most_calls = 512};
+/* In a program some calls follow one like them, and some follow other kernels. A variant that is
+ * tuned for either alone is poor at the other. */
+enum { MIXED = 2 };
+static const struct race_rules screen_rules = {2, 1.5e5, 48, MIXED};
+static const struct race_rules first_heat_rules = {4, 3e5, 96, MIXED};
+static const struct race_rules close_rules = {8, 4e5, 128, MIXED};
+static const struct race_rules final_rules = {30, 1e6, 384, MIXED};
 
 /* More than polish or another clock speed can make up. */
 static const double clear_loss = 1.25;

@@ -53,6 +53,13 @@ struct hopper_shape hopper_shape_of(const struct problem *problem, const struct 
     return shape;
 }
 
+int64_t hopper_usable_sms(const struct target *target, int cluster)
+{
+    static const int of_132[LARGEST_CLUSTER + 1] = {0, 132, 132, 117, 120, 110, 102, 105, 120};
+    int size = (int)min64(cluster, LARGEST_CLUSTER);
+    return max64(1, target->sm_count * of_132[size] / 132 / size) * size;
+}
+
 const char *hopper_problem_objection(const struct gemm *g, const struct target *target)
 {
     if (!target->wgmma)
@@ -69,9 +76,13 @@ const char *hopper_problem_objection(const struct gemm *g, const struct target *
 }
 
 /* What the consumers' registers hold, beside what the main loop needs. */
-static int widest_tile(int tile_m)
+static int widest_tile(const int *v)
 {
-    return tile_m == 64 ? 256 : tile_m == 128 ? 384 : 192;
+    enum { MOST_SUMS = 192, MOST_SUMS_OF_THREE = 96 };
+    if (v[TILE_M] == 64)
+        return WIDEST_WGMMA;
+    int sums = HOPPER_CONSUMERS(v[TILE_M], v[PINGPONG]) == 3 ? MOST_SUMS_OF_THREE : MOST_SUMS;
+    return sums / HOPPER_SUMS(v[TILE_M], 8, v[PINGPONG]) * 8;
 }
 
 const char *hopper_objection(const struct problem *problem, const struct target *target,
@@ -84,7 +95,7 @@ const char *hopper_objection(const struct problem *problem, const struct target 
         return objection;
     if (v[TILE_M] % 64 != 0 || v[TILE_N] % 8 != 0 || v[TILE_K] % SLAB_WIDTH != 0)
         return "tile_m and tile_k are multiples of 64, and tile_n of 8";
-    if (v[TILE_N] > widest_tile(v[TILE_M]))
+    if (v[TILE_N] > widest_tile(v))
         return "the tile's sums do not fit in the registers";
     if (v[CLUSTER_M] == 3 || v[CLUSTER_N] == 3 || v[CLUSTER_M] * v[CLUSTER_N] > LARGEST_CLUSTER)
         return "a cluster's sides are powers of two, and it has at most 8 blocks";
@@ -114,7 +125,7 @@ static bool fills_clusters(const struct hopper_side *side)
     return 8 * side->units * side->cluster <= 9 * tiles;
 }
 
-static void guess_polish(const struct hopper_shape *shape, const struct target *target, int *v)
+static void guess_polish(const struct hopper_shape *shape, int *v)
 {
     /* A band lies across the shorter side. One wave of tiles is then about square. */
     enum { BAND_ELEMENTS = 2048 };
@@ -131,23 +142,25 @@ static void guess_polish(const struct hopper_shape *shape, const struct target *
         v[EVICT] = 2;
     if (g->m > g->n && a_readers == 1)
         v[EVICT] = 1;
-    (void)target;
 }
 
 static void enumerate_clusters(struct candidates *candidates, struct variant variant,
                                void (*offer)(struct candidates *, struct variant))
 {
-    static const int clusters[][2] = {{1, 1}, {2, 1}, {1, 2}, {2, 2}, {4, 1}, {1, 4}};
+    static const int clusters[][2] = {{1, 1}, {2, 1}, {1, 2}, {2, 2},
+                                      {4, 1}, {1, 4}, {4, 2}, {2, 4}};
     for (int i = 0; i < COUNT_OF(clusters); i++) {
         struct variant clustered = variant;
         clustered.knobs[CLUSTER_M] = clusters[i][0];
         clustered.knobs[CLUSTER_N] = clusters[i][1];
         struct hopper_shape shape = hopper_shape_of(candidates->problem, &clustered);
-        /* Larger clusters leave SMs unused, which only a single wave can afford. */
-        if (shape.team > 2 && shape.units * shape.team > candidates->target->sm_count)
+        /* Larger clusters leave SMs unused, and that must not cost a wave. */
+        int64_t blocks = shape.units * shape.team;
+        if (ceil_div(blocks, hopper_usable_sms(candidates->target, shape.team)) >
+            ceil_div(blocks, candidates->target->sm_count))
             continue;
         if (fills_clusters(&shape.left) && fills_clusters(&shape.right)) {
-            guess_polish(&shape, candidates->target, clustered.knobs);
+            guess_polish(&shape, clustered.knobs);
             offer(candidates, clustered);
         }
     }
@@ -167,7 +180,7 @@ void hopper_enumerate(const struct family *family, struct candidates *candidates
             /* A taller tile must not multiply much more padding than the shortest does. */
             if (4 * round_up(rows, v[TILE_M]) > 5 * round_up(rows, 64))
                 continue;
-            for (v[TILE_N] = 8; v[TILE_N] <= widest_tile(v[TILE_M]); v[TILE_N] += 8) {
+            for (v[TILE_N] = 8; v[TILE_N] <= widest_tile(v); v[TILE_N] += 8) {
                 struct hopper_shape shape = hopper_shape_of(candidates->problem, &variant);
                 if (is_snug(&shape))
                     enumerate_clusters(candidates, variant, offer);
@@ -194,7 +207,7 @@ static void offer_residencies(struct candidates *candidates, struct variant vari
     struct hopper_shape shape = hopper_shape_of(candidates->problem, &variant);
     int64_t steps = max64(2, ceil_div(shape.steps, parts));
     int64_t per_sm = ceil_div(shape.units * shape.team * parts, target->sm_count);
-    int most = HOPPER_TRADES_REGISTERS(v[TILE_M], v[TILE_N]) ? 1 : MOST_RESIDENT;
+    int most = hopper_trades_registers(v) ? 1 : MOST_RESIDENT;
     int offered = 0;
     for (int grids = 1; grids <= 2; grids++) {
         int resident = (int)min64(grids * per_sm, most);
@@ -231,6 +244,7 @@ void hopper_define(const struct problem *problem, const struct variant *variant,
     recipe_define(recipe, "TILE_M", v[TILE_M]);
     recipe_define(recipe, "TILE_N", v[TILE_N]);
     recipe_define(recipe, "TILE_K", v[TILE_K]);
+    recipe_define(recipe, "PINGPONG", v[PINGPONG]);
     recipe_define(recipe, "WIDTH_1", first_width);
     recipe_define(recipe, "WIDTH_2", v[TILE_N] - first_width);
     recipe_define(recipe, "LEFT_ACROSS", shape.left.across);
@@ -311,7 +325,7 @@ status hopper_prepare(const struct plan *plan, const struct binary *binary, int 
     unsigned cluster = (unsigned)(shape.team * split);
     *prepared = (struct hopper_plan){
         .launch = {.blocks = {cluster, 1, 1},
-                   .threads = HOPPER_THREADS(v[TILE_M], v[TILE_N]),
+                   .threads = HOPPER_THREADS(v[TILE_M], v[TILE_N], v[PINGPONG]),
                    .shared_bytes = (unsigned)shared_bytes,
                    .cluster = cluster,
                    .dependent = true},
@@ -359,6 +373,6 @@ struct gemm_output hopper_output(const struct gemm *gemm, const struct gemm_oper
         .alpha = (float)operands->alpha,
         .beta = (float)operands->beta,
         .reads_c = (int)gemm->reads_c,
-        .quads_aligned = gemm->align_c >= 4 * ELEMENT_BYTES,
+        .quads_aligned = gemm->align_c >= (int64_t)4 * ELEMENT_BYTES,
     };
 }

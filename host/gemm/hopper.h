@@ -13,6 +13,7 @@ enum {
     TILE_M,
     TILE_N,
     TILE_K,
+    PINGPONG,
     CLUSTER_M,
     CLUSTER_N,
     STAGES,
@@ -31,6 +32,7 @@ enum {
     [TILE_M]    = {"tile_m",    64, 256,     128},                                                 \
     [TILE_N]    = {"tile_n",    8,  384,     128},                                                 \
     [TILE_K]    = {"tile_k",    64, 256,     64},                                                  \
+    [PINGPONG]  = {"pingpong",  0,  1,       0},                                                   \
     [CLUSTER_M] = {"cluster_m", 1,  4,       1},                                                   \
     [CLUSTER_N] = {"cluster_n", 1,  4,       1},                                                   \
     [STAGES]    = {"stages",    2,  HOPPER_MOST_STAGES, 4, 6, {3, 4, 5, 6, 8, 12}},                \
@@ -64,6 +66,16 @@ struct hopper_shape {
 };
 
 struct hopper_shape hopper_shape_of(const struct problem *problem, const struct variant *variant);
+
+/* Such a block has an SM to itself. */
+static inline bool hopper_trades_registers(const int *v)
+{
+    return HOPPER_TRADES_REGISTERS(v[TILE_M], v[TILE_N], v[PINGPONG]);
+}
+
+/* How many SMs clusters of this size can use. A cluster stays within one of the GPU's groups of
+ * SMs, whose sizes differ from card to card: this is typical. */
+int64_t hopper_usable_sms(const struct target *target, int cluster);
 
 /* Why no kernel that needs Hopper's tensor cores and 16-byte loads serves the problem, or NULL. */
 const char *hopper_problem_objection(const struct gemm *gemm, const struct target *target);

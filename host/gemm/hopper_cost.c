@@ -17,11 +17,10 @@ double hopper_cost(const struct hopper_shape *shape, const struct hopper_schedul
     int parts = schedule->split * schedule->groups;
     int cluster = shape->team * schedule->split;
     double blocks = (double)shape->units * shape->team * parts;
-    double resident = HOPPER_TRADES_REGISTERS(v[TILE_M], v[TILE_N])
+    double resident = hopper_trades_registers(v)
                           ? 1
                           : fmin(4, floor(228.0 * 1024 / (schedule->shared_bytes + 1024)));
-    double sms =
-        cluster <= 2 ? target->sm_count : floor(target->sm_count * (cluster <= 4 ? 0.97 : 0.91));
+    double sms = (double)hopper_usable_sms(target, cluster);
     double per_sm = ceil(blocks / sms);
     double waves = ceil(per_sm / resident);
     double steps = (double)ceil_div(shape->steps, parts);
@@ -47,7 +46,7 @@ double hopper_cost(const struct hopper_shape *shape, const struct hopper_schedul
                       ? (waves - 1) * 800 + per_sm * area * (schedule->split > 1 ? 0.17 : 0.08) -
                             (schedule->split > 1 ? 200 : 0) - 200
                   : schedule->epilogue == EPILOGUE_DEFERRED
-                      ? area * 0.04 + per_sm * 250
+                      ? area * 0.04 + per_sm * (v[PINGPONG] ? 0 : 1000)
                       : waves * 800 + per_sm * area * (schedule->split > 1 ? 0.15 : 0.08) - 800;
     return extra + 1600 + soft_max(soft_max(sm, latency), soft_max(l2, memory)) + tail +
            (schedule->split > 1 ? 400 : 0) + (schedule->groups > 1 ? 2000 : 0) +

@@ -40,7 +40,8 @@ static struct stream_schedule whole_schedule(const struct hopper_shape *shape)
 static struct stream_schedule schedule_of(const struct hopper_shape *shape,
                                           const struct target *target)
 {
-    enum { HANDOVER_STEPS = 2 }; /* storing a tile's sums takes as long, whatever its size */
+    /* Storing a tile's sums takes as long whatever its size, and ping-pong hides most of it. */
+    int64_t handover_steps = shape->knobs[PINGPONG] ? 1 : 4;
     int64_t wave = target->sm_count / shape->team;
     int64_t shared = wave ? shape->units % wave : 0;
     if (shape->knobs[PIECES] == 0 || shared == 0)
@@ -51,7 +52,7 @@ static struct stream_schedule schedule_of(const struct hopper_shape *shape,
         helpers = min64(helpers, shared * per_unit);
     int64_t per_helper = ceil_div(shared * per_unit, helpers);
     int64_t piece_steps =
-        (shape->steps - per_helper * HANDOVER_STEPS - shape->knobs[LEAD]) / (per_helper + per_unit);
+        (shape->steps - per_helper * handover_steps - shape->knobs[LEAD]) / (per_helper + per_unit);
     if (piece_steps < 1)
         return whole_schedule(shape);
     return (struct stream_schedule){
@@ -66,7 +67,7 @@ static struct stream_schedule schedule_of(const struct hopper_shape *shape,
 
 static int buffer_bytes(const int *v)
 {
-    return HOPPER_CONSUMERS(v[TILE_M]) * CHUNK_BYTES;
+    return HOPPER_CONSUMERS(v[TILE_M], v[PINGPONG]) * CHUNK_BYTES;
 }
 
 static int shared_bytes(const struct hopper_shape *shape, int buffers)
@@ -80,10 +81,12 @@ static bool is_one_wave(const struct hopper_shape *shape, const struct target *t
     return shape->units * shape->team <= target->sm_count;
 }
 
-/* A block's last tile needs no buffer, but in a smaller context a block may get more tiles. */
+/* A block's last tile needs no buffer. One wave is launched whole, so each tile is a last one. */
 static int count_buffers(const struct hopper_shape *shape, const struct target *target)
 {
-    return !is_one_wave(shape, target) && shared_bytes(shape, 2) <= target->shared_bytes ? 2 : 1;
+    if (is_one_wave(shape, target))
+        return 0;
+    return shared_bytes(shape, 2) <= target->shared_bytes ? 2 : 1;
 }
 
 static const char *objection(const struct problem *problem, const struct target *target,
@@ -98,7 +101,7 @@ static const char *objection(const struct problem *problem, const struct target 
         return "the rows of C must be aligned to 16 bytes";
     if (v[TILE_N] < CHUNK)
         return "tile_n is at least 64";
-    if (shared_bytes(&shape, 1) > target->shared_bytes)
+    if (shared_bytes(&shape, count_buffers(&shape, target)) > target->shared_bytes)
         return "the stages do not fit in shared memory";
     if (v[STAGES] * shape.stage_bytes < HOPPER_CHUNKS(v[TILE_M], v[TILE_N]) * CHUNK_BYTES)
         return "the stages cannot hold a tile of C";
@@ -123,34 +126,40 @@ static void offer_pieces(struct candidates *candidates, struct variant variant)
     }
 }
 
-static void offer(struct candidates *candidates, struct variant variant)
+static void offer_schedules(struct candidates *candidates, struct variant variant)
 {
-    enum { FEWEST_STAGES = 3, LARGE_TILE = 128 * 128 };
+    enum { FEWEST_STAGES = 3, MOST_STAGES = 12, SHARED_TILE = 128 * 96 };
     const struct target *target = candidates->target;
     int *v = variant.knobs;
     struct hopper_shape shape = hopper_shape_of(candidates->problem, &variant);
-    int64_t blocks = shape.units * shape.team;
-    int64_t sms = target->sm_count;
     int area = v[TILE_M] * v[TILE_N];
+    int buffer = is_one_wave(&shape, target) ? 0 : buffer_bytes(v);
+    v[STAGES] = (int)min64(MOST_STAGES, hopper_stages_that_fit(&shape, target, 1, buffer));
+    if (v[STAGES] < FEWEST_STAGES)
+        return;
+    if (area >= SHARED_TILE)
+        offer_pieces(candidates, variant);
+    if (area <= 2 * CHUNK * CHUNK || 2 * shape.units * shape.team >= target->sm_count)
+        candidates_offer(candidates, &variant);
+}
+
+static void offer(struct candidates *candidates, struct variant variant)
+{
+    enum { LARGE_TILE = 128 * 128 };
+    int *v = variant.knobs;
+    struct hopper_shape shape = hopper_shape_of(candidates->problem, &variant);
+    int64_t blocks = shape.units * shape.team;
+    int64_t sms = candidates->target->sm_count;
     /* Small tiles are for filling the SMs once or twice, or for a side that is no wider. */
     bool has_room_to_grow = shape.left.units > 1 && shape.right.units > 1;
-    if (area < LARGE_TILE && blocks > 2 * sms && has_room_to_grow)
+    if (v[TILE_M] * v[TILE_N] < LARGE_TILE && blocks > 2 * sms && has_room_to_grow)
         return;
     if (shape.left.extent <= CHUNK / 2 && shape.right.extent > CHUNK)
         return;
-    v[STAGES] = hopper_stages_that_fit(&shape, target, 1, buffer_bytes(v));
-    if (v[STAGES] < FEWEST_STAGES)
-        return;
-    if (area >= LARGE_TILE / 2)
-        offer_pieces(candidates, variant);
-    if (area > 2 * CHUNK * CHUNK && 2 * blocks < sms)
-        return;
-    candidates_offer(candidates, &variant);
-
-    /* With half the memory, the next kernel's block can wait on the same SM. */
-    v[STAGES] = hopper_stages_that_fit(&shape, target, 2, buffer_bytes(v));
-    if (v[STAGES] >= FEWEST_STAGES && !HOPPER_TRADES_REGISTERS(v[TILE_M], v[TILE_N]))
-        candidates_offer(candidates, &variant);
+    offer_schedules(candidates, variant);
+    v[PINGPONG] = 1;
+    if (blocks > sms)
+        offer_schedules(candidates, variant);
 }
 
 static void enumerate(const struct problem *problem, const struct target *target,
@@ -185,8 +194,9 @@ static status prepare(struct plan *plan, const struct binary *binary)
     state.workspace_bytes =
         (size_t)state.schedule.pieces * (size_t)shape.team * PIECE_BYTES(v[TILE_M], v[TILE_N]);
     state.hopper.launch.blocks[0] *=
-        state.schedule.pieces ? state.schedule.helpers + state.schedule.shared_units.value
-                              : (unsigned)min64(shape.units, resident);
+        state.schedule.pieces
+            ? state.schedule.helpers + state.schedule.shared_units.value
+            : (unsigned)(is_one_wave(&shape, target) ? shape.units : min64(shape.units, resident));
     state.zigzag_wave = v[ZIGZAG] ? (int)max64(1, target->sm_count / shape.team) : 0;
     state.c_written_once = v[EVICT_C] && 2 * shape.gemm.m * shape.gemm.n > target->l2_bytes;
     state.c = (struct map_form){

@@ -32,7 +32,9 @@ static const char *objection(const struct problem *problem, const struct target 
     if (shared_objection)
         return shared_objection;
     struct hopper_shape shape = hopper_shape_of(problem, variant);
-    if (v[TILE_M] > 128 || v[TILE_N] > 128 || HOPPER_TRADES_REGISTERS(v[TILE_M], v[TILE_N]))
+    if (v[PINGPONG])
+        return "ping-pong needs a block with many tiles";
+    if (v[TILE_M] > 128 || v[TILE_N] > 128 || hopper_trades_registers(v))
         return "the tile is too large";
     if (!v[SWAP] && shape.gemm.align_c < 4)
         return "unless swapped, the rows of C must be aligned to 4 bytes";
@@ -53,6 +55,8 @@ static void offer(struct candidates *candidates, struct variant variant)
     int64_t sms = candidates->target->sm_count;
     bool spans_a_side = shape.right.extent <= v[TILE_N] ||
                         (shape.left.extent <= v[TILE_M] && v[TILE_N] % SLAB_WIDTH == 0);
+    if (shape.team == LARGEST_CLUSTER && v[TILE_M] * v[TILE_N] < 64 * 32)
+        return;
     /* Narrow tiles wait for memory, so several share an SM, and multicast saves them little. */
     bool narrow = v[TILE_N] <= NARROW && shape.right.extent <= v[TILE_N];
     if (narrow && shape.team > 1)

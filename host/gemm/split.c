@@ -46,6 +46,8 @@ static const char *objection(const struct problem *problem, const struct target 
     if (shared_objection)
         return shared_objection;
     struct hopper_shape shape = hopper_shape_of(problem, variant);
+    if (v[PINGPONG])
+        return "ping-pong needs a block with many tiles";
     if (shape.team * v[SPLIT] > LARGEST_CLUSTER)
         return "a cluster has at most 8 blocks";
     if ((int64_t)v[SPLIT] * v[GROUPS] > shape.steps)
@@ -74,14 +76,16 @@ static void offer(struct candidates *candidates, struct variant variant)
     for (int i = 0; i < COUNT_OF(splits); i++) {
         v[SPLIT] = splits[i];
         int64_t blocks = tiles * v[SPLIT];
-        if (blocks > most_blocks && (v[SPLIT] > 1 || !only_choice))
+        if (blocks >
+                most_blocks * hopper_usable_sms(candidates->target, shape.team * v[SPLIT]) / sms &&
+            (v[SPLIT] > 1 || !only_choice))
             break;
         if (3 * blocks >= 2 * sms && area >= SMALL_TILE)
             hopper_offer_stages(candidates, variant, v[SPLIT], 0);
 
         struct variant grouped = variant;
         grouped.knobs[GROUPS] = (int)(sms / blocks);
-        if (v[SPLIT] <= 2 && tiles * LARGEST_CLUSTER <= sms && shape.team == 1 &&
+        if (shape.team * v[SPLIT] <= 2 && tiles * LARGEST_CLUSTER <= sms &&
             shape.steps >= SHORTEST_GROUP * (sms / tiles))
             hopper_offer_stages(candidates, grouped, v[SPLIT] * grouped.knobs[GROUPS], 0);
     }

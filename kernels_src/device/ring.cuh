@@ -40,6 +40,14 @@ class Ring
         }
     }
 
+    // Passes over stages that others read.
+    void skip(u32 count)
+    {
+        u32 rounds = (current + count) / stages;
+        current += count - rounds * stages;
+        parity ^= rounds % 2;
+    }
+
     // For the producer: waits for the stage to be free, and returns the barrier for its loads.
     u32 claim() const
     {

@@ -7,6 +7,7 @@
 //   WIDTH_1, WIDTH_2           TILE_N as one or two wgmma widths; WIDTH_2 may be 0
 //   LEFT_ACROSS, RIGHT_ACROSS  1 if that operand's rows in memory run across k
 //   SWAP                       1 if the product is C's transpose
+//   PINGPONG                   1 if two consumers take tiles in turn, and do not share each
 // Stages, cluster shape and tile order are arguments: they cost nothing measurable at run time,
 // and one compile then serves many candidates.
 //
@@ -23,22 +24,24 @@
 #include "device/wgmma.cuh"
 #include "gemm/hopper.h"
 
-constexpr int CONSUMERS = HOPPER_CONSUMERS(TILE_M);
+constexpr int CONSUMERS = HOPPER_CONSUMERS(TILE_M, PINGPONG);
+constexpr int BANDS = HOPPER_BANDS(TILE_M, PINGPONG); // consumers that share a tile
 constexpr int CONSUMER_THREADS = CONSUMERS * WARPGROUP;
-constexpr int CONSUMER_ROWS = TILE_M / CONSUMERS;
-constexpr int THREADS = HOPPER_THREADS(TILE_M, TILE_N);
+constexpr int CONSUMER_ROWS = TILE_M / BANDS;
+constexpr int THREADS = HOPPER_THREADS(TILE_M, TILE_N, PINGPONG);
 constexpr int STRIPS = CONSUMER_ROWS / WGMMA_M; // of 64 rows, for each consumer
 constexpr int STRIP_SUMS = TILE_N / 2;
-constexpr int SUMS = HOPPER_SUMS(TILE_M, TILE_N);
+constexpr int SUMS = HOPPER_SUMS(TILE_M, TILE_N, PINGPONG);
 
 // The warpgroups' registers add up to those of the launch: 168 each for three, 128 for four.
-constexpr bool TRADES_REGISTERS = HOPPER_TRADES_REGISTERS(TILE_M, TILE_N);
+constexpr bool TRADES_REGISTERS = HOPPER_TRADES_REGISTERS(TILE_M, TILE_N, PINGPONG);
 constexpr int PRODUCER_REGISTERS = CONSUMERS == 3 ? 32 : 40;
 constexpr int CONSUMER_REGISTERS = CONSUMERS == 3 ? 160 : 232;
 
-// Named barriers: one for all consumers, then one for each.
+// Named barriers: one for all consumers, one for each, and one for the turn of each.
 constexpr int ALL_CONSUMERS_BARRIER = 1;
 constexpr int FIRST_CONSUMER_BARRIER = 2;
+constexpr int FIRST_TURN_BARRIER = FIRST_CONSUMER_BARRIER + CONSUMERS;
 
 static_assert(CONSUMER_ROWS % WGMMA_M == 0 && TILE_K % SLAB_WIDTH == 0);
 static_assert(WIDTH_1 + WIDTH_2 == TILE_N && WIDTH_1 <= WGMMA_WIDEST && TILE_N % 8 == 0);
@@ -218,7 +221,7 @@ inline Ring start_block(const hopper_loads &loads, const Team &team, const tenso
     }
     Ring ring(shared_address(shared_memory), loads.stages);
     // A stage is free once the consumers of every block that this one writes to are done with it.
-    ring.init(warp_index(), CONSUMERS * (team.rows() + team.columns() - 1));
+    ring.init(warp_index(), BANDS * (team.rows() + team.columns() - 1));
     if (team.multicasts()) {
         cluster_arrive();
         cluster_wait();
@@ -313,6 +316,11 @@ struct Consumer {
         signals = rank < LARGEST_CLUSTER && (sharers >> rank & 1) ? rank : -1;
     }
 
+    int band() const
+    {
+        return PINGPONG ? 0 : index;
+    }
+
     void release(u32 stage) const
     {
         if (signals >= 0)
@@ -324,7 +332,7 @@ struct Consumer {
     {
         u32 stage = stage_address(ring.stage());
         u64 left =
-            wgmma_descriptor(stage + index * Left::offset(CONSUMER_ROWS, 0), Left::SLAB_BYTES);
+            wgmma_descriptor(stage + band() * Left::offset(CONSUMER_ROWS, 0), Left::SLAB_BYTES);
         u64 right = wgmma_descriptor(stage + Left::BYTES, Right::SLAB_BYTES);
         ring.wait();
         wgmma_begin();
@@ -380,6 +388,18 @@ struct Consumer {
         sync();
         release(ring.stage());
         ring.advance();
+    }
+
+    // In ping-pong a consumer waits for a stage only in its turn. Earlier, the barrier might be a
+    // whole round behind, and its parity would mislead.
+    void await_turn() const
+    {
+        named_barrier(FIRST_TURN_BARRIER + index, CONSUMER_THREADS);
+    }
+
+    void pass_turn() const
+    {
+        named_barrier_arrive(FIRST_TURN_BARRIER + (index ^ 1), CONSUMER_THREADS);
     }
 
     // Once all have finished their last tile, the ring's memory is free for other uses.

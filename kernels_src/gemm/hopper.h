@@ -38,13 +38,17 @@ enum {
 /* Each slab comes in this many boxes, and blocks that share it each fetch a part of every box. */
 #define SLAB_BOXES(slab_rows) ((slab_rows) > LONGEST_BOX ? 2 : 1)
 
-/* Consumer warpgroups divide the tile's rows. */
-#define HOPPER_CONSUMERS(tile_m) ((tile_m) == 256 ? 2 : (tile_m) / 64)
-#define HOPPER_SUMS(tile_m, tile_n) ((tile_m) * (tile_n) / 128 / HOPPER_CONSUMERS(tile_m))
+/* Consumer warpgroups divide a tile's rows into bands or, in ping-pong, two take tiles in turn. */
+#define HOPPER_BANDS(tile_m, pingpong) ((pingpong) ? 1 : (tile_m) == 256 ? 2 : (tile_m) / 64)
+#define HOPPER_CONSUMERS(tile_m, pingpong) ((pingpong) ? 2 : HOPPER_BANDS(tile_m, 0))
+#define HOPPER_SUMS(tile_m, tile_n, pingpong)                                                      \
+    ((tile_m) * (tile_n) / 128 / HOPPER_BANDS(tile_m, pingpong))
 /* Consumers with many sums take the producer's registers, and for that it must be a warpgroup. */
-#define HOPPER_TRADES_REGISTERS(tile_m, tile_n) ((tile_m) > 64 && HOPPER_SUMS(tile_m, tile_n) > 48)
-#define HOPPER_THREADS(tile_m, tile_n)                                                             \
-    (128 * HOPPER_CONSUMERS(tile_m) + (HOPPER_TRADES_REGISTERS(tile_m, tile_n) ? 128 : 32))
+#define HOPPER_TRADES_REGISTERS(tile_m, tile_n, pingpong)                                          \
+    (HOPPER_CONSUMERS(tile_m, pingpong) > 1 && HOPPER_SUMS(tile_m, tile_n, pingpong) > 48)
+#define HOPPER_THREADS(tile_m, tile_n, pingpong)                                                   \
+    (128 * HOPPER_CONSUMERS(tile_m, pingpong) +                                                    \
+     (HOPPER_TRADES_REGISTERS(tile_m, tile_n, pingpong) ? 128 : 32))
 #define HOPPER_CHUNKS(tile_m, tile_n) ((tile_m) / CHUNK * (((tile_n) + CHUNK - 1) / CHUNK))
 
 #define PIECE_BYTES(tile_m, tile_n) (PIECE_FLAG_BYTES + 4 * (tile_m) * (tile_n))
@@ -110,7 +114,7 @@ struct persistent_arguments {
     int c_written_once; /* it should leave the L2 first */
     int m, n;
     float alpha, beta;
-    int buffers;     /* of one chunk for each consumer, after the ring */
+    int buffers; /* of one chunk for each consumer, after the ring; 0 if each block has one tile */
     int zigzag_wave; /* k runs backwards in every other wave of this many units; 0 for never */
 };
 

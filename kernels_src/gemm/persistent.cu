@@ -1,10 +1,11 @@
 // 16-bit GEMM on Hopper for products with many tiles. Each block stays on its SM and takes tile
 // after tile, with the producer running ahead into the next.
 //
-// A finished tile is rounded into registers, at half the size of its sums. It leaves in 64 x 64
-// chunks, through shared memory and TMA, one chunk in each step of the next tile: so the tensor
-// cores do not wait for the stores. If C is read, its chunks come through the ring after the
-// tile's last step.
+// A finished tile is rounded into registers, at half the size of its sums, and leaves in 64 x 64
+// chunks through shared memory and TMA. The tensor cores need not wait for that:
+//   in ping-pong   the other consumer is multiplying the next tile meanwhile;
+//   otherwise      consumers share larger tiles, and store one chunk in each step of the next.
+// If C is read, its chunks come through the ring after the tile's last step.
 //
 // Parameters: those of gemm/hopper.cuh, and READS_C.
 #include "gemm/stream_k.cuh"
@@ -12,15 +13,17 @@
 constexpr int STRIP_CHUNKS = ceil_div(TILE_N, int(CHUNK));
 constexpr int CHUNKS = STRIPS * STRIP_CHUNKS; // of each consumer
 constexpr int CHUNK_REGISTERS = CHUNK * CHUNK / 2 / WARPGROUP;
-constexpr int CHUNKS_PER_STAGE = STAGE_BYTES / (CONSUMERS * CHUNK_BYTES); // of each consumer
+constexpr int CHUNKS_PER_STAGE = STAGE_BYTES / (BANDS * CHUNK_BYTES); // of each consumer
 
 // The chunks that have no registers to wait in are stored at once.
 constexpr int LOOP_REGISTERS = 32;
 constexpr int CHUNKS_AT_ONCE =
-    CHUNKS - smaller(CHUNKS, (CONSUMER_REGISTERS - LOOP_REGISTERS - SUMS) / CHUNK_REGISTERS);
+    PINGPONG
+        ? CHUNKS
+        : CHUNKS - smaller(CHUNKS, (CONSUMER_REGISTERS - LOOP_REGISTERS - SUMS) / CHUNK_REGISTERS);
 
 static_assert(TILE_N >= CHUNK && CHUNK == WGMMA_M && CHUNK == SLAB_WIDTH);
-static_assert(CONSUMERS * CHUNKS == HOPPER_CHUNKS(TILE_M, TILE_N));
+static_assert(BANDS * CHUNKS == HOPPER_CHUNKS(TILE_M, TILE_N));
 
 // A strip's last chunk overlaps the one before, rather than the next tile.
 constexpr int chunk_column(int chunk)
@@ -29,9 +32,9 @@ constexpr int chunk_column(int chunk)
 }
 
 // A chunk's corner in C, as TMA counts.
-inline int2 chunk_corner(Tile tile, int consumer, int chunk)
+inline int2 chunk_corner(Tile tile, int band, int chunk)
 {
-    int row = tile.row + consumer * CONSUMER_ROWS + chunk / STRIP_CHUNKS * CHUNK;
+    int row = tile.row + band * CONSUMER_ROWS + chunk / STRIP_CHUNKS * CHUNK;
     int column = tile.column + chunk_column(chunk);
     return SWAP ? int2{row, column} : int2{column, row};
 }
@@ -51,13 +54,13 @@ inline void load_c(Producer &producer, const tensor_map &c, Tile tile)
 {
 #pragma unroll 1
     for (int first = 0; first < CHUNKS; first += CHUNKS_PER_STAGE) {
-        int count = CONSUMERS * min(CHUNKS_PER_STAGE, CHUNKS - first);
+        int count = BANDS * min(CHUNKS_PER_STAGE, CHUNKS - first);
         u32 barrier = producer.ring.claim();
         if (elect_one())
             mbarrier_expect(barrier, count * CHUNK_BYTES);
 #pragma unroll 1
         for (int i = 0; i < count; i++) {
-            int2 corner = chunk_corner(tile, i % CONSUMERS, first + i / CONSUMERS);
+            int2 corner = chunk_corner(tile, i % BANDS, first + i / BANDS);
             if (elect_one())
                 tma_load(stage_address(producer.ring.stage()) + i * CHUNK_BYTES, &c, corner.x,
                          corner.y, barrier, cache_policy(false));
@@ -83,7 +86,7 @@ inline void produce(const persistent_arguments &arguments, const Team &team, Rin
 #pragma unroll 1
         for (int step = 0; step < steps; step++)
             producer.load(tile, first + (backwards ? steps - 1 - step : step));
-        if (!job.is_whole() && !job.is_piece())
+        if (job.pieces() > 0)
             load_pieces(producer, job);
         if (READS_C && !job.is_piece())
             load_c(producer, arguments.c, tile);
@@ -136,7 +139,7 @@ struct Results {
                 ring.wait();
             round_chunk(sums + chunk / STRIP_CHUNKS * STRIP_SUMS + chunk_column(chunk) / 2,
                         stage_address(ring.stage()) +
-                            (slot * CONSUMERS + consumer.index) * CHUNK_BYTES,
+                            (slot * BANDS + consumer.band()) * CHUNK_BYTES,
                         pairs[chunk]);
             if (READS_C && (slot == CHUNKS_PER_STAGE - 1 || chunk == CHUNKS - 1))
                 consumer.finish_reading();
@@ -166,7 +169,7 @@ struct Results {
         fence_for_tma();
         consumer.sync();
         if (issues_stores) {
-            int2 corner = chunk_corner(tile, consumer.index, next);
+            int2 corner = chunk_corner(tile, consumer.band(), next);
             if (corner.x < arguments.n && corner.y < arguments.m)
                 tma_store(&arguments.c, corner.x, corner.y, staging,
                           cache_policy(arguments.c_written_once));
@@ -194,7 +197,7 @@ struct Results {
         Consumer::sync_all();
 #pragma unroll 1
         while (next < CHUNKS)
-            store_through<0>(stage_address(0) + (next * CONSUMERS + consumer.index) * CHUNK_BYTES);
+            store_through<0>(stage_address(0) + (next * BANDS + consumer.band()) * CHUNK_BYTES);
     }
 
     // In a step of the next job. If that job is short, its last step takes all that is left.
@@ -209,49 +212,89 @@ struct Results {
     }
 };
 
-inline void consume(const persistent_arguments &arguments, const Team &team, Consumer consumer)
+// The stages that follow a job's steps in the ring.
+inline int trailing_stages(const Job &job)
+{
+    return job.pieces() * ceil_div(LAYERS, LAYERS_PER_STAGE) +
+           (READS_C && !job.is_piece() ? ceil_div(CHUNKS, CHUNKS_PER_STAGE) : 0);
+}
+
+// In ping-pong: passes over the other consumer's job. False if it was the last.
+inline bool skip_job(const persistent_arguments &arguments, Consumer &consumer, Job &job)
+{
+    consumer.ring.skip(job.steps(arguments.loads.steps) + trailing_stages(job));
+    if (!job.advance())
+        return false;
+    consumer.await_turn();
+    return true;
+}
+
+inline void multiply_job(Consumer &consumer, int steps, Results &results, Handover &handover,
+                         float (&sums)[SUMS])
+{
+    int step = 0;
+#pragma unroll 1
+    do {
+        consumer.multiply(sums, step == 0);
+        results.store_some(++step == steps);
+        if (!PINGPONG)
+            handover.announce(consumer);
+    } while (step < steps);
+}
+
+// Returns true if it ended with the block's last tile, and so has passed Consumer::sync_all.
+inline bool run_jobs(const persistent_arguments &arguments, const Team &team, Consumer &consumer)
 {
     Results results(arguments, consumer);
     Handover handover;
     Job job(arguments.schedule);
-    wait_for_previous_kernel();
-    for (;;) {
+    for (bool skips = PINGPONG && consumer.index == 1;; skips = PINGPONG) {
+        if (skips && !skip_job(arguments, consumer, job))
+            return false;
         // The first product ignores the sums, but ptxas counts them as read. If they were left
         // unset it would keep the last tile's alive, and there is not always room for that.
         float sums[SUMS];
 #pragma unroll
         for (int i = 0; i < (CHUNKS_AT_ONCE > 0 ? SUMS : 0); i++)
             sums[i] = 0;
-        int steps = job.steps(arguments.loads.steps);
-        int step = 0;
-#pragma unroll 1
-        do {
-            consumer.multiply(sums, step == 0);
-            results.store_some(++step == steps);
-            handover.announce(consumer);
-        } while (step < steps);
-        results.tile = team.tile(arguments.walk, job.unit());
+        multiply_job(consumer, job.steps(arguments.loads.steps), results, handover, sums);
+
+        const Job done = job;
+        bool more = job.advance();
+        if (PINGPONG && more && trailing_stages(done) == 0)
+            consumer.pass_turn();
+        results.tile = team.tile(arguments.walk, done.unit());
         consumer.finish(sums);
 
-        if (job.is_piece()) {
-            handover.store(piece_address(arguments.schedule, team, job.index()), consumer, sums);
-            if (job.advance())
-                continue;
-            handover.announce(consumer);
-            break;
+        if (done.is_piece()) {
+            handover.store(piece_address(arguments.schedule, team, done.index()), consumer, sums);
+            if (PINGPONG || !more)
+                handover.announce(consumer);
+            if (!more)
+                return false;
+            continue;
         }
-        if (!job.is_whole())
-            add_pieces(consumer, job, sums);
+        if (!done.is_whole())
+            add_pieces(consumer, done, sums);
         results.take(sums);
-        if (!job.advance()) {
+        if (!more) {
             results.store_last();
-            break;
+            return true;
         }
+        if (PINGPONG && trailing_stages(done) > 0)
+            consumer.pass_turn();
 #pragma unroll 1
         while (results.next < CHUNKS_AT_ONCE)
             results.store_next<0>();
     }
-    if (results.issues_stores)
+}
+
+inline void consume(const persistent_arguments &arguments, const Team &team, Consumer consumer)
+{
+    wait_for_previous_kernel();
+    if (!run_jobs(arguments, team, consumer))
+        Consumer::sync_all();
+    if (threadIdx.x % WARPGROUP == 0)
         tma_store_wait<0>();
 }
 

@@ -14,15 +14,16 @@
 
 #include "gemm/hopper.cuh"
 
-// Sums lie as the threads hold them: a layer is one float4 of every consumer thread.
+// Sums lie as the threads hold them: a layer is one float4 of every thread that has a tile.
+constexpr int LAYER_THREADS = BANDS * WARPGROUP;
 constexpr int LAYERS = SUMS / 4;
-constexpr int LAYER_BYTES = CONSUMER_THREADS * sizeof(float4);
+constexpr int LAYER_BYTES = LAYER_THREADS * sizeof(float4);
 constexpr int LAYERS_PER_STAGE = STAGE_BYTES / LAYER_BYTES;
 
 // Two NaNs that no sum is. The owner clears each flag, so a workspace needs no preparing.
 constexpr u64 PIECE_READY = 0xffa5c3e1'ff96b7d2;
 
-static_assert(CONSUMERS * sizeof(PIECE_READY) <= PIECE_FLAG_BYTES);
+static_assert(BANDS * sizeof(PIECE_READY) <= PIECE_FLAG_BYTES);
 
 // A cluster's current run of steps.
 struct Job {
@@ -66,6 +67,12 @@ struct Job {
         return is_whole() ? whole_steps : is_piece() ? schedule.piece_steps : schedule.owner_steps;
     }
 
+    // How many pieces an owner adds.
+    int pieces() const
+    {
+        return is_whole() || is_piece() ? 0 : int(divide(schedule.pieces, schedule.shared_units));
+    }
+
     // False when the cluster has no more.
     bool advance()
     {
@@ -96,11 +103,12 @@ struct Handover {
 
     void store(char *piece, const Consumer &consumer, const float (&sums)[SUMS])
     {
-        float4 *layers = reinterpret_cast<float4 *>(piece + PIECE_FLAG_BYTES) + threadIdx.x;
+        float4 *layers =
+            reinterpret_cast<float4 *>(piece + PIECE_FLAG_BYTES) + threadIdx.x % LAYER_THREADS;
 #pragma unroll
         for (int i = 0; i < LAYERS; i++)
-            layers[i * CONSUMER_THREADS] = four_of(sums, i);
-        flag = reinterpret_cast<u64 *>(piece) + consumer.index;
+            layers[i * LAYER_THREADS] = four_of(sums, i);
+        flag = reinterpret_cast<u64 *>(piece) + consumer.band();
     }
 
     void announce(const Consumer &consumer)
@@ -121,7 +129,7 @@ inline void load_pieces(Producer &producer, const Job &job)
 #pragma unroll 1
     for (u32 index = job.index(); index < schedule.pieces; index += schedule.shared_units.value) {
         char *piece = piece_address(schedule, producer.team, index);
-        u64 *flag = reinterpret_cast<u64 *>(piece) + threadIdx.x % WARP % CONSUMERS;
+        u64 *flag = reinterpret_cast<u64 *>(piece) + threadIdx.x % WARP % BANDS;
         while (!__all_sync(ALL_LANES, load_acquire(flag) == PIECE_READY))
             continue;
         *flag = 0;
@@ -151,7 +159,7 @@ inline void add_pieces(Consumer &consumer, const Job &job, float (&sums)[SUMS])
             if (slot == 0)
                 consumer.ring.wait();
             float4 term = load_shared(stage_address(consumer.ring.stage()) + slot * LAYER_BYTES +
-                                      threadIdx.x * sizeof(float4));
+                                      threadIdx.x % LAYER_THREADS * sizeof(float4));
             sums[4 * i] += term.x;
             sums[4 * i + 1] += term.y;
             sums[4 * i + 2] += term.z;

@@ -78,7 +78,7 @@ static status bench_workload(const struct options *options, struct workload *wor
         TRY(chart_check_path(options->chart));
     TRY(planning_open(options, workload, planning_advise_gpu, &bench.planning));
     bench.planning.request.exact = true;
-    TRY(match_prepare(bench.planning.context, workload, options->apart, &bench.rules));
+    match_prepare(workload, options->apart, &bench.rules);
 
     struct score *items = calloc((size_t)workload->count, sizeof *items);
     if (!items)

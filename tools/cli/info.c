@@ -132,8 +132,7 @@ static void survey_mode(const struct survey *survey, const struct options *optio
     enum tune_mode mode = TUNE_MEASURE;
     bool known = planning_mode(options, &mode) == STATUS_OK;
     if (survey->json)
-        json_object_set_new(survey->json, "tune",
-                            output_text(known ? tune_mode_name(mode) : NULL));
+        json_object_set_new(survey->json, "tune", output_text(known ? tune_mode_name(mode) : NULL));
     else if (known)
         print_line("tuning", "%s", tune_mode_name(mode));
     if (!known)

@@ -3,12 +3,9 @@
 #include <math.h>
 
 #include "autotune/race.h"
-#include "jit/build.h"
-#include "jit/launch.h"
 #include "tools/cli/output.h"
 
-enum { MOST_ENTRANTS = 1 + PEER_COUNT, MOST_RACERS = PEER_CHOICES };
-_Static_assert((int)MOST_ENTRANTS <= (int)MOST_RACERS, "the final must fit a race");
+enum { MOST_ENTRANTS = 1 + PEER_COUNT };
 
 /* Picks among a peer's choices. Capturing a call costs more than running a short one. */
 static const struct race_rules heat = {.turns = 8, .turn_ns = 5e5, .most_calls = 256};
@@ -25,34 +22,11 @@ struct entrants {
     int count;
 };
 
-/* A contender followed by the idle kernel. */
-struct spaced {
-    const struct contender *contender;
-    CUfunction idle;
-};
-
-static status launch_spaced(const void *self, const void *operands, CUstream stream)
+static status race(const struct match_rules *rules, struct trial *trial, struct race_rules turns,
+                   const struct contender *contenders, int count, struct timing *timings)
 {
-    const struct spaced *spaced = self;
-    const struct launch idle = {.function = spaced->idle, .blocks = {1, 1, 1}, .threads = 32};
-    const int unused = 0;
-    TRY(spaced->contender->launch(spaced->contender->self, operands, stream));
-    return launch_kernel(&idle, &unused, stream);
-}
-
-static status race(const struct match_rules *rules, struct trial *trial,
-                   const struct race_rules *turns, const struct contender *contenders, int count,
-                   struct timing *timings)
-{
-    if (!rules->idle)
-        return race_run(trial, turns, 0, contenders, count, timings);
-    struct spaced spaced[MOST_RACERS];
-    struct contender wrapped[MOST_RACERS];
-    for (int i = 0; i < count; i++) {
-        spaced[i] = (struct spaced){&contenders[i], rules->idle};
-        wrapped[i] = (struct contender){launch_spaced, &spaced[i]};
-    }
-    return race_run(trial, turns, 0, wrapped, count, timings);
+    turns.calls_between_gaps = rules->apart;
+    return race_run(trial, &turns, 0, contenders, count, timings);
 }
 
 /* One call outside a capture lets each choice load its kernels, and weeds out those that refuse. */
@@ -76,7 +50,7 @@ static status pick_fastest(const struct match_rules *rules, struct trial *trial,
     TRY(keep_working(trial, offer));
     struct timing timings[PEER_CHOICES] = {0};
     if (offer->count > 1)
-        TRY(race(rules, trial, &heat, offer->choices, offer->count, timings));
+        TRY(race(rules, trial, heat, offer->choices, offer->count, timings));
     int best = 0;
     for (int i = 1; i < offer->count; i++)
         if (timings[i].mean_ns < timings[best].mean_ns)
@@ -141,7 +115,7 @@ static status play(const struct match_rules *rules, const struct plan *plan, str
             return FAIL(entered, "%s: %s", peers[i].title, failure_text());
     }
     struct timing timings[MOST_ENTRANTS];
-    TRY(race(rules, trial, &race_full, entrants.contenders, entrants.count, timings));
+    TRY(race(rules, trial, race_full, entrants.contenders, entrants.count, timings));
     judge(&entrants, timings, score);
     return STATUS_OK;
 }
@@ -169,10 +143,9 @@ static bool has_operation(const struct workload *workload, const struct operatio
     return false;
 }
 
-status match_prepare(struct context *context, const struct workload *workload, bool apart,
-                     struct match_rules *rules)
+void match_prepare(const struct workload *workload, bool apart, struct match_rules *rules)
 {
-    *rules = (struct match_rules){0};
+    *rules = (struct match_rules){.apart = apart};
     for (int i = 0; i < PEER_COUNT; i++) {
         const struct peer_library *library = NULL;
         if (!has_operation(workload, peers[i].operation))
@@ -181,10 +154,4 @@ status match_prepare(struct context *context, const struct workload *workload, b
         if (!rules->loaded[i])
             output_note("timing without %s: %s", peers[i].title, failure_text());
     }
-    if (!apart)
-        return STATUS_OK;
-    const struct binary *binary = NULL;
-    struct recipe recipe = recipe_for("idle.cu", &context->target);
-    TRY(build_one(&recipe, &binary));
-    return context_function(context, binary, "idle", &rules->idle);
 }

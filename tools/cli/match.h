@@ -7,13 +7,11 @@
 
 struct match_rules {
     bool loaded[PEER_COUNT];
-    CUfunction idle; /* queued after every call, unless NULL */
+    bool apart; /* an empty kernel follows every call */
 };
 
-/* Loads the workload's peers, says on stderr which are missing, and loads the idle kernel if the
- * calls are to be apart. */
-status match_prepare(struct context *context, const struct workload *workload, bool apart,
-                     struct match_rules *rules);
+/* Loads the workload's peers, and says on stderr which are missing. */
+void match_prepare(const struct workload *workload, bool apart, struct match_rules *rules);
 
 /* Fills in the score's times, errors and check. */
 status match_play(const struct match_rules *rules, const struct plan *plan, struct score *score);

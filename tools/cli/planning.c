@@ -61,7 +61,8 @@ status planning_open(const struct options *options, const struct workload *workl
 /* A call falls back on the model when it cannot race. An exact request was for the race itself. */
 static status refuse_untuned(const struct request *request, const struct problem *problem)
 {
-    if (!request->exact || !tune_mode_races(request->mode) || problem->operation->flops(problem) == 0)
+    if (!request->exact || !tune_mode_races(request->mode) ||
+        problem->operation->flops(problem) == 0)
         return STATUS_OK;
     TRY(compiler_load(NULL));
     return FAIL(STATUS_NO_MEMORY, "it was not tuned: the GPU has too little room for a race");

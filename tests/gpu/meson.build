@@ -18,6 +18,7 @@ gpu_support = declare_dependency(
   dependencies: gpu_support_needs)
 
 test_families = executable('test_families',
+  'families/beta_zero.c',
   'families/chains.c',
   'families/draw.c',
   'families/fewer_sms.c',
@@ -25,8 +26,10 @@ test_families = executable('test_families',
   'families/main.c',
   'families/rejection.c',
   'families/schedule.c',
-  'families/split_sums.c',
+  'families/spy.c',
+  'families/stream_k.c',
   'families/sweep.c',
+  'families/workspaces.c',
   dependencies: [core, gpu_support])
 test('families', test_families, suite: 'gpu', is_parallel: false, timeout: 1800)
 

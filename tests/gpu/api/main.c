@@ -19,6 +19,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(tuning_updates_c_only_once),
         cmocka_unit_test(tuned_record_is_right_for_nearby_sizes),
         cmocka_unit_test(tuned_record_does_no_harm_to_shifted_operands),
+        cmocka_unit_test(deep_sums_are_right_whether_estimated_or_tuned),
         cmocka_unit_test(cold_call_keeps_a_capture_valid),
         cmocka_unit_test(calls_keep_their_place_in_each_kind_of_stream),
         cmocka_unit_test(first_call_may_come_from_a_new_thread),

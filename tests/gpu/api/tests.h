@@ -14,6 +14,7 @@ void offsets_pass_two_to_the_31(void **state);
 void tuning_updates_c_only_once(void **state);
 void tuned_record_is_right_for_nearby_sizes(void **state);
 void tuned_record_does_no_harm_to_shifted_operands(void **state);
+void deep_sums_are_right_whether_estimated_or_tuned(void **state);
 
 void cold_call_keeps_a_capture_valid(void **state);
 void calls_keep_their_place_in_each_kind_of_stream(void **state);

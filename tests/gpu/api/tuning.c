@@ -57,3 +57,28 @@ void tuned_record_does_no_harm_to_shifted_operands(void **state)
     }
     assert_int_equal(failures, 0);
 }
+
+/* So few tiles that the fast kernels all divide k. Whole numbers show any part lost or doubled. */
+void deep_sums_are_right_whether_estimated_or_tuned(void **state)
+{
+    static const struct {
+        const char *mode;
+        int64_t m, n, k;
+        double beta;
+    } shapes[] = {
+        {"estimate", 64, 64, 65536, 1},   {"estimate", 1, 256, 32768, 0},
+        {"estimate", 250, 376, 16392, 0}, {"estimate", 1280, 1400, 8192, 1},
+        {"measure", 64, 64, 65536, 0},    {"measure", 760, 1024, 16384, 1},
+    };
+    (void)state;
+    gpu_require();
+    settings_use_empty_cache("estimate");
+    int failures = 0;
+    for (size_t i = 0; i < sizeof shapes / sizeof shapes[0]; i++) {
+        struct call call = call_linear(shapes[i].m, shapes[i].n, shapes[i].k);
+        call.beta = shapes[i].beta;
+        settings_use_mode(shapes[i].mode);
+        failures += !call_is_right(&call, NULL);
+    }
+    assert_int_equal(failures, 0);
+}

@@ -5,8 +5,8 @@
 
 #include <stdlib.h>
 
-#include "forced.h"
 #include "jit/numbers.h"
+#include "spy.h"
 #include "support/graph.h"
 #include "support/kernels.h"
 #include "support/settings.h"
@@ -88,20 +88,25 @@ static void chain_close(struct chain *chain)
     }
 }
 
+static struct gemm_operands step_operands(const struct chain *chain, int index)
+{
+    const struct step *step = &chain->script->steps[index % chain->script->cycle];
+    return (struct gemm_operands){
+        .a = matrix_at(&chain->buffers[step->a], 0, 0),
+        .b = matrix_at(&chain->buffers[step->b], 0, 0),
+        .c = matrix_at(&chain->buffers[step->c], 0, 0),
+        .lda = chain->size,
+        .ldb = chain->size,
+        .ldc = chain->size,
+        .alpha = 1,
+        .beta = chain->script->beta,
+    };
+}
+
 static void chain_queue(const struct chain *chain, const struct plan *plan, CUstream stream)
 {
     for (int i = 0; i < STEPS; i++) {
-        const struct step *step = &chain->script->steps[i % chain->script->cycle];
-        struct gemm_operands operands = {
-            .a = matrix_at(&chain->buffers[step->a], 0, 0),
-            .b = matrix_at(&chain->buffers[step->b], 0, 0),
-            .c = matrix_at(&chain->buffers[step->c], 0, 0),
-            .lda = chain->size,
-            .ldb = chain->size,
-            .ldc = chain->size,
-            .alpha = 1,
-            .beta = chain->script->beta,
-        };
+        struct gemm_operands operands = step_operands(chain, i);
         assert_ok(plan_launch(plan, &operands, stream));
     }
 }
@@ -153,31 +158,33 @@ static int add_changes(const struct problem *problem, const struct target *targe
     return count;
 }
 
-/* Returns the failures, and adds to `runs`. */
-static int run_script(struct context *context, const struct family *family,
-                      const struct script *script, int64_t size, int *runs)
+static struct call call_of(const struct script *script, int64_t size)
 {
     struct call call = call_linear(size, size, size);
     call.beta = script->beta;
-    struct problem problem = problem_of(&call);
-    struct variant variants[SAMPLES + VARIANT_KNOBS * KNOB_POLISH_VALUES];
-    int count = variants_sample(family, &problem, &context->target, NULL, SAMPLES, variants);
-    if (count > 0)
-        count = add_changes(&problem, &context->target, variants, count);
+    return call;
+}
 
+/* Returns the failures. With `through_workspace`, every variant must use one. */
+static int run_script(const struct script *script, int64_t size, const struct variant *variants,
+                      int count, bool through_workspace)
+{
+    struct call call = call_of(script, size);
     int failures = 0;
     CUstream stream = gpu_stream();
     struct chain chain;
     chain_open(&chain, script, size);
+    struct gemm_operands operands = step_operands(&chain, 0);
     for (int i = 0; i < count; i++) {
         struct plan plan;
-        failures += !force(context, &call, &variants[i], &plan) ||
-                    !chain_is_right(&chain, &plan, false, stream) ||
+        assert_true(force(context_current(), &call, &variants[i], &plan));
+        if (through_workspace)
+            assert_non_null(spy_workspace(&plan, &operands, stream));
+        failures += !chain_is_right(&chain, &plan, false, stream) ||
                     !chain_is_right(&chain, &plan, true, stream);
     }
     chain_close(&chain);
     GPU(StreamDestroy, stream);
-    *runs += count;
     return failures;
 }
 
@@ -186,12 +193,44 @@ void waits_for_the_call_before_it(void **state)
     /* Small enough that the next kernel finds free SMs to start on. */
     static const int64_t size = 384;
     const struct family *family = *state;
-    struct context *context = forced_require();
+    const struct target *target = &forced_require()->target;
     int failures = 0;
     int runs = 0;
-    for (int i = 0; i < COUNT_OF(scripts); i++)
-        failures += run_script(context, family, &scripts[i], size, &runs);
+    for (int i = 0; i < COUNT_OF(scripts); i++) {
+        struct call call = call_of(&scripts[i], size);
+        struct problem problem = problem_of(&call);
+        struct variant variants[SAMPLES + VARIANT_KNOBS * KNOB_POLISH_VALUES];
+        int count = variants_sample(family, &problem, target, SAMPLES, variants);
+        if (count > 0)
+            count = add_changes(&problem, target, variants, count);
+        failures += run_script(&scripts[i], size, variants, count, false);
+        runs += count;
+    }
     assert_int_equal(failures, 0);
     if (runs == 0)
-        family_was_not_run(family, &context->target);
+        family_was_not_run(family, target);
+}
+
+/* Each call reuses the flags and sums of the one before, which may still be running. */
+void stream_k_waits_for_the_call_before_it(void **state)
+{
+    /* Nine steps, and few enough blocks that two kernels fit on the GPU. */
+    static const int64_t size = 576;
+    static const char *const texts[] = {
+        "persistent:pieces=2,lead=0,trigger=0",
+        "persistent:pieces=2,lead=0,trigger=1",
+        "persistent:pieces=2,lead=0,trigger=2",
+        "persistent:pieces=3,lead=1,trigger=0,cluster_m=2,prefetch=8",
+        "persistent:pieces=1,lead=2,trigger=1,cluster_n=2,prefetch=8",
+        "persistent:pieces=2,lead=1,trigger=0,pingpong=1",
+    };
+    (void)state;
+    const struct target *target = &forced_require()->target;
+    struct variant variants[COUNT_OF(texts)];
+    for (int i = 0; i < COUNT_OF(texts); i++)
+        variants[i] = variant_from(texts[i], target);
+    int failures = 0;
+    for (int i = 0; i < COUNT_OF(scripts); i++)
+        failures += run_script(&scripts[i], size, variants, COUNT_OF(variants), true);
+    assert_int_equal(failures, 0);
 }

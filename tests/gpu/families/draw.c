@@ -76,15 +76,28 @@ static void draw_scalars(struct random *random, struct call *call)
     }
 }
 
+static void draw_operands(struct random *random, struct call *call)
+{
+    draw_scalars(random, call);
+    call->a = draw_placement(random, call_shape_a(call));
+    call->b = draw_placement(random, call_shape_b(call));
+    call->c = draw_placement(random, call_shape_c(call));
+}
+
 struct call draw_call_like(struct random *random, const struct call *model)
 {
     struct call call = *model;
     call.seed = random_bits(random);
     draw_sizes(random, &call);
-    draw_scalars(random, &call);
-    call.a = draw_placement(random, call_shape_a(&call));
-    call.b = draw_placement(random, call_shape_b(&call));
-    call.c = draw_placement(random, call_shape_c(&call));
+    draw_operands(random, &call);
+    return call;
+}
+
+struct call draw_call_sized(struct random *random, const struct call *model)
+{
+    struct call call = *model;
+    call.seed = random_bits(random);
+    draw_operands(random, &call);
     return call;
 }
 

@@ -11,4 +11,7 @@ struct call draw_call(struct random *random);
 /* Another, with the same type, layout and transposes: it may well run the same code. */
 struct call draw_call_like(struct random *random, const struct call *model);
 
+/* Another with its sizes too, unless k becomes 0. */
+struct call draw_call_sized(struct random *random, const struct call *model);
+
 #endif

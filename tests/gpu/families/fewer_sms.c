@@ -3,9 +3,10 @@
 
 #include <unistd.h>
 
-#include "forced.h"
 #include "jit/counters.h"
 #include "jit/numbers.h"
+#include "spy.h"
+#include "stream_k.h"
 #include "support/kernels.h"
 #include "support/settings.h"
 
@@ -53,68 +54,139 @@ static void hold_most_sms(CUstream stream)
     usleep(HOLD_START_US);
 }
 
-static bool is_right_in_green_context(const struct variant *variant, struct product *product)
+/* Runs a variant on part of the GPU, and waits for it. */
+typedef bool cramped_run(const struct variant *variant, const struct product *product);
+
+static bool run_in_green_context(const struct variant *variant, const struct product *product)
 {
     CUstream stream = small_stream();
     struct scope scope;
     struct plan plan;
-    matrix_reset(&product->c);
     assert_ok(context_enter(stream, &scope));
     bool queued = force(scope.context, &product->call, variant, &plan) &&
                   forced_queue(&plan, product, stream);
     context_leave(&scope);
-    return queued && product_is_right(product, stream);
+    GPU(StreamSynchronize, stream);
+    return queued;
 }
 
-static bool is_right_beside_another_kernel(const struct variant *variant, struct product *product)
+static bool run_beside_another_kernel(const struct variant *variant, const struct product *product)
 {
     struct plan plan;
     if (!force(context_current(), &product->call, variant, &plan))
         return false;
     CUstream stream = gpu_stream();
     CUstream other = gpu_stream();
+    /* A stream's first call may allocate, and that could outlast the other kernel. */
+    bool queued = forced_queue(&plan, product, stream);
+    GPU(StreamSynchronize, stream);
     matrix_reset(&product->c);
     hold_most_sms(other);
-    bool right = forced_queue(&plan, product, stream) && product_is_right(product, stream);
+    queued = queued && forced_queue(&plan, product, stream);
+    GPU(StreamSynchronize, stream);
     GPU(StreamSynchronize, other);
     GPU(StreamDestroy, other);
     GPU(StreamDestroy, stream);
-    return right;
+    return queued;
 }
 
-static void check_family(const struct family *family,
-                         bool (*is_right)(const struct variant *, struct product *))
+/* Returns how many variants are wrong on the whole GPU, or give other bits on part of it. */
+static int count_failures(cramped_run *run, struct product *product, const struct variant *variants,
+                          int count)
 {
-    struct context *context = forced_require();
+    int failures = 0;
+    for (int i = 0; i < count; i++) {
+        failures += !forced_is_right(context_current(), &variants[i], product, NULL);
+        matrix_reset(&product->c);
+        failures += !run(&variants[i], product) || !matrix_repeats(&product->c);
+    }
+    return failures;
+}
+
+/* Whole numbers would give the same bits in any order of summing. */
+static void open_inexact(struct product *product, struct call call)
+{
+    call.data = DATA_NORMAL;
+    product_open(product, &call);
+}
+
+static void check_family(const struct family *family, cramped_run *run)
+{
+    const struct target *target = &forced_require()->target;
     const struct call calls[] = {call_linear(2048, 2304, 256), call_linear(48, 512, 8192)};
     int failures = 0;
     int runs = 0;
     for (int i = 0; i < COUNT_OF(calls); i++) {
         struct problem problem = problem_of(&calls[i]);
         struct variant variants[VARIANTS];
-        int count = variants_sample(family, &problem, &context->target, NULL, VARIANTS, variants);
+        int count = variants_sample(family, &problem, target, VARIANTS, variants);
         struct product product;
-        product_open(&product, &calls[i]);
-        for (int j = 0; j < count; j++)
-            failures += !is_right(&variants[j], &product);
+        open_inexact(&product, calls[i]);
+        failures += count_failures(run, &product, variants, count);
         product_close(&product);
         runs += count;
     }
     assert_int_equal(failures, 0);
     if (runs == 0)
-        family_was_not_run(family, &context->target);
+        family_was_not_run(family, target);
+}
+
+/* What a launch on this stream would do. */
+static struct stream_schedule schedule_on(CUstream stream, const struct variant *variant,
+                                          const struct product *product)
+{
+    struct scope scope;
+    struct plan plan;
+    struct gemm_operands operands = operands_of(product);
+    assert_ok(context_enter(stream, &scope));
+    assert_true(force(scope.context, &product->call, variant, &plan));
+    struct stream_schedule schedule = spy_schedule(&plan, &operands, stream);
+    context_leave(&scope);
+    return schedule;
+}
+
+/* Owners wait for helpers, so here a wrong order of blocks would hang. `stream` is of the context
+ * that `run` uses. */
+static void check_stream_k(cramped_run *run, CUstream stream)
+{
+    const struct target *target = &forced_require()->target;
+    int failures = 0;
+    for (enum stream_k_kind kind = 0; kind < STREAM_K_KINDS; kind++) {
+        struct forced_case forced = stream_k_case(kind, target);
+        struct product product;
+        open_inexact(&product, forced.call);
+        struct stream_schedule schedule = schedule_on(stream, &forced.variant, &product);
+        assert_true(schedule.pieces > 0);
+        assert_int_equal(schedule.helpers == 1, kind == STREAM_K_ONE_HELPER);
+        failures += count_failures(run, &product, &forced.variant, 1);
+        product_close(&product);
+    }
+    assert_int_equal(failures, 0);
 }
 
 void finishes_in_a_small_green_context(void **state)
 {
     gpu_require();
     small_stream();
-    check_family(*state, is_right_in_green_context);
+    check_family(*state, run_in_green_context);
 }
 
 void finishes_beside_a_kernel_that_holds_most_sms(void **state)
 {
-    check_family(*state, is_right_beside_another_kernel);
+    check_family(*state, run_beside_another_kernel);
+}
+
+void stream_k_finishes_in_a_small_green_context(void **state)
+{
+    (void)state;
+    gpu_require();
+    check_stream_k(run_in_green_context, small_stream());
+}
+
+void stream_k_finishes_beside_a_kernel_that_holds_most_sms(void **state)
+{
+    (void)state;
+    check_stream_k(run_beside_another_kernel, NULL);
 }
 
 void tuner_record_from_the_whole_gpu_serves_fewer_sms(void **state)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "jit/build.h"
+#include "jit/workspace.h"
 #include "support/settings.h"
 #include "tests/support/random.h"
 
@@ -19,6 +20,8 @@ struct context *forced_require(void)
     struct scope scope;
     assert_ok(context_enter(NULL, &scope));
     context_leave(&scope);
+    assert_ok(driver_check(cu.CtxSynchronize(), "cuCtxSynchronize"));
+    workspace_release_all(scope.context);
     return scope.context;
 }
 
@@ -88,11 +91,24 @@ struct candidates family_candidates(const struct family *family, const struct pr
     return candidates;
 }
 
-void family_was_not_run(const struct family *family, const struct target *target)
+static void skip_unless_meant_for(const struct family *family, const struct target *target)
 {
     if (!target->wgmma && family != gemm_operation.families[gemm_operation.family_count - 1])
         skip();
+}
+
+void family_was_not_run(const struct family *family, const struct target *target)
+{
+    skip_unless_meant_for(family, target);
     fail_msg("no variant of the family %s was run", family->name);
+}
+
+struct variant variant_from(const char *text, const struct target *target)
+{
+    struct variant variant = {0};
+    assert_ok(variant_parse(&gemm_operation, text, &variant));
+    skip_unless_meant_for(variant.family, target);
+    return variant;
 }
 
 int family_knob(const struct family *family, const char *name)
@@ -127,18 +143,19 @@ static int keep_sound(const struct problem *problem, const struct target *target
 }
 
 int variants_sample(const struct family *family, const struct problem *problem,
-                    const struct target *target, const char *knob, int most,
-                    struct variant *variants)
+                    const struct target *target, int most, struct variant *variants)
 {
     struct candidates candidates = family_candidates(family, problem, target);
+    struct variant fallback = variant_default(family);
+    if (candidates.count == 0)
+        candidates_offer(&candidates, &fallback);
     struct random random = {settings_seed()};
     int count = 0;
     for (int i = 0; i < candidates.count && count < most && count < settings_scaled(most); i++) {
         if (i > 0)
             move_to_front(&candidates.items[i],
                           random_between(&random, 0, candidates.count - i - 1));
-        if (!knob || candidates.items[i].variant.knobs[family_knob(family, knob)] > 1)
-            variants[count++] = candidates.items[i].variant;
+        variants[count++] = candidates.items[i].variant;
     }
     candidates_free(&candidates);
     return count > 0 ? keep_sound(problem, target, variants, count) : 0;

@@ -5,7 +5,13 @@
 #include "host/gemm/gemm.h"
 #include "support/product.h"
 
-/* A test's first line, in place of gpu_require. Gives the library's view of the primary context. */
+struct forced_case {
+    struct call call;
+    struct variant variant;
+};
+
+/* A test's first line, in place of gpu_require. Gives the library's view of the primary context, in
+ * which no stream has a workspace yet. */
 struct context *forced_require(void);
 
 /* The call must leave something to compute. */
@@ -23,11 +29,13 @@ void family_was_not_run(const struct family *family, const struct target *target
 /* The index of a knob that the family must have. */
 int family_knob(const struct family *family, const char *name);
 
+/* From its text form. Skips the test on a GPU that the family may not be meant for. */
+struct variant variant_from(const char *text, const struct target *target);
+
 /* Up to `most` of the family's variants for the problem, compiled: the favourite, then others drawn
- * at random. With a knob's name, only those in which it exceeds 1. Returns how many. */
+ * at random. If it offers none, its default where that is legal. Returns how many. */
 int variants_sample(const struct family *family, const struct problem *problem,
-                    const struct target *target, const char *knob, int most,
-                    struct variant *variants);
+                    const struct target *target, int most, struct variant *variants);
 
 /* Fails the test with the library's reason. */
 void assert_ok(status outcome);

@@ -22,6 +22,15 @@ static const struct CMUnitTest for_each_family[] = {
 static const struct CMUnitTest once[] = {
     cmocka_unit_test(split_sums_on_two_streams_stay_apart),
     cmocka_unit_test(split_sum_in_a_graph_outlives_larger_calls),
+    cmocka_unit_test(stream_k_matches_the_reference_on_random_calls),
+    cmocka_unit_test(stream_k_waits_for_the_call_before_it),
+    cmocka_unit_test(stream_k_sums_on_two_streams_stay_apart),
+    cmocka_unit_test(stream_k_sum_in_a_graph_outlives_larger_calls),
+    cmocka_unit_test(stream_k_and_split_sums_take_turns_in_one_workspace),
+    cmocka_unit_test(stream_k_and_split_sums_stay_apart_with_no_lease_left),
+    cmocka_unit_test(stream_k_and_split_sums_are_right_with_no_room_for_a_workspace),
+    cmocka_unit_test(stream_k_finishes_beside_a_kernel_that_holds_most_sms),
+    cmocka_unit_test(stream_k_finishes_in_a_small_green_context),
     cmocka_unit_test(tuner_rejects_a_kernel_that_writes_half_of_c),
     cmocka_unit_test(tuner_record_from_the_whole_gpu_serves_fewer_sms),
 };

@@ -108,25 +108,39 @@ static int find_recipe(struct schedule *schedule, const struct recipe *recipe)
     return schedule->recipe_count++;
 }
 
+struct schedule schedule_empty(void)
+{
+    return (struct schedule){.recipes = host_allocate(MOST_JOBS, sizeof(struct recipe)),
+                             .jobs = host_allocate(MOST_JOBS, sizeof(struct job))};
+}
+
+struct job *schedule_add(struct schedule *schedule, const struct call *call,
+                         const struct variant *variant, const struct target *target)
+{
+    struct problem problem = problem_of(call);
+    struct recipe recipe = variant_recipe(variant, &problem, target);
+    assert_true(schedule->job_count < MOST_JOBS);
+    struct job *job = &schedule->jobs[schedule->job_count++];
+    *job = (struct job){*call, find_recipe(schedule, &recipe), {*variant}, 1};
+    return job;
+}
+
 static void add_variant(struct scheduler *self, struct job *job, const struct variant *variant)
 {
+    for (int knob = 0; knob < self->family->knob_count; knob++)
+        value_of(self, variant, knob)->covered = true;
     for (int i = 0; i < job->variant_count; i++)
         if (variant_equal(&job->variants[i], variant))
             return;
     job->variants[job->variant_count++] = *variant;
-    for (int knob = 0; knob < self->family->knob_count; knob++)
-        value_of(self, variant, knob)->covered = true;
 }
 
 /* A job for the variant and for mutants of it that need no other compile. Returns their recipe. */
 static struct recipe add_job(struct scheduler *self, const struct call *call,
                              const struct variant *variant)
 {
-    struct problem problem = problem_of(call);
-    struct recipe recipe = variant_recipe(variant, &problem, self->target);
-    assert_true(self->schedule.job_count < MOST_JOBS);
-    struct job *job = &self->schedule.jobs[self->schedule.job_count++];
-    *job = (struct job){.call = *call, .recipe = find_recipe(&self->schedule, &recipe)};
+    struct job *job = schedule_add(&self->schedule, call, variant, self->target);
+    struct recipe recipe = self->schedule.recipes[job->recipe];
     add_variant(self, job, variant);
     for (int i = 1; i < JOB_VARIANTS; i++) {
         struct variant mutant = *variant;
@@ -186,8 +200,7 @@ struct schedule schedule_make(const struct family *family, const struct target *
     self->family = family;
     self->target = target;
     self->random.state = seed;
-    self->schedule.recipes = host_allocate(MOST_JOBS, sizeof(struct recipe));
-    self->schedule.jobs = host_allocate(MOST_JOBS, sizeof(struct job));
+    self->schedule = schedule_empty();
     while (recipes > 0 && add_recipe(self))
         recipes--;
     if (complete)

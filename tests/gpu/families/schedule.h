@@ -21,6 +21,12 @@ struct schedule {
     int job_count;
 };
 
+struct schedule schedule_empty(void);
+
+/* Appends a job with this one variant. */
+struct job *schedule_add(struct schedule *schedule, const struct call *call,
+                         const struct variant *variant, const struct target *target);
+
 /* Draws up to `recipes` recipes, preferring values of knobs that have not run yet. If `complete`,
  * goes on until every value that the family offered for any of the drawn calls has a job. */
 struct schedule schedule_make(const struct family *family, const struct target *target,

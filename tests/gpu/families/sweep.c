@@ -3,14 +3,37 @@
 
 #include "jit/build.h"
 #include "jit/numbers.h"
-#include "schedule.h"
+#include "spy.h"
+#include "stream_k.h"
 #include "support/settings.h"
 
-enum { RECIPES_PER_KNOB = 6, FEWEST_RECIPES = 30, MOST_RECIPES = 64, SAMPLED_RECIPES = 4 };
+enum { RECIPES_PER_KNOB = 6, FEWEST_RECIPES = 30, MOST_RECIPES = 64 };
 
 struct tally {
     int runs, failures, degraded;
+    /* Runs of the persistent family that shared their last wave, and in what ways. */
+    int shared, under_a_wave, several_waves, many_to_a_tile, many_to_a_helper, idle_helpers;
 };
+
+static void note_sharing(struct context *context, const struct variant *variant,
+                         const struct product *product, CUstream stream, struct tally *tally)
+{
+    enum { MANY = 4 };
+    struct plan plan;
+    struct gemm_operands operands = operands_of(product);
+    if (variant->family != &gemm_persistent || !force(context, &product->call, variant, &plan))
+        return;
+    struct stream_schedule schedule = spy_schedule(&plan, &operands, stream);
+    if (schedule.pieces == 0)
+        return;
+    unsigned owners = schedule.shared_units.value;
+    tally->shared++;
+    tally->under_a_wave += schedule.whole_units == 0;
+    tally->several_waves += schedule.whole_units >= 2 * (schedule.helpers + owners);
+    tally->many_to_a_tile += schedule.pieces >= MANY * owners;
+    tally->many_to_a_helper += schedule.pieces > (MANY - 1) * schedule.helpers;
+    tally->idle_helpers += schedule.helpers > schedule.pieces;
+}
 
 static void run_job(struct context *context, const struct job *job, CUstream stream,
                     struct tally *tally)
@@ -20,6 +43,7 @@ static void run_job(struct context *context, const struct job *job, CUstream str
     for (int i = 0; i < job->variant_count; i++) {
         tally->runs++;
         tally->failures += !forced_is_right(context, &job->variants[i], &product, stream);
+        note_sharing(context, &job->variants[i], &product, stream, tally);
     }
     tally->failures += !matrix_is_untouched(&product.a) + !matrix_is_untouched(&product.b);
     product_close(&product);
@@ -46,15 +70,10 @@ static void run_recipe(struct context *context, const struct schedule *schedule,
     }
 }
 
-void matches_the_reference_on_random_calls(void **state)
+/* Fails unless something ran and all was right. Frees the schedule. */
+static struct tally sweep(struct context *context, const struct family *family,
+                          struct schedule schedule)
 {
-    const struct family *family = *state;
-    struct context *context = forced_require();
-    int recipes = (int)min64(MOST_RECIPES,
-                             max64(FEWEST_RECIPES, (int64_t)RECIPES_PER_KNOB * family->knob_count));
-    struct schedule schedule = schedule_make(family, &context->target, settings_seed(),
-                                             settings_scaled(recipes), settings_scale() >= 1);
-
     CUstream stream = gpu_stream();
     struct tally tally = {0};
     struct build *build = NULL;
@@ -73,45 +92,31 @@ void matches_the_reference_on_random_calls(void **state)
     assert_int_equal(tally.failures, 0);
     if (tally.runs == 0)
         family_was_not_run(family, &context->target);
+    return tally;
 }
 
-static void run_candidates_of_some_recipes(struct context *context, const struct family *family,
-                                           const struct call *call, struct tally *tally)
-{
-    struct problem problem = problem_of(call);
-    struct variant samples[SAMPLED_RECIPES];
-    int count = variants_sample(family, &problem, &context->target, NULL, SAMPLED_RECIPES, samples);
-    struct candidates candidates = family_candidates(family, &problem, &context->target);
-    struct product product;
-    product_open(&product, call);
-    for (int i = 0; i < candidates.count; i++) {
-        const struct variant *variant = &candidates.items[i].variant;
-        struct recipe recipe = variant_recipe(variant, &problem, &context->target);
-        bool sampled = false;
-        for (int j = 0; j < count && !sampled; j++) {
-            struct recipe sample = variant_recipe(&samples[j], &problem, &context->target);
-            sampled = recipe_equal(&recipe, &sample);
-        }
-        tally->runs += sampled;
-        tally->failures += sampled && !forced_is_right(context, variant, &product, NULL);
-    }
-    product_close(&product);
-    candidates_free(&candidates);
-}
-
-void never_reads_c_when_beta_is_zero(void **state)
+void matches_the_reference_on_random_calls(void **state)
 {
     const struct family *family = *state;
     struct context *context = forced_require();
-    struct tally tally = {0};
-    /* The second is deep enough to split, and its C is aligned for the families that need that. */
-    struct call calls[] = {call_linear(65, 67, 64), call_linear(65, 67, 2048)};
-    calls[1].c.padding = 5;
-    for (int i = 0; i < COUNT_OF(calls); i++) {
-        calls[i].data = DATA_ONES;
-        run_candidates_of_some_recipes(context, family, &calls[i], &tally);
-    }
-    assert_int_equal(tally.failures, 0);
-    if (tally.runs == 0)
-        family_was_not_run(family, &context->target);
+    int recipes = (int)min64(MOST_RECIPES,
+                             max64(FEWEST_RECIPES, (int64_t)RECIPES_PER_KNOB * family->knob_count));
+    sweep(context, family,
+          schedule_make(family, &context->target, settings_seed(), settings_scaled(recipes),
+                        settings_scale() >= 1));
+}
+
+void stream_k_matches_the_reference_on_random_calls(void **state)
+{
+    (void)state;
+    struct context *context = forced_require();
+    struct tally tally = sweep(
+        context, &gemm_persistent,
+        stream_k_schedule(&context->target, settings_seed(), settings_scaled(STREAM_K_RECIPES)));
+    assert_int_equal(tally.shared, tally.runs);
+    assert_true(tally.under_a_wave > 0);
+    assert_true(tally.several_waves > 0);
+    assert_true(tally.many_to_a_tile > 0);
+    assert_true(tally.many_to_a_helper > 0);
+    assert_true(tally.idle_helpers > 0);
 }

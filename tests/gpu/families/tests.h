@@ -11,6 +11,17 @@ void finishes_beside_a_kernel_that_holds_most_sms(void **state);
 
 void split_sums_on_two_streams_stay_apart(void **state);
 void split_sum_in_a_graph_outlives_larger_calls(void **state);
+
+void stream_k_matches_the_reference_on_random_calls(void **state);
+void stream_k_waits_for_the_call_before_it(void **state);
+void stream_k_sums_on_two_streams_stay_apart(void **state);
+void stream_k_sum_in_a_graph_outlives_larger_calls(void **state);
+void stream_k_and_split_sums_take_turns_in_one_workspace(void **state);
+void stream_k_and_split_sums_stay_apart_with_no_lease_left(void **state);
+void stream_k_and_split_sums_are_right_with_no_room_for_a_workspace(void **state);
+void stream_k_finishes_beside_a_kernel_that_holds_most_sms(void **state);
+void stream_k_finishes_in_a_small_green_context(void **state);
+
 void tuner_record_from_the_whole_gpu_serves_fewer_sms(void **state);
 void tuner_rejects_a_kernel_that_writes_half_of_c(void **state);
 

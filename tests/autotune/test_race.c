@@ -4,7 +4,7 @@
 
 enum { CONTENDERS = 3, TURNS = 6, MOST_RUNS = 1 << 14 };
 
-static const struct race_rules rules = {.turns = TURNS, .turn_ns = 1e6, .most_calls = 256};
+static const struct race_rules no_gaps = {.turns = TURNS, .turn_ns = 1e6, .most_calls = 256};
 
 static struct sighting {
     int code;
@@ -29,7 +29,8 @@ static double take_note(const struct fake_run *run)
     return 1;
 }
 
-static void race(double call_ns, struct timing timings[CONTENDERS])
+static void race_by(const struct race_rules *rules, double call_ns,
+                    struct timing timings[CONTENDERS])
 {
     struct problem problem = toy_problem(1000);
     struct plan plans[CONTENDERS];
@@ -44,9 +45,14 @@ static void race(double call_ns, struct timing timings[CONTENDERS])
     set_count = trial.set_count;
     sighting_count = 0;
     toy.observe = take_note;
-    assert_ok(race_run(&trial, &rules, call_ns, contenders, CONTENDERS, timings));
+    assert_ok(race_run(&trial, rules, call_ns, contenders, CONTENDERS, timings));
     trial_close(&trial);
     device_assert_tidy();
+}
+
+static void race(double call_ns, struct timing timings[CONTENDERS])
+{
+    race_by(&no_gaps, call_ns, timings);
 }
 
 /* Who ran in each of the race's timed turns, which are its last. */
@@ -120,6 +126,20 @@ TEST(short_memory_means_fewer_operand_sets)
     assert_near(timings[0].mean_ns, toy.codes[0].ns, 1e-4);
 }
 
+TEST(gaps_come_only_on_request_and_count_in_the_calls_time)
+{
+    static const struct race_rules with_gaps = {TURNS, 1e6, .most_calls = 12,
+                                                .calls_between_gaps = 3};
+    struct timing timings[CONTENDERS];
+    toy.gap_ns = 30e3;
+    race(1e3, timings);
+    assert_int_equal(toy.gaps, 0);
+    race_by(&with_gaps, 1e3, timings);
+    assert_int_equal(3 * toy.gaps, sighting_count);
+    for (int code = 0; code < CONTENDERS; code++)
+        assert_near(timings[code].mean_ns, toy.codes[code].ns + toy.gap_ns / 3, 1e-4);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -128,6 +148,7 @@ int main(void)
         toy_test(turns_are_graphs_queued_with_no_wait_between_them),
         toy_test(operands_pass_through_four_times_the_l2_before_they_return),
         toy_test(short_memory_means_fewer_operand_sets),
+        toy_test(gaps_come_only_on_request_and_count_in_the_calls_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -156,6 +156,55 @@ TEST(a_stepping_clock_does_not_change_the_winner)
     }
 }
 
+/* Each screening follows a check, which is the only run outside a graph. */
+static double change_the_clock_at_each_check(const struct fake_run *run)
+{
+    static const double factors[] = {1, 1.7, 0.6, 2.5, 1.3};
+    runs_so_far += run->graph == NULL;
+    return factors[runs_so_far % COUNT_OF(factors)];
+}
+
+/* In proportion, since the times are those at the first screening's clock. */
+static void assert_screened_true_to_script(void)
+{
+    double scale = candidate_of(0, 0)->screen_ns / toy.codes[0].ns;
+    for (int i = 0; i < tuning.candidates.count; i++) {
+        const struct candidate *candidate = &tuning.candidates.items[i];
+        int code = toy_code_of(&candidate->variant);
+        int order = candidate->variant.knobs[TOY_ORDER];
+        double ns = (code == TOY_FALLBACK ? toy.fallback : toy.codes[code]).ns;
+        if (order <= toy.repeats)
+            assert_near(candidate->screen_ns, scale * ns * toy.order_factors[order], 1e-4);
+    }
+}
+
+TEST(a_clock_that_changes_between_screenings_does_not_change_the_ranking)
+{
+    toy.observe = change_the_clock_at_each_check;
+    /* The model's favourite is so slow that it does not stay the pacer. */
+    toy.codes[0].ns = 200e3;
+    toy.codes[3].ns = 101e3;
+    for (long phase = 0; phase < 5; phase++) {
+        runs_so_far = phase;
+        assert_int_equal(tune(false), 3);
+        assert_screened_true_to_script();
+        assert_int_equal(candidate_of(0, 0)->round, ROUND_SCREEN);
+    }
+}
+
+TEST(a_recipe_with_more_candidates_than_one_screening_takes_has_them_all_timed)
+{
+    toy.observe = change_the_clock_at_each_check;
+    toy.code_count = 2;
+    toy.order_factors[1] = 1.1;
+    toy.order_factors[2] = 0.9;
+    for (toy.repeats = 4; toy.repeats <= 12; toy.repeats++) {
+        assert_int_equal(tune(true), 0);
+        assert_int_equal(tuning.candidates.items[0].variant.knobs[TOY_ORDER], 2);
+        assert_screened_true_to_script();
+    }
+}
+
 /* Another program takes the GPU for 2 ms in every 4 or so. */
 static double share_the_gpu(const struct fake_run *run)
 {
@@ -208,6 +257,8 @@ int main(void)
         toy_test(polishing_changes_a_knob_only_for_a_real_gain),
         toy_test(a_polished_variant_is_checked_too),
         toy_test(a_stepping_clock_does_not_change_the_winner),
+        toy_test(a_clock_that_changes_between_screenings_does_not_change_the_ranking),
+        toy_test(a_recipe_with_more_candidates_than_one_screening_takes_has_them_all_timed),
         toy_test(a_race_on_a_shared_gpu_is_provisional),
         toy_test(a_race_beside_the_callers_work_is_provisional),
         toy_test(a_candidate_whose_check_fails_in_the_driver_is_rejected),

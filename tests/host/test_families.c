@@ -14,8 +14,7 @@ static const struct binary *stand_ins[MOST_FAMILIES];
 
 static int open_roomy_device(void **state)
 {
-    device_open(state);
-    scratch_share_cubins();
+    device_open_with_cubins(state);
     fake_gpu(0)->memory_bytes = (size_t)1 << 60;
     fake_gpu(0)->ignores_launch_bounds = true;
     memset((void *)stand_ins, 0, sizeof stand_ins);

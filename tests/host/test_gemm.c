@@ -1,36 +1,14 @@
 /* jit_gemm's whole way, cold and warm, with the real families on the driver double. */
 #include "jit/counters.h"
+#include "jit/workspace.h"
 #include "tests/support/device.h"
+#include "tests/support/layer.h"
 #include "tests/support/problems.h"
 #include "tests/support/process.h"
 
-static int open_with_cubins(void **state)
-{
-    device_open(state);
-    scratch_share_cubins();
-    return 0;
-}
-
-#define gemm_test(test) cmocka_unit_test_setup_teardown(test, open_with_cubins, device_close)
-
-/* A linear layer in bf16. */
-static struct gemm_call layer(int64_t m, int64_t n, int64_t k)
-{
-    struct gemm_operands operands = {
-        .a = device_allocate((size_t)(2 * m * k)),
-        .b = device_allocate((size_t)(2 * n * k)),
-        .c = device_allocate((size_t)(2 * m * n)),
-        .lda = k,
-        .ldb = k,
-        .ldc = n,
-        .alpha = 1,
-    };
-    return (struct gemm_call){JIT_ROW_MAJOR, JIT_NO_TRANS, JIT_TRANS, m, n, k, JIT_BF16, operands};
-}
-
 TEST(a_second_process_compiles_nothing_and_never_loads_nvrtc)
 {
-    struct gemm_call call = layer(4096, 4096, 4096);
+    struct gemm_call call = call_layer(4096, 4096, 4096);
     assert_ok(call_gemm(&call, NULL));
     assert_int_equal(scratch_count(".json"), 1);
     static const char *const heights[] = {"4096", "4000"};
@@ -44,22 +22,24 @@ TEST(a_second_process_compiles_nothing_and_never_loads_nvrtc)
 
 TEST(a_warm_call_neither_loads_nor_allocates_nor_waits)
 {
-    static const char *const cold_calls[] = {"ModuleLoadData", "ModuleGetFunction", "MemAlloc",
+    static const char *const cold_calls[] = {"ModuleLoadData",   "ModuleGetFunction",
+                                             "MemAlloc",         "MemAllocFromPoolAsync",
                                              "FuncSetAttribute", "StreamSynchronize"};
-    struct gemm_call call = layer(4096, 4096, 4096);
+    struct gemm_call call = call_layer(4096, 4096, 4096);
     assert_ok(call_gemm(&call, NULL));
     for (int i = 0; i < COUNT_OF(cold_calls); i++) {
         long before = fake_calls(cold_calls[i]);
         assert_ok(call_gemm(&call, NULL));
         assert_int_equal(fake_calls(cold_calls[i]), before);
     }
+    workspace_forget(device_context(), NULL);
     device_assert_tidy();
 }
 
 TEST(a_cold_call_with_a_long_k_is_captured_and_replays_after_other_calls)
 {
     CUstream stream = device_stream();
-    struct gemm_call call = layer(64, 64, 65536);
+    struct gemm_call call = call_layer(64, 64, 65536);
     capture_begin(stream);
     assert_ok(call_gemm(&call, stream));
     CUgraph graph = capture_end(stream);
@@ -72,7 +52,7 @@ TEST(a_cold_call_with_a_long_k_is_captured_and_replays_after_other_calls)
 
 TEST(a_call_with_no_product_scales_c_without_tuning)
 {
-    struct gemm_call call = layer(3, 3, 1);
+    struct gemm_call call = call_layer(3, 3, 1);
     call.k = 0;
     call.operands.a = call.operands.b = NULL;
     call.operands.beta = 2;
@@ -83,7 +63,7 @@ TEST(a_call_with_no_product_scales_c_without_tuning)
 
 TEST(a_call_works_with_almost_no_free_memory_and_saves_no_record)
 {
-    struct gemm_call call = layer(4096, 4096, 4096);
+    struct gemm_call call = call_layer(4096, 4096, 4096);
     fake_gpu(0)->memory_bytes = (3 * 32 + 1) << 20;
     assert_ok(call_gemm(&call, NULL));
     assert_int_equal(scratch_count(".json"), 0);
@@ -91,7 +71,7 @@ TEST(a_call_works_with_almost_no_free_memory_and_saves_no_record)
 
 TEST(a_long_k_works_with_no_room_for_a_workspace)
 {
-    struct gemm_call call = layer(64, 64, 65536);
+    struct gemm_call call = call_layer(64, 64, 65536);
     fake_gpu(0)->memory_bytes = (16 << 20) + 2 * 64 * 64;
     assert_ok(call_gemm(&call, NULL));
 }
@@ -124,7 +104,7 @@ TEST(a_large_shared_memory_kernel_runs_on_each_gpu_in_turn)
     for (int gpu = 0; gpu < 2; gpu++) {
         assert_ok(CU(CtxSetCurrent, device_other_context(gpu)));
         streams[gpu] = device_stream();
-        calls[gpu] = layer(4096, 4096, 4096);
+        calls[gpu] = call_layer(4096, 4096, 4096);
     }
     for (int turn = 0; turn < 3; turn++) {
         CUdevice current = 0;
@@ -137,7 +117,7 @@ TEST(a_large_shared_memory_kernel_runs_on_each_gpu_in_turn)
 TEST(an_older_gpu_tunes_among_the_families_that_it_can_run)
 {
     fake_restart(75);
-    struct gemm_call call = layer(256, 256, 256);
+    struct gemm_call call = call_layer(256, 256, 256);
     long before = counter_read(COUNTER_TUNED);
     assert_ok(call_gemm(&call, NULL));
     assert_int_equal(counter_read(COUNTER_TUNED), before + 1);
@@ -145,7 +125,7 @@ TEST(an_older_gpu_tunes_among_the_families_that_it_can_run)
 
 TEST(a_bad_tuning_mode_fails_the_call_by_name)
 {
-    struct gemm_call call = layer(8, 8, 8);
+    struct gemm_call call = call_layer(8, 8, 8);
     setenv("JITGEMM_TUNE", "fastest", 1);
     assert_refused(call_gemm(&call, NULL), JIT_ERROR_INVALID, "JITGEMM_TUNE");
 }
@@ -153,16 +133,16 @@ TEST(a_bad_tuning_mode_fails_the_call_by_name)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        gemm_test(a_second_process_compiles_nothing_and_never_loads_nvrtc),
-        gemm_test(a_warm_call_neither_loads_nor_allocates_nor_waits),
-        gemm_test(a_cold_call_with_a_long_k_is_captured_and_replays_after_other_calls),
-        gemm_test(a_call_with_no_product_scales_c_without_tuning),
-        gemm_test(a_call_works_with_almost_no_free_memory_and_saves_no_record),
-        gemm_test(a_long_k_works_with_no_room_for_a_workspace),
-        gemm_test(a_call_after_a_context_reset_loads_its_kernel_again),
-        gemm_test(a_large_shared_memory_kernel_runs_on_each_gpu_in_turn),
-        gemm_test(an_older_gpu_tunes_among_the_families_that_it_can_run),
-        gemm_test(a_bad_tuning_mode_fails_the_call_by_name),
+        compiling_test(a_second_process_compiles_nothing_and_never_loads_nvrtc),
+        compiling_test(a_warm_call_neither_loads_nor_allocates_nor_waits),
+        compiling_test(a_cold_call_with_a_long_k_is_captured_and_replays_after_other_calls),
+        compiling_test(a_call_with_no_product_scales_c_without_tuning),
+        compiling_test(a_call_works_with_almost_no_free_memory_and_saves_no_record),
+        compiling_test(a_long_k_works_with_no_room_for_a_workspace),
+        compiling_test(a_call_after_a_context_reset_loads_its_kernel_again),
+        compiling_test(a_large_shared_memory_kernel_runs_on_each_gpu_in_turn),
+        compiling_test(an_older_gpu_tunes_among_the_families_that_it_can_run),
+        compiling_test(a_bad_tuning_mode_fails_the_call_by_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

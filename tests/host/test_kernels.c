@@ -22,8 +22,7 @@ static void use_gpu(int capability)
 
 static int open_hopper(void **state)
 {
-    device_open(state);
-    scratch_share_cubins();
+    device_open_with_cubins(state);
     use_gpu(90);
     return 0;
 }

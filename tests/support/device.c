@@ -19,6 +19,13 @@ int device_open(void **state)
     return 0;
 }
 
+int device_open_with_cubins(void **state)
+{
+    device_open(state);
+    scratch_share_cubins();
+    return 0;
+}
+
 void device_assert_tidy(void)
 {
     assert_int_equal(fake_take_misuses(), 0);

@@ -14,6 +14,12 @@ int device_close(void **state);
 
 #define device_test(test) cmocka_unit_test_setup_teardown(test, device_open, device_close)
 
+/* The same with the suite's shared cubins, for tests that need kernels. */
+int device_open_with_cubins(void **state);
+
+#define compiling_test(test)                                                                       \
+    cmocka_unit_test_setup_teardown(test, device_open_with_cubins, device_close)
+
 /* The library's state in the current context, which is the primary one if there was none. */
 struct context *device_context(void);
 
@@ -24,7 +30,7 @@ void *device_allocate(size_t bytes);
 /* A context on that GPU, not yet current. */
 CUcontext device_other_context(CUdevice device);
 
-/* Fails unless the library has given back all but its modules and its pool. */
+/* Fails unless the library has given back all but its modules and its pool: leases too. */
 void device_assert_tidy(void);
 
 void capture_begin(CUstream stream);

@@ -29,6 +29,10 @@ static struct toy_code *script_of(int code)
 
 static double run_kernel(const struct fake_run *run)
 {
+    if (strcmp(run->kernel, "idle") == 0) {
+        toy.gaps++;
+        return toy.gap_ns;
+    }
     const struct toy_arguments *arguments = run->arguments;
     struct toy_code *script = script_of(arguments->code);
     int *output = fake_memory(arguments->output, OUTPUT_BYTES);
@@ -44,7 +48,10 @@ static void enumerate_codes(const struct problem *problem, const struct target *
     (void)problem, (void)target;
     for (int code = toy.code_count - 1; code >= 0; code--) {
         struct variant variant = toy_variant(code);
-        candidates_offer(candidates, &variant);
+        for (int i = 0; i <= toy.repeats; i++) {
+            variant.knobs[TOY_ORDER] = i % TOY_ORDERS;
+            candidates_offer(candidates, &variant);
+        }
     }
 }
 
@@ -199,8 +206,7 @@ const struct operation toy_operation = {
 
 int toy_open(void **state)
 {
-    device_open(state);
-    scratch_share_cubins();
+    device_open_with_cubins(state);
     fake_set_kernel(run_kernel);
     toy = (struct toy_script){
         .code_count = 4,

@@ -22,11 +22,14 @@ struct toy_code {
 
 struct toy_script {
     int code_count; /* how many are offered */
+    int repeats;    /* further offers of each, which take the orders in turn */
     struct toy_code codes[TOY_CODES];
     struct toy_code fallback;
     double order_factors[TOY_ORDERS];
     size_t set_bytes;
-    /* If set, it sees each run, and returns a factor for its time. */
+    double gap_ns; /* of the empty kernel that a race may put between calls */
+    long gaps;     /* how often that has run */
+    /* If set, it sees each run of a code, and returns a factor for its time. */
     double (*observe)(const struct fake_run *run);
 };
 

@@ -43,6 +43,7 @@ const struct source embedded_sources[] = {
     {"toy.cu", toy_text},
     {"fallback.cu", fallback_text},
     {"trial.cu", "extern \"C\" __global__ void judge() {}\n"},
+    {"idle.cu", "extern \"C\" __global__ void idle(int) {}\n"},
     {NULL, NULL},
 };
 

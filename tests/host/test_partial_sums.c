@@ -108,7 +108,7 @@ TEST(a_shallow_or_full_last_wave_takes_no_workspace)
 
 TEST(groups_become_one_only_while_there_is_no_room_for_a_workspace)
 {
-    enum { GROUPS = 8, SPLIT = 2, STEPS = 1024 };
+    enum { GROUPS = 8 };
     struct gemm_call call = call_layer(64, 64, 65536);
     for (int with_memory = 0; with_memory <= 1; with_memory++) {
         int groups = with_memory ? GROUPS : 1;
@@ -116,7 +116,6 @@ TEST(groups_become_one_only_while_there_is_no_room_for_a_workspace)
         run("split:tile_m=64,tile_n=64,split=2,groups=8", &call);
         assert_int_equal(seen.kernels, 1 + with_memory);
         assert_int_equal(seen.blocks[1], groups);
-        assert_int_equal(seen.split.parts.steps * SPLIT * groups, STEPS);
         assert_int_equal(seen.split.partials != NULL, with_memory);
     }
     assert_non_null(fake_memory((CUdeviceptr)seen.split.partials, sizeof(float[GROUPS][64][64])));

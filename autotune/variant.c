@@ -23,8 +23,9 @@ struct variant_text variant_format(const struct variant *variant)
     struct variant_text out;
     snprintf(out.text, sizeof out.text, "%s", family->name);
     for (int i = 0; i < family->knob_count; i++)
-        text_append(out.text, sizeof out.text, "%c%s=%d", i ? ',' : ':', family->knobs[i].name,
-                    variant->knobs[i]);
+        if (family->knobs[i].lowest < family->knobs[i].highest)
+            text_append(out.text, sizeof out.text, "%c%s=%d", strchr(out.text, ':') ? ',' : ':',
+                        family->knobs[i].name, variant->knobs[i]);
     return out;
 }
 

@@ -20,7 +20,7 @@ struct variant_text {
 struct variant variant_default(const struct family *family);
 bool variant_equal(const struct variant *a, const struct variant *b);
 
-/* family:knob=value,knob=value */
+/* family:knob=value,knob=value, without the knobs that have only one value. */
 struct variant_text variant_format(const struct variant *variant);
 status variant_parse(const struct operation *operation, const char *text, struct variant *variant);
 

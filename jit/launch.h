@@ -6,6 +6,8 @@
 
 #include "jit/driver.h"
 
+enum { LONGEST_GRID_SIDE = 65535 }; /* along y and z */
+
 struct launch {
     CUfunction function;
     unsigned blocks[3];

@@ -48,11 +48,19 @@ static status create_pool(CUdevice device, CUmemoryPool *pool)
     };
     cuuint64_t keep_everything = UINT64_MAX;
     int never = 0;
-    TRY(CU(MemPoolCreate, pool, &properties));
-    TRY(CU(MemPoolSetAttribute, *pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep_everything));
+    CUmemoryPool made = NULL;
+    TRY(CU(MemPoolCreate, &made, &properties));
+    status outcome =
+        CU(MemPoolSetAttribute, made, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep_everything);
     /* Otherwise the driver may make one of the caller's streams wait for another. */
-    return CU(MemPoolSetAttribute, *pool, CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES,
-              &never);
+    if (outcome == STATUS_OK)
+        outcome = CU(MemPoolSetAttribute, made, CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES,
+                     &never);
+    if (outcome == STATUS_OK)
+        *pool = made;
+    else
+        cu.MemPoolDestroy(made);
+    return outcome;
 }
 
 static status find_spare_loan(struct workspaces *workspaces, size_t bytes, struct loan **found)

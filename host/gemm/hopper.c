@@ -271,11 +271,16 @@ static struct map_form form_of(const struct hopper_shape *shape, const struct ho
     };
 }
 
-static struct hopper_loads loads_of(const struct hopper_shape *shape)
+static struct hopper_loads loads_of(const struct hopper_shape *shape, int split)
 {
     const int *v = shape->knobs;
+    unsigned first_row_ranks = 0;
+    for (int i = 0; i < v[CLUSTER_N]; i++)
+        first_row_ranks |= 1U << (i * v[CLUSTER_M]);
     return (struct hopper_loads){
         .steps = (int)shape->steps,
+        .split = split,
+        .first_row_ranks = first_row_ranks,
         .stages = v[STAGES],
         .stage_bytes = shape->left.landing_bytes + shape->right.landing_bytes,
         .cluster_m_log2 = __builtin_ctz((unsigned)v[CLUSTER_M]),
@@ -306,7 +311,7 @@ static struct hopper_walk walk_of(const struct hopper_shape *shape)
     bool rows = shape->knobs[BAND_AXIS] == 0;
     const struct hopper_side *across = rows ? &shape->left : &shape->right;
     int64_t along = shape->units / across->units;
-    int64_t width = min64(ceil_div(shape->knobs[BAND], across->cluster), across->units);
+    int64_t width = min64(ceil_div(max64(1, shape->knobs[BAND]), across->cluster), across->units);
     return (struct hopper_walk){
         .band_is_rows = rows,
         .along = (int)along,
@@ -329,7 +334,7 @@ status hopper_prepare(const struct plan *plan, const struct binary *binary, int 
                    .shared_bytes = (unsigned)shared_bytes,
                    .cluster = cluster,
                    .dependent = true},
-        .loads = loads_of(&shape),
+        .loads = loads_of(&shape, split),
         .walk = walk_of(&shape),
         .left = form_of(&shape, &shape.left),
         .right = form_of(&shape, &shape.right),

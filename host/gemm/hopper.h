@@ -26,22 +26,24 @@ enum {
     HOPPER_KNOBS
 };
 
+/* A family that does not walk its tiles, or has no ping-pong, pins those knobs at 0. */
 // clang-format off
-#define HOPPER_KNOB_ROWS                                                                           \
-    [SWAP]      = {"swap",      0,  1,       0},                                                   \
-    [TILE_M]    = {"tile_m",    64, 256,     128},                                                 \
-    [TILE_N]    = {"tile_n",    8,  384,     128},                                                 \
-    [TILE_K]    = {"tile_k",    64, 256,     64},                                                  \
-    [PINGPONG]  = {"pingpong",  0,  1,       0},                                                   \
-    [CLUSTER_M] = {"cluster_m", 1,  4,       1},                                                   \
-    [CLUSTER_N] = {"cluster_n", 1,  4,       1},                                                   \
+#define HOPPER_KNOB_ROWS(has_pingpong)                                                             \
+    [SWAP]      = {"swap",      0,  1,   0},                                                       \
+    [TILE_M]    = {"tile_m",    64, 256, 128},                                                     \
+    [TILE_N]    = {"tile_n",    8,  384, 128},                                                     \
+    [TILE_K]    = {"tile_k",    64, 256, 64},                                                      \
+    [PINGPONG]  = {"pingpong",  0,  (has_pingpong), 0},                                            \
+    [CLUSTER_M] = {"cluster_m", 1,  4,   1},                                                       \
+    [CLUSTER_N] = {"cluster_n", 1,  4,   1},                                                       \
     [STAGES]    = {"stages",    2,  HOPPER_MOST_STAGES, 4, 6, {3, 4, 5, 6, 8, 12}},                \
-    [BAND_AXIS] = {"band_axis", 0,  1,       0, 2, {0, 1}},                                        \
-    [BAND]      = {"band",      1,  1024,    16, 4, {4, 8, 16, 32}},                               \
-    [PREFETCH]  = {"prefetch",  0,  256,     0, 5, {0, 4, 8, 16, 64}},                             \
-    [TRIGGER]   = {"trigger",   0,  2,       TRIGGER_AFTER_WAIT, 3, {0, 1, 2}},                    \
-    [EVICT]     = {"evict",     0,  2,       0, 3, {0, 1, 2}},                                     \
-    [PROMOTION] = {"promotion", 0,  3,       2, 3, {0, 2, 3}}
+    [PREFETCH]  = {"prefetch",  0,  256, 4, 4, {0, 4, 8, 16}},                                     \
+    [TRIGGER]   = {"trigger",   0,  2,   TRIGGER_AFTER_WAIT, 3, {0, 1, 2}},                        \
+    [EVICT]     = {"evict",     0,  2,   0, 3, {0, 1, 2}},                                         \
+    [PROMOTION] = {"promotion", 0,  3,   2, 3, {0, 2, 3}}
+#define HOPPER_WALK_ROWS                                                                           \
+    [BAND_AXIS] = {"band_axis", 0,  1,   0, 2, {0, 1}},                                            \
+    [BAND]      = {"band",      1,  1024, 16, 3, {8, 16, 32}}
 // clang-format on
 
 struct hopper_side {
@@ -71,6 +73,12 @@ struct hopper_shape hopper_shape_of(const struct problem *problem, const struct 
 static inline bool hopper_trades_registers(const int *v)
 {
     return HOPPER_TRADES_REGISTERS(v[TILE_M], v[TILE_N], v[PINGPONG]);
+}
+
+/* Whether C can be stored two elements at a time. */
+static inline bool hopper_c_is_in_pairs(const struct gemm *gemm)
+{
+    return gemm->align_c >= 4 && gemm->n % 2 == 0;
 }
 
 /* How many SMs clusters of this size can use. A cluster stays within one of the GPU's groups of
@@ -120,16 +128,17 @@ struct hopper_plan {
     struct map_form left, right;
 };
 
-/* Fills everything but the grid's size. `split` multiplies the cluster. `resident` is how many
- * clusters the context runs at once. */
+/* Fills everything but the grid's size, with k undivided. `split` multiplies the cluster.
+ * `resident` is how many clusters the context runs at once. */
 status hopper_prepare(const struct plan *plan, const struct binary *binary, int split,
                       int shared_bytes, struct hopper_plan *prepared, int *resident);
 
 struct divisor hopper_divisor(int64_t value);
 
-static inline struct hopper_parts hopper_parts_of(const struct hopper_loads *loads, int parts)
+static inline void hopper_divide_k(struct hopper_loads *loads, int parts)
 {
-    return (struct hopper_parts){loads->steps / parts, loads->steps % parts};
+    loads->longer_parts = loads->steps % parts;
+    loads->steps /= parts;
 }
 
 status hopper_encode(const struct map_form *form, const void *data, int64_t ld,

@@ -14,9 +14,10 @@ enum {
 };
 
 static const struct knob knobs[KNOBS] = {
-    HOPPER_KNOB_ROWS,
+    HOPPER_KNOB_ROWS(true),
+    HOPPER_WALK_ROWS,
     [PIECES] = {.name = "pieces", .lowest = 0, .highest = 7, .fallback = 0},
-    [LEAD] = {"lead", 0, 64, 4, 4, {1, 4, 8, 16}},
+    [LEAD] = {"lead", 0, 64, 0, 4, {0, 3, 8, 16}},
     [ZIGZAG] = {"zigzag", 0, 1, 0, 2, {0, 1}},
     [EVICT_C] = {"evict_c", 0, 1, 0, 2, {0, 1}},
 };
@@ -128,13 +129,15 @@ static void offer_pieces(struct candidates *candidates, struct variant variant)
 
 static void offer_schedules(struct candidates *candidates, struct variant variant)
 {
-    enum { FEWEST_STAGES = 3, MOST_STAGES = 12, SHARED_TILE = 128 * 96 };
+    enum { FEWEST_STAGES = 3, MOST_STAGES = 12, SHORT_TILE = 16, SHARED_TILE = 128 * 96 };
     const struct target *target = candidates->target;
     int *v = variant.knobs;
     struct hopper_shape shape = hopper_shape_of(candidates->problem, &variant);
     int area = v[TILE_M] * v[TILE_N];
-    int buffer = is_one_wave(&shape, target) ? 0 : buffer_bytes(v);
-    v[STAGES] = (int)min64(MOST_STAGES, hopper_stages_that_fit(&shape, target, 1, buffer));
+    /* A short tile in ping-pong hides its stores only if two are under way at a time. */
+    int buffers = v[PINGPONG] && shape.steps <= SHORT_TILE ? 2 : !is_one_wave(&shape, target);
+    v[STAGES] = (int)min64(MOST_STAGES,
+                           hopper_stages_that_fit(&shape, target, 1, buffers * buffer_bytes(v)));
     if (v[STAGES] < FEWEST_STAGES)
         return;
     if (area >= SHARED_TILE)

@@ -7,7 +7,9 @@
 enum { SPLIT = HOPPER_KNOBS /* parts of k within a cluster */, KNOBS };
 
 static const struct knob knobs[KNOBS] = {
-    HOPPER_KNOB_ROWS,
+    HOPPER_KNOB_ROWS(false),
+    [BAND_AXIS] = {"band_axis"},
+    [BAND] = {"band"},
     [SPLIT] = {.name = "split", .lowest = 1, .highest = LARGEST_CLUSTER, .fallback = 1},
 };
 
@@ -32,12 +34,12 @@ static const char *objection(const struct problem *problem, const struct target 
     if (shared_objection)
         return shared_objection;
     struct hopper_shape shape = hopper_shape_of(problem, variant);
-    if (v[PINGPONG])
-        return "ping-pong needs a block with many tiles";
+    if (shape.left.units > LONGEST_GRID_SIDE || shape.right.units > LONGEST_GRID_SIDE)
+        return "there are too many tiles";
     if (v[TILE_M] > 128 || v[TILE_N] > 128 || hopper_trades_registers(v))
         return "the tile is too large";
-    if (!v[SWAP] && shape.gemm.align_c < 4)
-        return "unless swapped, the rows of C must be aligned to 4 bytes";
+    if (!hopper_c_is_in_pairs(&shape.gemm))
+        return "n must be even, and the rows of C aligned to 4 bytes";
     if ((v[SPLIT] & (v[SPLIT] - 1)) != 0 || shape.team * v[SPLIT] > LARGEST_CLUSTER)
         return "split is a power of two, and a cluster has at most 8 blocks";
     if (v[SPLIT] > shape.steps)
@@ -51,6 +53,7 @@ static void offer(struct candidates *candidates, struct variant variant)
 {
     enum { NARROW = 32, SMALLEST_TILES = 64 * 16 };
     int *v = variant.knobs;
+    v[BAND_AXIS] = v[BAND] = 0;
     struct hopper_shape shape = hopper_shape_of(candidates->problem, &variant);
     int64_t sms = candidates->target->sm_count;
     bool spans_a_side = shape.right.extent <= v[TILE_N] ||
@@ -96,7 +99,9 @@ static status prepare(struct plan *plan, const struct binary *binary)
     int resident = 0;
     TRY(hopper_prepare(plan, binary, plan->variant.knobs[SPLIT], shared_bytes(&shape), &prepared,
                        &resident));
-    prepared.launch.blocks[0] *= (unsigned)shape.units;
+    prepared.launch.blocks[1] = (unsigned)shape.left.units;
+    prepared.launch.blocks[2] = (unsigned)shape.right.units;
+    hopper_divide_k(&prepared.loads, prepared.loads.split);
     memcpy(plan->state, &prepared, sizeof prepared);
     return STATUS_OK;
 }
@@ -107,13 +112,9 @@ static status launch(const struct plan *plan, const void *untyped, CUstream stre
     struct gemm g = gemm_of(&plan->problem);
     struct hopper_plan prepared;
     memcpy(&prepared, plan->state, sizeof prepared);
-    int split = plan->variant.knobs[SPLIT];
     struct skinny_arguments arguments = {
         .loads = prepared.loads,
-        .walk = prepared.walk,
         .output = hopper_output(&g, operands),
-        .split = split,
-        .parts = hopper_parts_of(&prepared.loads, split),
     };
     TRY(hopper_encode_operands(plan, &prepared, operands, &arguments.left, &arguments.right));
     return launch_kernel(&prepared.launch, &arguments, stream);

@@ -14,7 +14,8 @@ enum {
 enum { LARGEST_WORKSPACE = 32 << 20, QUAD = 4 };
 
 static const struct knob knobs[KNOBS] = {
-    HOPPER_KNOB_ROWS,
+    HOPPER_KNOB_ROWS(false),
+    HOPPER_WALK_ROWS,
     [SPLIT] = {.name = "split", .lowest = 1, .highest = LARGEST_CLUSTER, .fallback = 1},
     [GROUPS] = {.name = "groups", .lowest = 1, .highest = 512, .fallback = 1},
 };
@@ -46,8 +47,6 @@ static const char *objection(const struct problem *problem, const struct target 
     if (shared_objection)
         return shared_objection;
     struct hopper_shape shape = hopper_shape_of(problem, variant);
-    if (v[PINGPONG])
-        return "ping-pong needs a block with many tiles";
     if (shape.team * v[SPLIT] > LARGEST_CLUSTER)
         return "a cluster has at most 8 blocks";
     if ((int64_t)v[SPLIT] * v[GROUPS] > shape.steps)
@@ -69,8 +68,11 @@ static void offer(struct candidates *candidates, struct variant variant)
     int64_t sms = candidates->target->sm_count;
     int64_t tiles = shape.units * shape.team;
     int area = v[TILE_M] * v[TILE_N];
-    /* More than one wave is the persistent family's work, if it can store C. */
-    bool only_choice = shape.gemm.align_c < 16 && area >= LARGE_TILE / 2;
+    /* Small tiles are the skinny family's work, and more than one wave the persistent family's,
+     * unless they cannot store this C. */
+    bool takes_small = !hopper_c_is_in_pairs(&shape.gemm);
+    bool takes_waves = shape.gemm.align_c < 16 &&
+                       (area >= LARGE_TILE / 2 || (takes_small && shape.right.units == 1));
     int64_t most_blocks = area <= LARGE_TILE / 2 ? 2 * sms : sms;
 
     for (int i = 0; i < COUNT_OF(splits); i++) {
@@ -78,9 +80,9 @@ static void offer(struct candidates *candidates, struct variant variant)
         int64_t blocks = tiles * v[SPLIT];
         if (blocks >
                 most_blocks * hopper_usable_sms(candidates->target, shape.team * v[SPLIT]) / sms &&
-            (v[SPLIT] > 1 || !only_choice))
+            (v[SPLIT] > 1 || !takes_waves))
             break;
-        if (3 * blocks >= 2 * sms && area >= SMALL_TILE)
+        if (area >= SMALL_TILE ? 3 * blocks >= 2 * sms : takes_small)
             hopper_offer_stages(candidates, variant, v[SPLIT], 0);
 
         struct variant grouped = variant;
@@ -131,7 +133,7 @@ static status prepare(struct plan *plan, const struct binary *binary)
 static status launch_parts(struct state *state, struct split_arguments *arguments, int groups,
                            CUstream stream)
 {
-    arguments->parts = hopper_parts_of(&arguments->loads, arguments->split * groups);
+    hopper_divide_k(&arguments->loads, arguments->loads.split * groups);
     state->hopper.launch.blocks[1] = (unsigned)groups;
     TRY(launch_kernel(&state->hopper.launch, arguments, stream));
     if (groups == 1)
@@ -150,7 +152,6 @@ static status launch(const struct plan *plan, const void *untyped, CUstream stre
         .loads = state.hopper.loads,
         .walk = state.hopper.walk,
         .output = hopper_output(&g, operands),
-        .split = plan->variant.knobs[SPLIT],
     };
     TRY(hopper_encode_operands(plan, &state.hopper, operands, &arguments.left, &arguments.right));
     int groups = plan->variant.knobs[GROUPS];

@@ -7,7 +7,7 @@
 #include "kernels_src/gemm/tiny.h"
 
 enum { T_SWAP, T_TILE_M, T_TILE_N, WARPS, UNROLL, SPLIT, T_PREFETCH, T_TRIGGER, KNOBS };
-enum { MOST_TILES = 65535, WARP = 32 };
+enum { WARP = 32 };
 
 static const struct knob knobs[KNOBS] = {
     [T_SWAP] = {.name = "swap", .lowest = 0, .highest = 1, .fallback = 0},
@@ -61,7 +61,8 @@ static const char *objection(const struct problem *problem, const struct target 
     if (v[T_TILE_M] + v[T_TILE_N] > v[WARPS] * WARP)
         return "there must be a thread for each row of both operands";
     struct shape shape = shape_of(&g, v);
-    if (shape.tiles_m > MOST_TILES || shape.tiles_n > MOST_TILES || g.k > INT32_MAX / 2)
+    if (shape.tiles_m > LONGEST_GRID_SIDE || shape.tiles_n > LONGEST_GRID_SIDE ||
+        g.k > INT32_MAX / 2)
         return "the product is too large";
     if ((v[SPLIT] - 1) * shape.part_steps * TINY_STEP >= g.k)
         return "a part of k would be empty";
@@ -77,7 +78,8 @@ static void offer_warps(struct candidates *candidates, struct variant variant, i
 {
     int *v = variant.knobs;
     for (v[WARPS] = 2; v[WARPS] <= 16; v[WARPS] *= 2) {
-        if ((v[WARPS] > 2 && v[WARPS] >= 2 * steps) || (v[WARPS] < 8 && steps > 4 * v[WARPS]))
+        if ((v[WARPS] > 2 && v[WARPS] >= 2 * steps) ||
+            (v[WARPS] < 8 && steps > (int64_t)4 * v[WARPS]))
             continue;
         v[UNROLL] = (int)min64(ceil_div(steps, v[WARPS]), knobs[UNROLL].highest);
         while (v[UNROLL] > 0 && !candidates_offer(candidates, &variant))

@@ -1,4 +1,4 @@
-// The warp-level tensor-core product, for 16-bit elements.
+// The warp-level tensor-core product for 16-bit elements, and moves of its fragments.
 #pragma once
 
 #include "device/element.cuh"
@@ -23,4 +23,20 @@ inline uint4 load_or_zero(const void *address, bool inside)
                  : "l"(address), "r"(u32(inside))
                  : "memory");
     return v;
+}
+
+// Without the branch that the compiler would put around it.
+inline void store_if(u32 *address, u32 value, bool inside)
+{
+    asm volatile(
+        "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p st.global.u32 [%0], %1; }" ::"l"(address),
+        "r"(value), "r"(u32(inside))
+        : "memory");
+}
+
+// An 8 x 8 matrix of which lane 4g + q holds elements 2q and 2q + 1 of row g.
+inline u32 transpose_matrix(u32 pair)
+{
+    asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(pair));
+    return pair;
 }

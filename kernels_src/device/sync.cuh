@@ -151,7 +151,7 @@ inline bool elect_one()
 // By shuffle, so that ptxas can prove that branches on it are uniform.
 inline int warp_index()
 {
-    return __shfl_sync(ALL_LANES, int(threadIdx.x) / WARP, 0);
+    return __shfl_sync(ALL_LANES, int(threadIdx.x / WARP), 0);
 }
 
 // The whole warpgroup gives up registers, or waits for more.

@@ -27,6 +27,7 @@
 constexpr int CONSUMERS = HOPPER_CONSUMERS(TILE_M, PINGPONG);
 constexpr int BANDS = HOPPER_BANDS(TILE_M, PINGPONG); // consumers that share a tile
 constexpr int CONSUMER_THREADS = CONSUMERS * WARPGROUP;
+constexpr int PRODUCER_WARP = CONSUMER_THREADS / WARP;
 constexpr int CONSUMER_ROWS = TILE_M / BANDS;
 constexpr int THREADS = HOPPER_THREADS(TILE_M, TILE_N, PINGPONG);
 constexpr int STRIPS = CONSUMER_ROWS / WGMMA_M; // of 64 rows, for each consumer
@@ -114,6 +115,7 @@ struct Operand {
 
 using Left = Operand<TILE_M, LEFT_ACROSS>;
 using Right = Operand<TILE_N, RIGHT_ACROSS>;
+static_assert(sizeof(hopper_loads) == 64);
 constexpr int STAGE_BYTES = Left::BYTES + Right::BYTES;
 
 inline u32 stage_address(u32 stage)
@@ -130,9 +132,9 @@ struct Tile {
 struct Steps {
     int first, count;
 
-    Steps(const hopper_parts &parts, int part)
-        : first(part * parts.steps + min(part, parts.longer)),
-          count(parts.steps + (part < parts.longer))
+    Steps(const hopper_loads &loads, int part)
+        : first(part * loads.steps + min(part, loads.longer_parts)),
+          count(loads.steps + (part < loads.longer_parts))
     {
     }
 };
@@ -145,12 +147,14 @@ inline u32 divide(u32 n, const divisor &by)
 // This block's place among those that share operands with it.
 struct Team {
     int m_log2, n_log2;
+    u32 first_row_ranks;
     int m, n;       // this block's position
     int first_rank; // a cluster holds one team for each part of k
     int index;
 
     explicit Team(const hopper_loads &loads)
-        : m_log2(loads.cluster_m_log2), n_log2(loads.cluster_n_log2)
+        : m_log2(loads.cluster_m_log2), n_log2(loads.cluster_n_log2),
+          first_row_ranks(loads.first_row_ranks)
     {
         int rank = int(cluster_rank());
         m = rank & (rows() - 1);
@@ -183,11 +187,7 @@ struct Team {
     // The ranks in this block's row of the team, and in its column.
     u32 left_sharers() const
     {
-        u32 ranks = 0;
-#pragma unroll 1
-        for (int i = 0; i < columns(); i++)
-            ranks |= 1u << (i << m_log2);
-        return ranks << (first_rank + m);
+        return first_row_ranks << (first_rank + m);
     }
 
     u32 right_sharers() const
@@ -196,6 +196,11 @@ struct Team {
     }
 
     // It may lie outside the matrix. The block then still loads its parts for the others.
+    Tile tile(int unit_row, int unit_column) const
+    {
+        return {((unit_row << m_log2) + m) * TILE_M, ((unit_column << n_log2) + n) * TILE_N};
+    }
+
     Tile tile(const hopper_walk &walk, u32 unit) const
     {
         u32 band = divide(unit, walk.band_units);
@@ -204,30 +209,34 @@ struct Team {
         u32 place = divide(within, width);
         int across = int(band * walk.width.value + within - place * width.value);
         int along = int(band % 2 ? walk.along - 1 - place : place);
-        return {(((walk.band_is_rows ? across : along) << m_log2) + m) * TILE_M,
-                (((walk.band_is_rows ? along : across) << n_log2) + n) * TILE_N};
+        return tile(walk.band_is_rows ? across : along, walk.band_is_rows ? along : across);
     }
 };
 
-// Every thread calls this first.
-inline Ring start_block(const hopper_loads &loads, const Team &team, const tensor_map &left,
-                        const tensor_map &right)
+// A block starts in two halves, and every thread passes through both. The consumers set up the
+// barriers, so between the halves the producer has time to work out its first copies.
+inline Ring begin_start(const hopper_loads &loads, const Team &team, int warp,
+                        const tensor_map &left, const tensor_map &right)
 {
-    if (loads.trigger == TRIGGER_AT_START)
-        let_next_kernel_start();
-    if (threadIdx.x == CONSUMER_THREADS) {
+    if (warp == PRODUCER_WARP && elect_one()) {
         tma_prefetch_map(&left);
         tma_prefetch_map(&right);
     }
+    if (loads.trigger == TRIGGER_AT_START)
+        let_next_kernel_start();
     Ring ring(shared_address(shared_memory), loads.stages);
     // A stage is free once the consumers of every block that this one writes to are done with it.
-    ring.init(warp_index(), BANDS * (team.rows() + team.columns() - 1));
-    if (team.multicasts()) {
+    ring.init(warp, BANDS * (team.rows() + team.columns() - 1));
+    if (team.multicasts())
         cluster_arrive();
-        cluster_wait();
-    }
-    __syncthreads();
     return ring;
+}
+
+inline void finish_start(const Team &team)
+{
+    if (team.multicasts())
+        cluster_wait();
+    named_barrier(0, THREADS);
 }
 
 // The warp that loads. All its lanes run the loop, and one issues the copies: ptxas then keeps the
@@ -253,6 +262,8 @@ struct Producer {
     // The first tile will need steps `begin` to `end`.
     void prefetch(Tile tile, int begin, int end) const
     {
+        if (loads.prefetch_steps == 0)
+            return;
         end = min(end, begin + loads.prefetch_steps);
         left.prefetch(tile.row, begin, end, tile.column / TILE_N >> team.n_log2, loads.units_n);
         right.prefetch(tile.column, begin, end, tile.row / TILE_M >> team.m_log2, loads.units_m);
@@ -285,10 +296,11 @@ struct Producer {
             ring.drain();
     }
 
-    // All the work of a block that has one tile.
+    // All the work of a block that has one tile, from begin_start on.
     void load_only(Tile tile, Steps steps)
     {
         prefetch(tile, steps.first, steps.first + steps.count);
+        finish_start(team);
 #pragma unroll 1
         for (int step = steps.first; step < steps.first + steps.count; step++)
             load(tile, step);

@@ -80,22 +80,21 @@ struct hopper_walk {
     struct divisor band_units, width, last_width;
 };
 
-/* k's steps, dealt into parts. */
-struct hopper_parts {
-    int steps;  /* in each */
-    int longer; /* this many take one more */
-};
-
+/* All that the producer needs before its first copy. A miss in the constant cache takes hundreds
+ * of cycles, so this is one line of it. */
 struct hopper_loads {
-    int steps; /* of tile_k */
+    int steps;        /* of tile_k, in each part of k */
+    int longer_parts; /* this many take one more */
+    int split;        /* parts of k within a cluster */
     int stages;
     int stage_bytes; /* that land in a block: fewer than a stage holds, if the matrix is smaller */
     int cluster_m_log2, cluster_n_log2;
+    unsigned first_row_ranks;            /* the blocks that share the left operand with rank 0 */
     int left_part_rows, right_part_rows; /* of each box, for each block that shares it */
     int left_read_once, right_read_once;
+    int trigger;
     int prefetch_steps; /* brought into the L2 while the previous kernel runs */
     int units_m, units_n;
-    int trigger;
 };
 
 /* See gemm/stream_k.cuh. With no pieces, every unit is whole. */
@@ -124,17 +123,12 @@ struct split_arguments {
     struct hopper_walk walk;
     struct gemm_output output;
     float *partials; /* [group][row][quad], when there are groups; otherwise NULL */
-    int split;       /* parts of k within a cluster */
-    struct hopper_parts parts;
 };
 
 struct skinny_arguments {
     struct tensor_map left, right;
     struct hopper_loads loads;
-    struct hopper_walk walk;
     struct gemm_output output;
-    int split; /* a power of two */
-    struct hopper_parts parts;
 };
 
 struct combine_arguments {

@@ -79,8 +79,10 @@ inline void produce(const persistent_arguments &arguments, const Team &team, Rin
         Tile tile = team.tile(arguments.walk, job.unit());
         int first = job.first_step();
         int steps = job.steps(arguments.loads.steps);
-        if (!producer.has_waited)
+        if (!producer.has_waited) {
             producer.prefetch(tile, first, first + steps);
+            finish_start(team);
+        }
         // Going back the way it came, a wave starts on what the one before left in the L2.
         bool backwards = arguments.zigzag_wave && job.unit() / arguments.zigzag_wave % 2;
 #pragma unroll 1
@@ -302,14 +304,17 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
     gemm(const __grid_constant__ persistent_arguments arguments)
 {
     Team team(arguments.loads);
-    Ring ring = start_block(arguments.loads, team, arguments.left, arguments.right);
     int warp = warp_index();
-    if (warp >= CONSUMER_THREADS / WARP) {
+    Ring ring = begin_start(arguments.loads, team, warp, arguments.left, arguments.right);
+    if (warp >= PRODUCER_WARP) {
         if constexpr (TRADES_REGISTERS)
             registers_shrink<PRODUCER_REGISTERS>();
-        if (warp == CONSUMER_THREADS / WARP)
+        if (warp == PRODUCER_WARP)
             produce(arguments, team, ring);
+        else
+            finish_start(team);
     } else {
+        finish_start(team);
         if constexpr (TRADES_REGISTERS)
             registers_grow<CONSUMER_REGISTERS>();
         consume(arguments, team, Consumer(team, ring, warp));

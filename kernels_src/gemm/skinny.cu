@@ -7,6 +7,7 @@
 // Nothing waits but for its own data.
 //
 // Parameters: those of gemm/hopper.cuh, and READS_C.
+#include "device/mma.cuh"
 #include "gemm/hopper.cuh"
 
 // A fragment is 16 x 8 of the product: four sums in each lane of a warp.
@@ -22,56 +23,49 @@ inline u32 inbox_barrier()
     return shared_address(shared_memory) + HOPPER_BARRIER_BYTES - MBARRIER_BYTES;
 }
 
-// Where this lane's sums of the tile's first fragment belong in C.
+// Where this lane's pair of the tile's first 8 x 8 matrix belongs in C. Swapped, each matrix is
+// transposed in registers first, so that a lane always stores two neighbours in a row.
 struct Destination {
-    const gemm_output &output;
     Element *corner;
+    i64 ldc;
     int rows, columns; // that C has, from there on
+    float alpha, beta;
 
-    Destination(const gemm_output &output, Tile tile) : output(output)
+    Destination(const gemm_output &output, Tile tile)
+        : ldc(output.ldc), alpha(output.alpha), beta(output.beta)
     {
-        int lane = int(threadIdx.x) % WARP;
-        int row = SWAP ? tile.column + 2 * (lane % 4) : tile.row + lane / 4;
-        int column = SWAP ? tile.row + lane / 4 : tile.column + 2 * (lane % 4);
-        corner = static_cast<Element *>(output.c) + row * output.ldc + column;
+        u32 lane = threadIdx.x % WARP;
+        int row = (SWAP ? tile.column : tile.row) + int(lane / 4);
+        int column = (SWAP ? tile.row : tile.column) + int(lane % 4 * 2);
+        corner = static_cast<Element *>(output.c) + row * ldc + column;
         rows = output.m - row;
         columns = output.n - column;
     }
 
-    void store_one(int row, int column, float sum) const
+    static u32 orient(u32 pair)
     {
-        Element *c = corner + row * output.ldc + column;
-        if (row < rows && column < columns)
-            *c = narrow(output.alpha * sum + (READS_C ? output.beta * widen(*c) : -0.0f));
+        return SWAP ? transpose_matrix(pair) : pair;
     }
 
-    void store_pair(int row, int column, float first, float second) const
+    // `row` and `column` are the matrix's within the product's tile. The whole warp calls this.
+    void store_matrix(int row, int column, float2 sums) const
     {
-        if (column + 1 == columns)
-            return store_one(row, column, first);
-        u32 *c = reinterpret_cast<u32 *>(corner + row * output.ldc + column);
-        if (row >= rows || column >= columns)
-            return;
-        float2 pair = {output.alpha * first, output.alpha * second};
+        int down = SWAP ? column : row;
+        int across = SWAP ? row : column;
+        u32 *c = reinterpret_cast<u32 *>(corner + down * ldc + across);
+        bool inside = down < rows && across < columns;
+        sums = {alpha * sums.x, alpha * sums.y};
         if constexpr (READS_C) {
-            pair.x += output.beta * widen_pair(*c).x;
-            pair.y += output.beta * widen_pair(*c).y;
+            float2 old = widen_pair(orient(inside ? *c : 0));
+            sums = {sums.x + beta * old.x, sums.y + beta * old.y};
         }
-        *c = narrow_pair(pair.x, pair.y);
+        store_if(c, orient(narrow_pair(sums.x, sums.y)), inside);
     }
 
-    // `row` and `column` are the fragment's within the product's tile.
-    void store(int row, int column, float4 sums) const
+    void store(int row, int column, float4 fragment) const
     {
-        if constexpr (SWAP) {
-            store_one(column, row, sums.x);
-            store_one(column + 1, row, sums.y);
-            store_one(column, row + 8, sums.z);
-            store_one(column + 1, row + 8, sums.w);
-        } else {
-            store_pair(row, column, sums.x, sums.y);
-            store_pair(row + 8, column, sums.z, sums.w);
-        }
+        store_matrix(row, column, {fragment.x, fragment.y});
+        store_matrix(row + 8, column, {fragment.z, fragment.w});
     }
 };
 
@@ -79,7 +73,7 @@ struct Destination {
 inline void add_parts(const skinny_arguments &arguments, const Team &team, int warp,
                       const float (&sums)[SUMS], const Destination &destination)
 {
-    int split = arguments.split;
+    int split = arguments.loads.split;
     u32 inbox = stage_address(arguments.loads.stages) + threadIdx.x % WARP * sizeof(float4);
 #pragma unroll
     for (int i = 0; i < WARP_FRAGMENTS; i++) {
@@ -104,46 +98,55 @@ inline void add_parts(const skinny_arguments &arguments, const Team &team, int w
     }
 }
 
+inline void open_inbox(int split, const Team &team)
+{
+    int owned = (FRAGMENTS - team.index + split - 1) & -split; // fragments, times their parts
+    mbarrier_init(inbox_barrier(), 1);
+    mbarrier_expect(inbox_barrier(), owned * FRAGMENT_BYTES);
+    mbarrier_publish();
+}
+
 inline void consume(const skinny_arguments &arguments, const Team &team, Ring ring, int warp,
                     Tile tile, int steps)
 {
+    finish_start(team);
     Consumer consumer(team, ring, warp);
     Destination destination(arguments.output, tile);
     wait_for_previous_kernel();
     float sums[SUMS];
     consumer.multiply_all(sums, steps);
-    if (arguments.split > 1)
+    if (arguments.loads.split > 1) {
+        if (!team.multicasts())
+            cluster_wait();
         return add_parts(arguments, team, warp, sums, destination);
+    }
 #pragma unroll
     for (int i = 0; i < WARP_FRAGMENTS; i++)
         destination.store(16 * warp, 8 * i, four_of(sums, i));
 }
 
+// The grid is a cluster's blocks, by clusters down, by clusters across.
 extern "C" __global__ void __launch_bounds__(THREADS, 1)
     gemm(const __grid_constant__ skinny_arguments arguments)
 {
     Team team(arguments.loads);
-    Ring ring = start_block(arguments.loads, team, arguments.left, arguments.right);
-    Tile tile = team.tile(arguments.walk, cluster_index());
-    Steps steps(arguments.parts, team.index);
     int warp = warp_index();
-
-    // No block may send before every inbox is ready.
-    bool splits = arguments.split > 1;
-    if (splits) {
-        if (warp == 0 && elect_one()) {
-            int owned = (FRAGMENTS - team.index + arguments.split - 1) & -arguments.split;
-            mbarrier_init(inbox_barrier(), 1);
-            mbarrier_expect(inbox_barrier(), owned * FRAGMENT_BYTES);
-            mbarrier_publish();
-        }
+    // No block may send before every inbox is open. If a cluster barrier is part of the start, it
+    // covers that too; otherwise there is one whose wait comes just before the sending.
+    bool splits = arguments.loads.split > 1;
+    if (splits && warp == 0 && elect_one())
+        open_inbox(arguments.loads.split, team);
+    Ring ring = begin_start(arguments.loads, team, warp, arguments.left, arguments.right);
+    if (splits && !team.multicasts())
         cluster_arrive();
-    }
-    if (warp == WARPS)
+    Tile tile = team.tile(int(blockIdx.y), int(blockIdx.z));
+    Steps steps(arguments.loads, team.index);
+    if (warp == PRODUCER_WARP) {
         Producer(arguments.loads, team, ring, arguments.left, arguments.right)
             .load_only(tile, steps);
-    if (splits)
-        cluster_wait();
-    if (warp < WARPS)
+        if (splits && !team.multicasts())
+            cluster_wait();
+    } else {
         consume(arguments, team, ring, warp, tile, steps.count);
+    }
 }

@@ -22,7 +22,19 @@ inline void deliver(const split_arguments &arguments, int row, int column, float
         store_quad(arguments.output, row, column, sum);
     else if (column < arguments.output.n)
         reinterpret_cast<float4 *>(
-            arguments.partials)[partial_index(arguments.output, blockIdx.y, row, column)] = sum;
+            arguments.partials)[partial_index(arguments.output, int(blockIdx.y), row, column)] =
+            sum;
+}
+
+// Leaves the sum of each run of `length` slots in its first. The length is 2, 4 or 8.
+inline void add_runs(float4 (&sums)[LARGEST_CLUSTER], int length)
+{
+#pragma unroll
+    for (int gap = 1; gap < LARGEST_CLUSTER; gap *= 2)
+#pragma unroll
+        for (int slot = 0; slot < LARGEST_CLUSTER; slot += 2 * gap)
+            if (gap == 1 || gap < length)
+                sums[slot] += sums[slot + gap];
 }
 
 // A read from another SM is slow, so each thread keeps eight in flight: all the parts of one quad,
@@ -30,7 +42,7 @@ inline void deliver(const split_arguments &arguments, int row, int column, float
 inline void add_parts(const split_arguments &arguments, const Team &team, Tile tile)
 {
     Quads quads(arguments.output, tile.row, tile.column);
-    int split = arguments.split;
+    int split = arguments.loads.split;
     int slots_log2 = split > 4 ? 3 : split > 2 ? 2 : 1; // for each quad
     int slots_mask = (1 << slots_log2) - 1;
     int stride = split * CONSUMER_THREADS;
@@ -49,12 +61,7 @@ inline void add_parts(const split_arguments &arguments, const Team &team, Tile t
                 sums[slot] = load_from_cluster(cluster_address(
                     stage_address(0) + Quads::offset(quad) * sizeof(float), team.rank_in(part)));
         }
-#pragma unroll
-        for (int gap = 1; gap < LARGEST_CLUSTER; gap *= 2)
-#pragma unroll
-            for (int slot = 0; slot < LARGEST_CLUSTER; slot += 2 * gap)
-                if (gap == 1 || gap <= slots_mask)
-                    sums[slot] += sums[slot + gap];
+        add_runs(sums, slots_mask + 1);
 #pragma unroll
         for (int slot = 0; slot < LARGEST_CLUSTER; slot += 2) {
             int quad = first + (slot >> slots_log2) * stride;
@@ -77,7 +84,7 @@ inline void consume(const split_arguments &arguments, const Team &team, Consumer
     for (int strip = 0; strip < STRIPS; strip++)
         spill_fragments(reinterpret_cast<float *>(shared_memory + HOPPER_BARRIER_BYTES),
                         first_row + strip * WGMMA_M, sums + strip * STRIP_SUMS);
-    if (arguments.split > 1)
+    if (arguments.loads.split > 1)
         cluster_share();
     else
         Consumer::sync_all();
@@ -88,27 +95,30 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
     gemm(const __grid_constant__ split_arguments arguments)
 {
     Team team(arguments.loads);
-    Ring ring = start_block(arguments.loads, team, arguments.left, arguments.right);
-    Tile tile = team.tile(arguments.walk, cluster_index());
-    Steps steps(arguments.parts, int(blockIdx.y) * arguments.split + team.index);
     int warp = warp_index();
-    if (warp >= CONSUMER_THREADS / WARP) {
+    Ring ring = begin_start(arguments.loads, team, warp, arguments.left, arguments.right);
+    Tile tile = team.tile(arguments.walk, cluster_index());
+    Steps steps(arguments.loads, int(blockIdx.y) * arguments.loads.split + team.index);
+    if (warp >= PRODUCER_WARP) {
         if constexpr (TRADES_REGISTERS)
             registers_shrink<PRODUCER_REGISTERS>();
-        if (warp == CONSUMER_THREADS / WARP)
+        if (warp == PRODUCER_WARP)
             Producer(arguments.loads, team, ring, arguments.left, arguments.right)
                 .load_only(tile, steps);
-        if (arguments.split > 1) {
+        else
+            finish_start(team);
+        if (arguments.loads.split > 1) {
             cluster_arrive();
             cluster_wait();
         }
     } else {
+        finish_start(team);
         if constexpr (TRADES_REGISTERS)
             registers_grow<CONSUMER_REGISTERS>();
         consume(arguments, team, Consumer(team, ring, warp), tile, steps.count);
     }
     // No block may leave while another still reads its sums.
-    if (arguments.split > 1) {
+    if (arguments.loads.split > 1) {
         cluster_arrive();
         cluster_wait();
     }

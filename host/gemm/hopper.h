@@ -1,4 +1,4 @@
-/* What the wgmma families share on the host: knobs, geometry, tensor maps and the cost model.
+/* What the wgmma families share on the host: knobs, geometry and tensor maps.
  * kernels_src/gemm/hopper.h explains "left" and "right". */
 #ifndef HOST_GEMM_HOPPER_H
 #define HOST_GEMM_HOPPER_H
@@ -148,16 +148,5 @@ status hopper_encode_operands(const struct plan *plan, const struct hopper_plan 
                               struct tensor_map *right);
 
 struct gemm_output hopper_output(const struct gemm *gemm, const struct gemm_operands *operands);
-
-/* How a family runs a shape, for the cost model. */
-struct hopper_schedule {
-    enum { EPILOGUE_DEFERRED, EPILOGUE_THROUGH_SHARED, EPILOGUE_DIRECT } epilogue;
-    int split, groups;
-    int shared_bytes;
-    struct stream_schedule stream;
-};
-
-double hopper_cost(const struct hopper_shape *shape, const struct hopper_schedule *schedule,
-                   const struct target *target);
 
 #endif

@@ -1,7 +1,7 @@
 /* The family for products with many tiles: kernels_src/gemm/persistent.cu. */
 #include <assert.h>
 
-#include "host/gemm/hopper.h"
+#include "host/gemm/cost.h"
 #include "jit/numbers.h"
 #include "jit/workspace.h"
 
@@ -177,7 +177,7 @@ static double cost(const struct problem *problem, const struct target *target,
                    const struct variant *variant)
 {
     struct hopper_shape shape = hopper_shape_of(problem, variant);
-    struct hopper_schedule schedule = {EPILOGUE_DEFERRED, 1, 1,
+    struct hopper_schedule schedule = {EPILOGUE_TMA, 1, 1,
                                        shared_bytes(&shape, count_buffers(&shape, target)),
                                        schedule_of(&shape, target)};
     return hopper_cost(&shape, &schedule, target);

@@ -1,7 +1,7 @@
 /* The family for small tiles: kernels_src/gemm/skinny.cu. */
 #include <assert.h>
 
-#include "host/gemm/hopper.h"
+#include "host/gemm/cost.h"
 #include "jit/numbers.h"
 
 enum { SPLIT = HOPPER_KNOBS /* parts of k within a cluster */, KNOBS };

@@ -1,7 +1,7 @@
 /* The family for products with few tiles: kernels_src/gemm/split.cu. */
 #include <assert.h>
 
-#include "host/gemm/hopper.h"
+#include "host/gemm/cost.h"
 #include "jit/numbers.h"
 #include "jit/workspace.h"
 

@@ -1,8 +1,7 @@
 /* The family for products where latency is all: kernels_src/gemm/tiny.cu. */
 #include <assert.h>
-#include <math.h>
 
-#include "host/gemm/hopper.h"
+#include "host/gemm/cost.h"
 #include "jit/numbers.h"
 #include "kernels_src/gemm/tiny.h"
 
@@ -28,6 +27,7 @@ struct shape {
     int64_t tiles_m, tiles_n;
     int64_t part_steps;
     int shared_bytes, registers;
+    double block_bytes; /* loaded */
 };
 
 static struct shape shape_of(const struct gemm *g, const int *v)
@@ -43,6 +43,9 @@ static struct shape shape_of(const struct gemm *g, const int *v)
     };
     shape.tiles_m = ceil_div(shape.rows, v[T_TILE_M]);
     shape.tiles_n = ceil_div(shape.columns, v[T_TILE_N]);
+    shape.block_bytes =
+        (double)shape.part_steps * TINY_STEP * gemm_element_bytes(g->dtype) *
+        (double)(min64(v[T_TILE_M], shape.rows) + min64(v[T_TILE_N], shape.columns));
     return shape;
 }
 
@@ -102,13 +105,10 @@ static void enumerate(const struct problem *problem, const struct target *target
         for (v[SPLIT] = 1; v[SPLIT] <= LARGEST_CLUSTER; v[SPLIT] *= 2) {
             struct shape shape = shape_of(&g, v);
             double blocks = (double)shape.tiles_m * (double)shape.tiles_n * v[SPLIT];
-            double bytes =
-                blocks * (double)shape.part_steps * TINY_STEP * 2 *
-                (double)(min64(v[T_TILE_M], shape.rows) + min64(v[T_TILE_N], shape.columns));
             bool half_empty = (v[T_TILE_M] > 16 && 2 * shape.rows <= v[T_TILE_M]) ||
                               (v[T_TILE_N] > 8 && 2 * shape.columns <= v[T_TILE_N]);
             if (!half_empty && blocks <= MOST_BLOCKS_PER_SM * target->sm_count &&
-                bytes <= (double)MOST_BYTES_PER_SM * target->sm_count &&
+                blocks * shape.block_bytes <= (double)MOST_BYTES_PER_SM * target->sm_count &&
                 (v[SPLIT] == 1 || shape.part_steps >= 4))
                 offer_warps(candidates, variant, shape.part_steps);
         }
@@ -121,16 +121,16 @@ static double cost(const struct problem *problem, const struct target *target,
     const int *v = variant->knobs;
     struct gemm g = gemm_of(problem);
     struct shape shape = shape_of(&g, v);
-    double blocks = (double)(shape.tiles_m * shape.tiles_n * v[SPLIT]);
-    double per_sm = ceil(blocks / target->sm_count);
-    double block_bytes =
-        (double)shape.part_steps * TINY_STEP * 2 *
-        (double)(min64(v[T_TILE_M], shape.rows) + min64(v[T_TILE_N], shape.columns));
-    double rounds = (double)ceil_div(shape.part_steps, (int64_t)v[WARPS] * v[UNROLL]);
-    double memory = problem->operation->bytes(problem) / (0.9 * target->memory_bytes_per_ns);
-    double feed = fmax(per_sm * block_bytes / 70, blocks * block_bytes / 4500);
-    return 1300 + 300 * rounds + fmax(memory, feed) + (v[SPLIT] > 1 ? 300 : 0) +
-           per_sm * v[WARPS] * v[T_TILE_M] * v[T_TILE_N] / 25.0;
+    struct tiny_load load = {
+        .blocks = shape.tiles_m * shape.tiles_n * v[SPLIT],
+        .warps = v[WARPS],
+        .split = v[SPLIT],
+        .tile_area = v[T_TILE_M] * v[T_TILE_N],
+        .rounds = (int)ceil_div(shape.part_steps, (int64_t)v[WARPS] * v[UNROLL]),
+        .block_bytes = shape.block_bytes,
+        .registers = shape.registers,
+    };
+    return tiny_cost(&g, &load, target);
 }
 
 static void define(const struct problem *problem, const struct variant *variant,

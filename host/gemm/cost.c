@@ -1,0 +1,215 @@
+/* A main loop runs at the pace of the slowest unit that it loads, and its start and its end come on
+ * top. No term knows any particular shape. */
+#include "host/gemm/cost.h"
+
+#include <math.h>
+
+#include "jit/numbers.h"
+
+/* Fitted by least squares to the logarithms of the times in exhaustive races on an H100 and an
+ * H200, with most weight on each race's leaders. Times are in ns, and rates in bytes per ns. */
+static const struct {
+    double sharpness; /* of the maximum over units: they overlap, but not perfectly */
+    double tensor_cycle, step, box;
+    double sm_rate, l2_rate, memory_share, latency;
+    double misalignment; /* times the traffic, for rows that straddle cache lines */
+    double multicast;    /* more latency for each doubling of the blocks that must keep in step */
+
+    double start, cluster, wave, sharing_an_sm;
+    double tile_switch, tile_switch_per_sum, pingpong_per_sum;
+    double last_tile[3], last_tile_per_sum[3]; /* by epilogue */
+    double split[3], split_per_sum[3];         /* likewise */
+    double groups, groups_rate;
+    double pieces, piece_per_sum, helper_step; /* the last as a share of an owner's step */
+    double swap;                               /* for each sum, where C is stored by threads */
+
+    double tiny_start, tiny_round, tiny_sm_rate, tiny_l2_rate, tiny_memory_share;
+    double tiny_split, tiny_per_sum, tiny_block, tiny_wave;
+} fit = {
+    .sharpness = 3.91,
+    .tensor_cycle = 0.656,
+    .step = 91.7,
+    .box = 13.7,
+    .sm_rate = 185,
+    .l2_rate = 7080,
+    .memory_share = 0.985,
+    .latency = 820,
+    .misalignment = 1.46,
+    .multicast = 0.018,
+    .start = 2030,
+    .cluster = 11.9,
+    .wave = 1760,
+    .sharing_an_sm = 303,
+    .tile_switch = 101,
+    .tile_switch_per_sum = 0.0167,
+    .pingpong_per_sum = 0.15,
+    .last_tile = {268, 535, 97.5},
+    .last_tile_per_sum = {0.0511, 0.15, 0.126},
+    .split = {0, 137, 123},
+    .split_per_sum = {0, 0.0858, 0.177},
+    .groups = 675,
+    .groups_rate = 4910,
+    .pieces = 906,
+    .piece_per_sum = 0.0388,
+    .helper_step = 0.00366,
+    .swap = 0.00144,
+    .tiny_start = 1510,
+    .tiny_round = 496,
+    .tiny_sm_rate = 74.9,
+    .tiny_l2_rate = 9790,
+    .tiny_memory_share = 0.863,
+    .tiny_split = 159,
+    .tiny_per_sum = 0.037,
+    .tiny_block = 0.7,
+    .tiny_wave = 763,
+};
+
+enum { SHARED_BYTES_PER_BLOCK = 1024, MOST_RESIDENT = 5, REGISTERS_PER_SM = 65536 };
+
+static double slowest(const double *times, int count)
+{
+    double sum = 0;
+    for (int i = 0; i < count; i++)
+        sum += pow(times[i], fit.sharpness);
+    return pow(sum, 1 / fit.sharpness);
+}
+
+static double memory_ns(const struct gemm *g, const struct target *target)
+{
+    double elements =
+        (double)(g->m + g->n) * (double)g->k + (double)(g->m * g->n * (1 + g->reads_c));
+    return elements * gemm_element_bytes(g->dtype) / target->memory_bytes_per_ns;
+}
+
+/* How the blocks fall on the SMs. */
+struct occupation {
+    double blocks;
+    double per_sm; /* tiles, or parts of tiles, on the busiest */
+    double waves;  /* of those that are resident together */
+    double steps;  /* of each */
+    int cluster;
+};
+
+static struct occupation occupation_of(const struct hopper_shape *shape,
+                                       const struct hopper_schedule *schedule,
+                                       const struct target *target)
+{
+    int parts = schedule->split * schedule->groups;
+    struct occupation o = {
+        .blocks = (double)shape->units * shape->team * parts,
+        .steps = (double)ceil_div(shape->steps, parts),
+        .cluster = shape->team * schedule->split,
+    };
+    int fitting = (target->shared_bytes + SHARED_BYTES_PER_BLOCK) /
+                  (schedule->shared_bytes + SHARED_BYTES_PER_BLOCK);
+    double resident =
+        hopper_trades_registers(shape->knobs) ? 1 : (double)min64(fitting, MOST_RESIDENT);
+    double sms = (double)hopper_usable_sms(target, o.cluster);
+    o.per_sm = ceil(o.blocks / sms);
+    o.waves = ceil(o.per_sm / resident);
+    if (schedule->stream.pieces) {
+        double saved = 1 - schedule->stream.owner_steps / o.steps;
+        o.waves = o.per_sm -= saved * (1 - fit.helper_step);
+    }
+    return o;
+}
+
+/* A wgmma is bound by its multiply-adds or, if narrow, by reading its operands. */
+static double tensor_step_ns(const int *v)
+{
+    double cycles = fmax(v[TILE_N] / 2.0, 16 + v[TILE_N] / 4.0);
+    return fit.tensor_cycle * cycles * (v[TILE_M] / 64.0) * (v[TILE_K] / 16.0);
+}
+
+static double weighted_bytes(const struct hopper_side *side)
+{
+    bool straddles = side->alignment < SLAB_ROW_BYTES || (side->across && side->tile % SLAB_WIDTH);
+    return side->landing_bytes * (straddles ? fit.misalignment : 1);
+}
+
+/* What a block fetches from the L2 in a step. Padding beyond the matrix costs the L2 nothing. */
+static double fetched_bytes(const struct hopper_side *side, int sharers)
+{
+    double covered = (double)side->units * side->cluster * side->tile;
+    double inside = side->units * side->cluster > 1 ? (double)side->extent / covered : 1;
+    return weighted_bytes(side) * inside / sharers;
+}
+
+static double main_loop_ns(const struct hopper_shape *shape, const struct occupation *o,
+                           const struct target *target)
+{
+    const int *v = shape->knobs;
+    const struct hopper_side *left = &shape->left;
+    const struct hopper_side *right = &shape->right;
+    int boxes = OPERAND_SLABS(left->tile, v[TILE_K], left->across) +
+                OPERAND_SLABS(right->tile, v[TILE_K], right->across);
+    double latency = fit.latency * (1 + fit.multicast * log2(shape->team));
+    double in_flight = v[STAGES] >= o->steps && o->waves <= 1 ? HUGE_VAL : v[STAGES] - 1;
+    double times[] = {
+        o->per_sm * o->steps * tensor_step_ns(v),
+        o->per_sm * o->steps * (left->landing_bytes + right->landing_bytes) / fit.sm_rate,
+        o->waves * o->steps * (fit.step + fit.box * boxes),
+        o->waves * o->steps * latency / in_flight,
+        o->blocks * o->steps *
+            (fetched_bytes(left, v[CLUSTER_N]) + fetched_bytes(right, v[CLUSTER_M])) / fit.l2_rate,
+        memory_ns(&shape->gemm, target) / fit.memory_share,
+    };
+    return slowest(times, COUNT_OF(times));
+}
+
+/* From one tile to the next on the same SM. */
+static double between_tiles_ns(const struct hopper_shape *shape,
+                               const struct hopper_schedule *schedule, const struct occupation *o)
+{
+    const int *v = shape->knobs;
+    double sums = (double)v[TILE_M] * v[TILE_N];
+    if (schedule->epilogue != EPILOGUE_TMA)
+        return (o->waves - 1) * (fit.wave + sums * fit.last_tile_per_sum[schedule->epilogue]) +
+               (o->per_sm - o->waves) * fit.sharing_an_sm;
+    double switches = ceil(o->per_sm) - 1;
+    if (!v[PINGPONG])
+        return switches * (fit.tile_switch + sums * fit.tile_switch_per_sum);
+    /* A tile's stores hide behind the next one's products, if those take as long. */
+    return switches * fmax(0, sums * fit.pingpong_per_sum - o->steps * tensor_step_ns(v)) / 2;
+}
+
+static double ending_ns(const struct hopper_shape *shape, const struct hopper_schedule *schedule)
+{
+    const int *v = shape->knobs;
+    int epilogue = schedule->epilogue;
+    double sums = (double)v[TILE_M] * v[TILE_N];
+    double ns = fit.last_tile[epilogue] + sums * fit.last_tile_per_sum[epilogue] / schedule->split;
+    if (v[SWAP] && epilogue != EPILOGUE_TMA)
+        ns += sums * fit.swap;
+    if (schedule->split > 1)
+        ns += fit.split[epilogue] + sums * fit.split_per_sum[epilogue];
+    if (schedule->groups > 1)
+        ns += fit.groups + (double)(shape->gemm.m * shape->gemm.n) * schedule->groups *
+                               sizeof(float) / fit.groups_rate;
+    if (schedule->stream.pieces)
+        ns += fit.pieces + sums * fit.piece_per_sum * schedule->stream.pieces /
+                               schedule->stream.shared_units.value;
+    return ns;
+}
+
+double hopper_cost(const struct hopper_shape *shape, const struct hopper_schedule *schedule,
+                   const struct target *target)
+{
+    struct occupation o = occupation_of(shape, schedule, target);
+    return fit.start + fit.cluster * log2(o.cluster) + main_loop_ns(shape, &o, target) +
+           between_tiles_ns(shape, schedule, &o) + ending_ns(shape, schedule);
+}
+
+double tiny_cost(const struct gemm *gemm, const struct tiny_load *load, const struct target *target)
+{
+    double per_sm = (double)ceil_div(load->blocks, hopper_usable_sms(target, load->split));
+    double resident = (double)max64(1, REGISTERS_PER_SM / (load->registers * load->warps * 32));
+    double times[] = {
+        per_sm * load->block_bytes / fit.tiny_sm_rate,
+        (double)load->blocks * load->block_bytes / fit.tiny_l2_rate,
+        memory_ns(gemm, target) / fit.tiny_memory_share,
+    };
+    return fit.tiny_start + slowest(times, COUNT_OF(times)) + fit.tiny_round * load->rounds +
+           fit.tiny_wave * (ceil(per_sm / resident) - 1) + (load->split > 1 ? fit.tiny_split : 0) +
+           per_sm * load->warps * (fit.tiny_block + fit.tiny_per_sum * load->tile_area);
+}

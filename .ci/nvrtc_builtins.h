@@ -44,6 +44,8 @@ T atomicAdd(T *, U);
 unsigned long __cvta_generic_to_shared(const void *);
 
 unsigned __float_as_uint(float);
+unsigned __umulhi(unsigned, unsigned);
+int __all_sync(unsigned, int);
 float __uint_as_float(unsigned), __int_as_float(int);
 float __cosf(float), __logf(float), fabsf(float), sqrtf(float);
 template <class T>
@@ -65,6 +67,7 @@ auto max(T a, U b) -> decltype(a + b);
 #define A_ACROSS 0
 #define B_ACROSS 1
 #define SWAP 0
+#define PINGPONG 0
 #define READS_C 1
 #define WARPS 8
 #define UNROLL 2

@@ -212,7 +212,8 @@ static status race(struct tuner *tuner, const int *racers, int count, enum round
 static int pick_leaders(const struct candidates *candidates, int most, int *leaders)
 {
     const struct candidate *items = candidates->items;
-    int count = 0;
+    int count = 1;
+    leaders[0] = 0;
     while (count < most && count < candidates->count && items[count].round == items[0].round &&
            items[count].measured_ns <= clear_loss * items[0].measured_ns) {
         leaders[count] = count;

@@ -202,6 +202,13 @@ struct Results {
             store_through<0>(stage_address(0) + (next * BANDS + consumer.band()) * CHUNK_BYTES);
     }
 
+    void store_unheld()
+    {
+#pragma unroll 1
+        while (next < CHUNKS_AT_ONCE)
+            store_next<0>();
+    }
+
     // In a step of the next job. If that job is short, its last step takes all that is left.
     void store_some(bool last_step)
     {
@@ -234,6 +241,11 @@ inline bool skip_job(const persistent_arguments &arguments, Consumer &consumer, 
 inline void multiply_job(Consumer &consumer, int steps, Results &results, Handover &handover,
                          float (&sums)[SUMS])
 {
+    // The first product ignores the sums, but ptxas counts them as read. If they were left unset
+    // it would keep the last tile's alive, and there is not always room for that.
+#pragma unroll
+    for (int i = 0; i < (CHUNKS_AT_ONCE > 0 ? SUMS : 0); i++)
+        sums[i] = 0;
     int step = 0;
 #pragma unroll 1
     do {
@@ -253,12 +265,7 @@ inline bool run_jobs(const persistent_arguments &arguments, const Team &team, Co
     for (bool skips = PINGPONG && consumer.index == 1;; skips = PINGPONG) {
         if (skips && !skip_job(arguments, consumer, job))
             return false;
-        // The first product ignores the sums, but ptxas counts them as read. If they were left
-        // unset it would keep the last tile's alive, and there is not always room for that.
         float sums[SUMS];
-#pragma unroll
-        for (int i = 0; i < (CHUNKS_AT_ONCE > 0 ? SUMS : 0); i++)
-            sums[i] = 0;
         multiply_job(consumer, job.steps(arguments.loads.steps), results, handover, sums);
 
         const Job done = job;
@@ -285,9 +292,7 @@ inline bool run_jobs(const persistent_arguments &arguments, const Team &team, Co
         }
         if (PINGPONG && trailing_stages(done) > 0)
             consumer.pass_turn();
-#pragma unroll 1
-        while (results.next < CHUNKS_AT_ONCE)
-            results.store_next<0>();
+        results.store_unheld();
     }
 }
 

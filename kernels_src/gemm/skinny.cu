@@ -11,11 +11,11 @@
 #include "gemm/hopper.cuh"
 
 // A fragment is 16 x 8 of the product: four sums in each lane of a warp.
-constexpr int WARPS = CONSUMER_THREADS / WARP;
+constexpr int CONSUMER_WARPS = CONSUMER_THREADS / WARP;
 constexpr int WARP_FRAGMENTS = TILE_N / 8;
 constexpr int FRAGMENTS = SKINNY_FRAGMENTS(TILE_M, TILE_N);
 
-static_assert(STRIPS == 1 && !TRADES_REGISTERS && FRAGMENTS == WARPS * WARP_FRAGMENTS);
+static_assert(STRIPS == 1 && !TRADES_REGISTERS && FRAGMENTS == CONSUMER_WARPS * WARP_FRAGMENTS);
 static_assert(FRAGMENT_BYTES == WARP * sizeof(float4));
 
 inline u32 inbox_barrier()
@@ -77,7 +77,7 @@ inline void add_parts(const skinny_arguments &arguments, const Team &team, int w
     u32 inbox = stage_address(arguments.loads.stages) + threadIdx.x % WARP * sizeof(float4);
 #pragma unroll
     for (int i = 0; i < WARP_FRAGMENTS; i++) {
-        int index = i * WARPS + warp;
+        int index = i * CONSUMER_WARPS + warp;
         int owner = index & (split - 1);
         u32 rank = team.rank_in(owner);
         send_to_cluster(
@@ -86,7 +86,8 @@ inline void add_parts(const skinny_arguments &arguments, const Team &team, int w
     }
 
 #pragma unroll 1
-    for (int first = warp * split; first + team.index < FRAGMENTS; first += WARPS * split) {
+    for (int first = warp * split; first + team.index < FRAGMENTS;
+         first += CONSUMER_WARPS * split) {
         mbarrier_wait(inbox_barrier(), 0);
         float4 sum = {};
 #pragma unroll
@@ -94,7 +95,7 @@ inline void add_parts(const skinny_arguments &arguments, const Team &team, int w
             if (part < split)
                 sum += load_shared(inbox + (first + part) * FRAGMENT_BYTES);
         u32 index = first + team.index;
-        destination.store(16 * int(index % WARPS), 8 * int(index / WARPS), sum);
+        destination.store(16 * int(index % CONSUMER_WARPS), 8 * int(index / CONSUMER_WARPS), sum);
     }
 }
 

@@ -17,7 +17,7 @@
 // Sums lie as the threads hold them: a layer is one float4 of every thread that has a tile.
 constexpr int LAYER_THREADS = BANDS * WARPGROUP;
 constexpr int LAYERS = SUMS / 4;
-constexpr int LAYER_BYTES = LAYER_THREADS * sizeof(float4);
+constexpr int LAYER_BYTES = LAYER_THREADS * int(sizeof(float4));
 constexpr int LAYERS_PER_STAGE = STAGE_BYTES / LAYER_BYTES;
 
 // Two NaNs that no sum is. The owner clears each flag, so a workspace needs no preparing.

@@ -199,12 +199,12 @@ const struct binary *binary_find(const struct recipe *recipe, const char *compil
 
 status binary_make(const struct recipe *recipe, const struct binary **binary)
 {
-    const struct compiler *compiler = NULL;
-    TRY(compiler_load(&compiler));
-    *binary = binary_find(recipe, compiler->version);
+    *binary = binary_find(recipe, NULL);
     if (*binary)
         return STATUS_OK;
 
+    const struct compiler *compiler = NULL;
+    TRY(compiler_load(&compiler));
     struct compilation result;
     TRY(compiler_run(recipe, &result));
     struct digest digest = recipe_digest(recipe);

@@ -21,7 +21,7 @@ struct binary {
  * code the driver can run will do. Returns NULL on a miss. */
 const struct binary *binary_find(const struct recipe *recipe, const char *compiler);
 
-/* Finds the loaded compiler's binary, or compiles and stores it on this thread. See jit/build.h. */
+/* Finds any usable binary, or compiles and stores it on this thread. See jit/build.h. */
 status binary_make(const struct recipe *recipe, const struct binary **binary);
 
 /* The PTX that is stored with the binary, for the caller to free; NULL if the store lacks it. */

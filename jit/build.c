@@ -55,7 +55,6 @@ static int usable_cores(void)
 
 status build_start(const struct recipe *recipes, int count, struct build **build)
 {
-    TRY(compiler_load(NULL));
     struct build *started = calloc(1, sizeof *started + (size_t)count * sizeof(struct outcome));
     if (!started)
         return FAIL_MEMORY();

@@ -12,7 +12,8 @@ struct built {
     const struct binary *binary; /* on success */
 };
 
-/* Starts on the recipes in order. They must outlive the build. */
+/* Starts on the recipes in order. They must outlive the build. Any usable cached binary will do,
+ * and NVRTC is loaded only for a recipe that has none. */
 status build_start(const struct recipe *recipes, int count, struct build **build);
 
 /* Waits for one more recipe to finish; false when all have been handed out. */

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "jit/counters.h"
 #include "jit/nvrtc_library.h"
@@ -12,7 +13,7 @@
 enum { MOST_HEADERS = 128 };
 
 /* A fork during a compile hangs the child, and an exit can crash, so both wait for this lock.
- * Compiles hold it for reading. */
+ * Compiles, and the loading of NVRTC, hold it for reading. */
 static pthread_rwlock_t compiling = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 static bool exiting;
 
@@ -46,6 +47,43 @@ static void end_compiles(void)
     resume_compiles();
 }
 
+/* Exit handlers run last to first, and ours must run before any of NVRTC's: so this is repeated
+ * after each step in which NVRTC registers some. */
+static status guard_exit(void)
+{
+    return atexit(end_compiles) == 0 ? STATUS_OK : FAIL_MEMORY();
+}
+
+/* glibc's hook behind C++'s thread_local destructors. `library` is any address in this one. */
+int at_thread_exit(void (*run)(void *), void *argument,
+                   void *library) __asm__("__cxa_thread_atexit_impl");
+
+static void end_compiles_first(void *unused)
+{
+    (void)unused;
+    end_compiles();
+}
+
+/* NVRTC also registers handlers in the middle of a load or a compile, and those would run before
+ * guard_exit's. The main thread's destructors run before them all, and only when it exits the
+ * process. */
+__attribute__((constructor)) static void guard_main_thread(void)
+{
+    if (gettid() == getpid())
+        at_thread_exit(end_compiles_first, NULL, &exiting);
+}
+
+/* STATUS_COMPILE is for what would happen again. */
+static status status_of(nvrtcResult failure)
+{
+    if (failure == NVRTC_ERROR_OUT_OF_MEMORY)
+        return STATUS_NO_MEMORY;
+    if (failure == NVRTC_ERROR_PROGRAM_CREATION_FAILURE ||
+        failure == NVRTC_ERROR_BUILTIN_OPERATION_FAILURE)
+        return STATUS_NO_COMPILER;
+    return STATUS_COMPILE;
+}
+
 /* Copies one of a program's results. `size` may be NULL. */
 static char *fetch(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, size_t *),
                    nvrtcResult (*get)(nvrtcProgram, char *), size_t *size)
@@ -68,7 +106,7 @@ static status collect(nvrtcProgram program, nvrtcResult outcome, const char *nam
 {
     result->log = fetch(program, nvrtc.GetProgramLogSize, nvrtc.GetProgramLog, NULL);
     if (outcome != NVRTC_SUCCESS)
-        return FAIL(STATUS_COMPILE, "NVRTC %d.%d could not compile %s (%s): %s", nvrtc.major,
+        return FAIL(status_of(outcome), "NVRTC %d.%d could not compile %s (%s): %s", nvrtc.major,
                     nvrtc.minor, name, nvrtc.GetErrorString(outcome),
                     result->log ? result->log : "");
     result->ptx = fetch(program, nvrtc.GetPTXSize, nvrtc.GetPTX, NULL);
@@ -101,7 +139,8 @@ static status compile(const struct source *source, const char **options, int opt
     nvrtcResult outcome =
         nvrtc.CreateProgram(&program, source->text, source->name, headers, texts, names);
     if (outcome != NVRTC_SUCCESS)
-        return FAIL(STATUS_COMPILE, "nvrtcCreateProgram failed: %s", nvrtc.GetErrorString(outcome));
+        return FAIL(status_of(outcome), "nvrtcCreateProgram failed: %s",
+                    nvrtc.GetErrorString(outcome));
     outcome = nvrtc.CompileProgram(program, option_count, options);
     status collected = collect(program, outcome, source->name, result);
     nvrtc.DestroyProgram(&program);
@@ -132,18 +171,26 @@ static status read_version(void)
     return STATUS_OK;
 }
 
-static status open_compiler(void)
+/* The lock is held. */
+static status open_and_probe(void)
 {
+    if (exiting)
+        return FAIL(STATUS_NO_COMPILER, "the process is exiting");
     TRY(nvrtc_open(&nvrtc, loaded.path));
     opened = true;
+    TRY(guard_exit());
+    TRY(read_version());
+    return guard_exit();
+}
+
+static status open_compiler(void)
+{
+    TRY(guard_exit());
     if (pthread_atfork(stop_compiles, resume_compiles, resume_compiles_in_child) != 0)
         return FAIL_MEMORY();
     pthread_rwlock_rdlock(&compiling);
-    status outcome = read_version();
+    status outcome = open_and_probe();
     pthread_rwlock_unlock(&compiling);
-    /* Registered after NVRTC's own exit handlers, so that it runs before them. */
-    if (outcome == STATUS_OK && atexit(end_compiles) != 0)
-        return FAIL_MEMORY();
     return outcome;
 }
 

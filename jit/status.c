@@ -20,3 +20,8 @@ const char *failure_text(void)
 {
     return last_failure;
 }
+
+void failure_save(char saved[FAILURE_TEXT_SIZE])
+{
+    memcpy(saved, last_failure, strlen(last_failure) + 1);
+}

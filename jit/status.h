@@ -21,6 +21,9 @@ enum { FAILURE_TEXT_SIZE = 1024 };
 __attribute__((format(printf, 1, 2))) void failure_set(const char *format, ...);
 const char *failure_text(void);
 
+/* A copy of this thread's sentence, to put back after failures that are not the caller's. */
+void failure_save(char saved[FAILURE_TEXT_SIZE]);
+
 #define FAIL(code, ...) (failure_set(__VA_ARGS__), (status)(code))
 #define FAIL_MEMORY() FAIL(STATUS_NO_MEMORY, "out of host memory")
 

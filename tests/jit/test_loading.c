@@ -134,8 +134,63 @@ TEST(nvrtc_in_a_private_folder_finds_its_builtins_beside_it)
     assert_prints(process_run(words), one_compile);
 }
 
-int main(void)
+TEST(a_cache_warmed_for_an_architecture_is_raced_without_nvrtc)
 {
+    struct outcome warmed =
+        RUN(with_no_driver, JITGEMM_COMMAND, "warmup", "9x9x9", "--arch", "sm_90");
+    assert_succeeded(warmed);
+    assert_prints(RUN(with_fake_driver, no_nvrtc, CLIENT), "compiled=0 tuned=1 nvrtc=0\n");
+    char *record = file_read(scratch_file(".json", 0).text, NULL);
+    assert_contains(record, "\"provisional\": false");
+    free(record);
+}
+
+TEST(without_nvrtc_a_candidate_that_is_not_cached_makes_the_race_provisional)
+{
+    struct outcome warmed =
+        RUN(with_no_driver, JITGEMM_COMMAND, "warmup", "9x9x9", "--arch", "sm_90");
+    assert_succeeded(warmed);
+    assert_prints(
+        RUN(with_fake_driver, no_nvrtc, "JITGEMM_TUNE=exhaustive", GEMM_CLIENT, "16", "16", "16"),
+        "compiled=0 tuned=1 nvrtc=0\n");
+    char *record = file_read(scratch_file(".json", 0).text, NULL);
+    assert_contains(record, "\"provisional\": true");
+    free(record);
+}
+
+static void *load_nvrtc(void *unused)
+{
+    compiler_load(NULL);
+    return unused;
+}
+
+/* What this program does when it is given a number of milliseconds. */
+static int exit_while_loading(const char *milliseconds)
+{
+    enum { PATIENCE_SECONDS = 60 };
+    pthread_t thread;
+    alarm(PATIENCE_SECONDS);
+    if (pthread_create(&thread, NULL, load_nvrtc, NULL) != 0)
+        return EXIT_FAILURE;
+    usleep(1000 * (useconds_t)strtol(milliseconds, NULL, 10));
+    return EXIT_SUCCESS;
+}
+
+TEST(a_process_may_exit_while_a_thread_loads_nvrtc)
+{
+    char self[PATH_MAX];
+    assert_present(realpath("/proc/self/exe", self));
+    for (int delay = 0; delay < 60; delay += 2) {
+        char milliseconds[16];
+        snprintf(milliseconds, sizeof milliseconds, "%d", delay);
+        assert_prints(RUN("ASAN_OPTIONS=detect_leaks=0", self, milliseconds), "");
+    }
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 2)
+        return exit_while_loading(argv[1]);
     const struct CMUnitTest tests[] = {
         scratch_test(no_driver_and_no_gpu_are_told_apart),
         scratch_test(a_driver_from_cuda_12_0_has_every_entry_point_and_an_older_one_is_refused),
@@ -146,6 +201,9 @@ int main(void)
         scratch_test(an_architecture_that_nvrtc_does_not_know_is_reported_with_its_version),
         scratch_test(a_call_needs_no_home_no_cache_and_no_other_compiler),
         scratch_test(nvrtc_in_a_private_folder_finds_its_builtins_beside_it),
+        scratch_test(a_cache_warmed_for_an_architecture_is_raced_without_nvrtc),
+        scratch_test(without_nvrtc_a_candidate_that_is_not_cached_makes_the_race_provisional),
+        scratch_test(a_process_may_exit_while_a_thread_loads_nvrtc),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

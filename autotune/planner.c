@@ -28,6 +28,11 @@ status tune_mode_parse(const char *source, const char *text, enum tune_mode *mod
             return STATUS_OK;
         }
     }
+    if (strcmp(text, "loaded") == 0)
+        return FAIL(STATUS_UNSUPPORTED,
+                    "%s is 'loaded', but this release does not have that mode: use cached, and "
+                    "call each shape once beforehand",
+                    source);
     return FAIL(STATUS_INVALID, "%s is '%s', but must be measure, exhaustive, estimate or cached",
                 source, text);
 }
@@ -103,34 +108,37 @@ static status plan_recorded(struct context *context, const struct problem *probl
     return checked == STATUS_NO_MEMORY ? STATUS_OK : checked;
 }
 
-static status plan_tuned(struct context *context, const struct problem *problem,
-                         const struct request *request, struct plan *plan)
-{
-    struct tuning tuning;
-    TRY(tuner_run(context, problem, request->mode == TUNE_EXHAUSTIVE, request->stream, &tuning));
-    record_save(&tuning);
-    const struct candidate *winner = &tuning.candidates.items[0];
-    status outcome = plan_make(context, problem, &winner->variant, winner->binary, plan);
-    candidates_free(&tuning.candidates);
-    return outcome;
-}
-
 struct model_search {
     const struct problem *problem;
     const struct target *target;
     bool may_compile;
-    struct plan *plan;           /* if set, the choice must load into its context */
-    const struct variant *wrong; /* if set, its code failed a check */
+    struct plan *plan;              /* if set, the choice must load into its context */
+    const struct variant *wrong;    /* if set, its code failed a check */
+    const struct candidates *raced; /* if set, those of a race that failed */
 };
+
+static bool compiles_to(const struct model_search *search, const struct variant *variant,
+                        const struct recipe *recipe)
+{
+    struct recipe own = variant_recipe(variant, search->problem, search->target);
+    return recipe_equal(&own, recipe);
+}
+
+static bool known_wrong(const struct model_search *search, const struct recipe *recipe)
+{
+    for (int i = 0; search->raced && i < search->raced->count; i++) {
+        const struct candidate *candidate = &search->raced->items[i];
+        if (candidate->wrong && compiles_to(search, &candidate->variant, recipe))
+            return true;
+    }
+    return search->wrong && compiles_to(search, search->wrong, recipe);
+}
 
 static status try_candidate(const struct model_search *search, struct candidate *candidate)
 {
     struct recipe recipe = variant_recipe(&candidate->variant, search->problem, search->target);
-    if (search->wrong) {
-        struct recipe wrong = variant_recipe(search->wrong, search->problem, search->target);
-        if (recipe_equal(&recipe, &wrong))
-            return FAIL(STATUS_UNSUPPORTED, "the only kernel left failed its check");
-    }
+    if (known_wrong(search, &recipe))
+        return FAIL(STATUS_UNSUPPORTED, "the only kernel left failed its check");
     TRY(obtain(&recipe, NULL, search->may_compile, &candidate->binary));
     if (!search->plan)
         return STATUS_OK;
@@ -175,8 +183,39 @@ static status plan_untimed(struct model_search search)
     if (outcome != STATUS_NO_COMPILER)
         return outcome;
     /* With no compiler a cached kernel will do. With neither, the compiler is what is missing. */
+    char reason[FAILURE_TEXT_SIZE];
+    failure_save(reason);
     search.may_compile = false;
-    return choose_by_model(&search, &chosen) == STATUS_OK ? STATUS_OK : compiler_load(NULL);
+    return choose_by_model(&search, &chosen) == STATUS_OK ? STATUS_OK : FAIL(outcome, "%s", reason);
+}
+
+/* Whether the problem has a final record of its own, whose winner has not just failed. */
+static bool has_final_record(const struct model_search *search)
+{
+    struct record record;
+    return record_find(search->problem, search->target, &record) &&
+           origin_of(&record, search->problem) == ORIGIN_RECORD && !record.provisional &&
+           !(search->wrong && variant_equal(&record.winner, search->wrong));
+}
+
+static status plan_tuned(struct context *context, const struct request *request,
+                         struct model_search search, enum origin *origin)
+{
+    struct tuning tuning;
+    status outcome = tuner_run(context, search.problem, request->mode == TUNE_EXHAUSTIVE,
+                               request->stream, &tuning);
+    *origin = outcome == STATUS_OK ? ORIGIN_TUNED : ORIGIN_MODEL;
+    if (outcome == STATUS_OK) {
+        const struct candidate *winner = &tuning.candidates.items[0];
+        if (!tuning.provisional || !has_final_record(&search))
+            record_save(&tuning);
+        outcome = plan_make(context, search.problem, &winner->variant, winner->binary, search.plan);
+    } else if (!request->exact && !tuning.hopeless) {
+        search.raced = &tuning.candidates;
+        outcome = plan_untimed(search);
+    }
+    candidates_free(&tuning.candidates);
+    return outcome;
 }
 
 static status plan_relaxed(struct context *context, const struct problem *problem,
@@ -184,6 +223,7 @@ static status plan_relaxed(struct context *context, const struct problem *proble
 {
     struct model_search search = {problem, &context->target, request->mode != TUNE_CACHED, plan};
     bool may_tune = tune_mode_races(request->mode) && has_work(problem);
+    plan->context = context;
     struct record record;
     if (has_work(problem) && record_find(problem, &context->target, &record) &&
         satisfies(&record, problem, request)) {
@@ -192,18 +232,15 @@ static status plan_relaxed(struct context *context, const struct problem *proble
         if (outcome == STATUS_OK)
             return outcome;
         /* This context is too small for the winner. A race here must not replace the GPU's. */
+        if (outcome == STATUS_UNSUPPORTED && may_tune && request->exact)
+            return outcome;
         may_tune &= outcome != STATUS_UNSUPPORTED;
         if (outcome == STATUS_COMPILE)
             search.wrong = &record.winner;
     }
-    if (may_tune) {
-        *origin = ORIGIN_TUNED;
-        status outcome = plan_tuned(context, problem, request, plan);
-        if (outcome != STATUS_NO_MEMORY && outcome != STATUS_NO_COMPILER)
-            return outcome;
-    }
+    if (may_tune)
+        return plan_tuned(context, request, search, origin);
     *origin = ORIGIN_MODEL;
-    plan->context = context;
     return plan_untimed(search);
 }
 
@@ -212,7 +249,7 @@ status planner_plan(struct context *context, const struct problem *problem,
 {
     /* Misses on the way to a plan are not the caller's failures. */
     char earlier_failure[FAILURE_TEXT_SIZE];
-    memcpy(earlier_failure, failure_text(), sizeof earlier_failure);
+    failure_save(earlier_failure);
     CUstreamCaptureMode mode = capture_relax();
     status outcome = plan_relaxed(context, problem, request, plan, origin);
     capture_restore(mode);
@@ -256,8 +293,14 @@ status planner_precompile(const struct problem *problem, const struct target *ta
 {
     if (!tune_mode_races(mode) || !has_work(problem)) {
         struct candidate chosen;
-        return choose_by_model(&(struct model_search){problem, target, mode != TUNE_CACHED},
-                               &chosen);
+        status outcome =
+            choose_by_model(&(struct model_search){problem, target, mode != TUNE_CACHED}, &chosen);
+        if (outcome == STATUS_NOT_CACHED)
+            return FAIL(outcome,
+                        "no cached kernel for %s serves it, and the mode `cached` never compiles: "
+                        "use --tune measure or --tune estimate",
+                        target->arch);
+        return outcome;
     }
     struct candidates candidates;
     TRY(candidates_rank(problem, target, &candidates));

@@ -23,7 +23,8 @@ status tune_mode_from_environment(enum tune_mode *mode);
 struct request {
     enum tune_mode mode;
     /* Warm-up's rule: a neighbour's record, a provisional one, or one from a narrower search than
-     * the mode's is not enough. Modes that do not tune ignore it. */
+     * the mode's is not enough, and a failed race is a failure. Modes that do not tune ignore it.
+     */
     bool exact;
     CUstream stream; /* the caller's; only asked whether it is busy */
 };
@@ -32,7 +33,7 @@ enum origin {
     ORIGIN_RECORD,    /* the problem's own record */
     ORIGIN_NEIGHBOUR, /* a record of the same bucket */
     ORIGIN_TUNED,     /* a race, just now */
-    ORIGIN_MODEL,     /* untimed: by the mode, for want of memory to race in, or nothing to time */
+    ORIGIN_MODEL,     /* untimed: by the mode, after a failed race, or nothing to time */
 };
 
 /* The context must be current, and no other thread planning in it. Safe during a capture. */

@@ -58,6 +58,25 @@ status trial_idle(const struct trial *trial)
     return launch_kernel(&launch, &unused, trial->stream);
 }
 
+bool trial_lacks_sms(const struct trial *trial)
+{
+    enum { CLUSTER_CAPABILITY = 90, DEFAULT_SHARED_BYTES = 48 << 10 };
+    const struct target *target = &trial->context->target;
+    if (target->capability < CLUSTER_CAPABILITY ||
+        launch_allow_shared(trial->idle, target->shared_bytes) != STATUS_OK)
+        return false;
+    /* With all the shared memory, one block fits on each SM. */
+    const struct launch launch = {.function = trial->idle,
+                                  .blocks = {1, 1, 1},
+                                  .threads = 32,
+                                  .shared_bytes = (unsigned)target->shared_bytes};
+    int sms = 0;
+    status asked = launch_resident_clusters(&launch, &sms);
+    /* Later races must meet the same idle kernel. */
+    launch_allow_shared(trial->idle, DEFAULT_SHARED_BYTES);
+    return asked == STATUS_OK && sms < target->sm_count;
+}
+
 status trial_check(struct trial *trial, const struct contender *contender, struct verdict *verdict)
 {
     const struct operation *operation = trial->problem.operation;

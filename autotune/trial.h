@@ -50,6 +50,9 @@ const void *trial_operands(const struct trial *trial, int set);
 /* Queues a kernel that does nothing. */
 status trial_idle(const struct trial *trial);
 
+/* Whether the context is known to have only some of the GPU's SMs: a green one, or under MPS. */
+bool trial_lacks_sms(const struct trial *trial);
+
 /* Runs the contender once on a fresh output, and judges every element. */
 status trial_check(struct trial *trial, const struct contender *contender, struct verdict *verdict);
 

@@ -1,6 +1,7 @@
 #include "autotune/tuner.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -14,9 +15,15 @@ enum { MOST_RACERS = 64, SCREEN_GROUP = 6 };
 /* How wide each round is. */
 struct breadth {
     int first_heat, second_heat, leaders;
+    bool polishes;
 };
-static const struct breadth default_breadth = {16, 6, 3};
-static const struct breadth exhaustive_breadth = {48, 16, 6};
+static const struct breadth default_breadth = {16, 6, 3, true};
+static const struct breadth narrow_breadth = {6, 3, 2, false};
+static const struct breadth exhaustive_breadth = {48, 16, 6, true};
+
+/* Default tuning gives a long call fewer turns, and a very long one narrower rounds too. */
+static const double long_call_ns = 2e6;
+static const double very_long_call_ns = 10e6;
 
 /* In a program some calls follow one like them, and some follow other kernels. A variant that is
  * tuned for either alone is poor at the other. */
@@ -36,22 +43,46 @@ static const double busy_spread = 1.5;
 struct tuner {
     struct trial trial;
     struct candidates *candidates;
-    struct plan pacer;    /* an early candidate that runs in every screening */
-    double pacer_ns;      /* 0 until there is one */
-    double spread;        /* of the last race's winner */
-    bool short_of_memory; /* a candidate was lost for that reason alone */
+    struct plan pacer; /* an early candidate that runs in every screening */
+    double pacer_ns;   /* 0 until there is one */
+    double spread;     /* of the last race's winner */
+    bool exhaustive;
+    status fault; /* the last that cost a candidate and may not recur; else STATUS_OK */
+    char fault_text[FAILURE_TEXT_SIZE];
 };
+
+static struct race_rules fit_rules(const struct tuner *tuner, const struct race_rules *rules,
+                                   double call_ns)
+{
+    struct race_rules fitted = *rules;
+    if (tuner->exhaustive || call_ns <= long_call_ns)
+        return fitted;
+    fitted.turns = (int)ceil(rules->turns * long_call_ns / call_ns);
+    if (call_ns > very_long_call_ns)
+        fitted.most_calls = 1;
+    return fitted;
+}
 
 static void reject(struct candidate *candidate, const char *reason)
 {
     snprintf(candidate->rejection, sizeof candidate->rejection, "%.*s", REJECTION_SIZE - 1, reason);
 }
 
+/* Rejects a candidate for the failure just met. NVRTC's refusal of its source would recur, and so
+ * would a cluster that has no room. Anything else may pass. */
+static void lose(struct tuner *tuner, struct candidate *candidate, status cause)
+{
+    reject(candidate, failure_text());
+    if (cause != STATUS_COMPILE && cause != STATUS_UNSUPPORTED) {
+        tuner->fault = cause;
+        failure_save(tuner->fault_text);
+    }
+}
+
 /* A candidate's failure rejects it, unless it took the context down with it. */
 static status reject_or_stop(struct tuner *tuner, struct candidate *candidate, status cause)
 {
-    tuner->short_of_memory |= cause == STATUS_NO_MEMORY;
-    reject(candidate, failure_text());
+    lose(tuner, candidate, cause);
     if (CU(StreamSynchronize, tuner->trial.stream) == STATUS_OK)
         return STATUS_OK;
     return FAIL(STATUS_DRIVER, "while checking %s: %s", variant_format(&candidate->variant).text,
@@ -78,7 +109,8 @@ static status check(struct tuner *tuner, struct candidate *candidate, struct pla
         outcome = trial_check(&tuner->trial, &contender, &verdict);
     if (outcome != STATUS_OK)
         return reject_or_stop(tuner, candidate, outcome);
-    if (!verdict.passed)
+    candidate->wrong = !verdict.passed;
+    if (candidate->wrong)
         snprintf(candidate->rejection, sizeof candidate->rejection,
                  "wrong result: %" PRId64 " bad elements, error %.3g", verdict.wrong,
                  verdict.error);
@@ -95,7 +127,9 @@ static status screen(struct tuner *tuner, struct candidate **group, struct plan 
     plans[0] = tuner->pacer;
     for (int i = first; i <= count; i++)
         contenders[i] = contender_of_plan(&plans[i]);
-    status outcome = race_run(&tuner->trial, &screen_rules, group[0]->model_ns, &contenders[first],
+    struct race_rules rules =
+        fit_rules(tuner, &screen_rules, first == 0 ? tuner->pacer_ns : group[0]->model_ns);
+    status outcome = race_run(&tuner->trial, &rules, group[0]->model_ns, &contenders[first],
                               1 + count - first, &timings[first]);
     for (int i = 0; i < count && outcome != STATUS_OK; i++)
         TRY(reject_or_stop(tuner, group[i], outcome));
@@ -127,7 +161,7 @@ static status screen_recipe(struct tuner *tuner, const struct built *built, cons
         if (built->status == STATUS_OK)
             TRY(check(tuner, candidate, &plans[1 + count]));
         else
-            reject(candidate, failure_text());
+            lose(tuner, candidate, built->status);
         if (!candidate->rejection[0])
             group[count++] = candidate;
         if (count == SCREEN_GROUP) {
@@ -191,9 +225,10 @@ static status race(struct tuner *tuner, const int *racers, int count, enum round
         outcome = load(tuner, &items[racers[i]], &plans[i]);
         contenders[i] = contender_of_plan(&plans[i]);
     }
+    double call_ns = items[racers[0]].measured_ns;
+    struct race_rules fitted = fit_rules(tuner, rules, call_ns);
     if (outcome == STATUS_OK)
-        outcome = race_run(&tuner->trial, rules, items[racers[0]].measured_ns, contenders, count,
-                           timings);
+        outcome = race_run(&tuner->trial, &fitted, call_ns, contenders, count, timings);
     free(plans);
     TRY(outcome);
 
@@ -296,55 +331,72 @@ static bool is_busy(CUstream stream)
            cu.StreamQuery(stream) == CUDA_ERROR_NOT_READY;
 }
 
+static const struct breadth *choose_breadth(const struct tuner *tuner)
+{
+    if (tuner->exhaustive)
+        return &exhaustive_breadth;
+    return tuner->candidates->items[0].measured_ns > very_long_call_ns ? &narrow_breadth
+                                                                       : &default_breadth;
+}
+
 static status run_rounds(struct tuner *tuner, CUstream caller, struct tuning *tuning)
 {
-    const struct breadth *breadth = tuning->exhaustive ? &exhaustive_breadth : &default_breadth;
-    tuning->provisional = is_busy(caller);
+    const struct breadth *breadth = choose_breadth(tuner);
+    tuning->provisional |= is_busy(caller);
     TRY(heat(tuner, breadth->first_heat, ROUND_HEAT, &first_heat_rules));
     TRY(heat(tuner, breadth->second_heat, ROUND_SEMIFINAL, &close_rules));
 
     int leaders[MOST_RACERS];
     int count = pick_leaders(tuner->candidates, breadth->leaders, leaders);
-    for (int knob = 0; knob < VARIANT_KNOBS; knob++)
+    for (int knob = 0; breadth->polishes && knob < VARIANT_KNOBS; knob++)
         TRY(polish(tuner, knob, leaders, count));
     TRY(race(tuner, leaders, count, ROUND_FINAL, &final_rules));
     sort_by_standing(tuner->candidates);
-    tuning->provisional |= tuner->spread > busy_spread || tuner->short_of_memory;
+    tuning->provisional |= tuner->spread > busy_spread || tuner->fault != STATUS_OK ||
+                           tuner->candidates->out_of_memory || trial_lacks_sms(&tuner->trial);
     return STATUS_OK;
 }
 
-static status find_survivors(struct tuner *tuner, struct context *context, bool exhaustive)
+static status find_survivors(struct tuner *tuner, struct context *context, struct tuning *tuning)
 {
     struct candidates *candidates = tuner->candidates;
-    if (!exhaustive)
+    if (!tuner->exhaustive)
         candidates_shortlist(candidates);
     TRY(compile_and_screen(tuner, context));
-    if (candidates->items[0].round == ROUND_NONE && !exhaustive) {
+    /* Without a compiler, the cache may hold something better than the plain family. */
+    if (candidates->items[0].round == ROUND_NONE && !tuner->exhaustive &&
+        tuner->fault != STATUS_NO_COMPILER) {
+        tuning->provisional = true;
         const struct operation *operation = candidates->problem->operation;
         const struct family *plain = operation->families[operation->family_count - 1];
         plain->enumerate(candidates->problem, candidates->target, candidates);
         TRY(compile_and_screen(tuner, context));
     }
-    if (candidates->items[0].round == ROUND_NONE)
-        return FAIL(STATUS_UNSUPPORTED, "every kernel for %s was rejected; the first: %s",
-                    problem_format(candidates->problem).text, candidates->items[0].rejection);
-    return STATUS_OK;
+    if (candidates->items[0].round != ROUND_NONE)
+        return STATUS_OK;
+    if (tuner->fault != STATUS_OK)
+        return FAIL(tuner->fault, "%s", tuner->fault_text);
+    tuning->hopeless = true;
+    for (int i = 0; i < candidates->count; i++)
+        tuning->hopeless &= candidates->items[i].wrong;
+    return FAIL(STATUS_UNSUPPORTED, "every kernel for %s was rejected; the first: %s",
+                problem_format(candidates->problem).text, candidates->items[0].rejection);
 }
 
 status tuner_run(struct context *context, const struct problem *problem, bool exhaustive,
                  CUstream caller, struct tuning *tuning)
 {
     *tuning = (struct tuning){.exhaustive = exhaustive};
-    struct tuner tuner = {.candidates = &tuning->candidates};
+    struct tuner tuner = {.candidates = &tuning->candidates, .exhaustive = exhaustive};
     TRY(candidates_rank(problem, &context->target, &tuning->candidates));
-    status outcome = find_survivors(&tuner, context, exhaustive);
+    status outcome = find_survivors(&tuner, context, tuning);
     if (outcome == STATUS_OK)
         outcome = run_rounds(&tuner, caller, tuning);
+    if (outcome != STATUS_OK && tuner.trial.stream)
+        tuning->hopeless |= cu.StreamSynchronize(tuner.trial.stream) != CUDA_SUCCESS;
     if (tuner.trial.stream)
         trial_close(&tuner.trial);
     if (outcome == STATUS_OK)
         counter_add(COUNTER_TUNED);
-    else
-        candidates_free(&tuning->candidates);
     return outcome;
 }

@@ -17,11 +17,13 @@ enum round {
 struct tuning {
     struct candidates candidates; /* the winner first, then by round and time */
     bool exhaustive;
-    bool provisional; /* the GPU had other work, or too little memory for some candidate */
+    bool provisional; /* another race may well find a better winner: see docs/cache.md */
+    bool hopeless;    /* after a failure: every candidate was wrong, or the context is broken */
 };
 
 /* The context must be current, and the thread's capture mode relaxed. `caller` is only asked
- * whether it is busy. On success the caller frees tuning->candidates. */
+ * whether it is busy. The caller frees tuning->candidates, which after a failure still say which
+ * were wrong. */
 status tuner_run(struct context *context, const struct problem *problem, bool exhaustive,
                  CUstream caller, struct tuning *tuning);
 

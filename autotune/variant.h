@@ -38,6 +38,7 @@ struct candidate {
     double measured_ns;             /* in the last round that it ran; 0 if it never did */
     int round;                      /* that round: see autotune/tuner.h */
     char rejection[REJECTION_SIZE]; /* empty unless it failed to compile, load or pass the check */
+    bool wrong;                     /* it ran, and failed the check */
     const struct binary *binary;    /* once compiled */
 };
 

@@ -272,8 +272,81 @@ TEST(the_mode_comes_from_the_environment)
         assert_ok(tune_mode_from_environment(&mode));
         assert_int_equal(mode, i);
     }
+    setenv("JITGEMM_TUNE", "loaded", 1);
+    assert_refused(tune_mode_from_environment(&mode), STATUS_UNSUPPORTED, "this release");
     setenv("JITGEMM_TUNE", "quickly", 1);
     assert_refused(tune_mode_from_environment(&mode), STATUS_INVALID, "JITGEMM_TUNE is 'quickly'");
+}
+
+static CUresult refuse_graph(CUgraphExec *instance, CUgraph graph, unsigned long long flags)
+{
+    (void)instance, (void)graph, (void)flags;
+    return CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+/* Plans while no graph can be instantiated, so that candidates are checked but never timed. */
+static status plan_without_graphs(const struct request *request, struct plan *plan)
+{
+    struct problem problem = toy_problem(SIZE);
+    enum origin origin = ORIGIN_MODEL;
+    __typeof__(cu.GraphInstantiateWithFlags) real = cu.GraphInstantiateWithFlags;
+    cu.GraphInstantiateWithFlags = refuse_graph;
+    status outcome = planner_plan(device_context(), &problem, request, plan, &origin);
+    cu.GraphInstantiateWithFlags = real;
+    return outcome;
+}
+
+TEST(a_failed_race_serves_a_call_but_never_with_a_wrong_kernel)
+{
+    struct plan plan;
+    toy.codes[0].writes_half = true;
+    assert_ok(plan_without_graphs(&measure, &plan));
+    assert_int_equal(toy_code_of(&plan.variant), 1);
+    assert_int_equal(scratch_count(".json"), 0);
+}
+
+TEST(a_failed_race_fails_a_warm_up_with_its_reason)
+{
+    struct plan plan;
+    assert_refused(plan_without_graphs(&warm_up, &plan), STATUS_NO_MEMORY, "cuGraphInstantiate");
+}
+
+TEST(a_fault_in_a_later_round_gives_the_models_choice)
+{
+    /* Screening four codes takes fewer graphs than this. */
+    fake_fail("GraphUpload", 9, CUDA_ERROR_NOT_PERMITTED);
+    assert_plans(SIZE, measure, 0, ORIGIN_MODEL);
+}
+
+TEST(a_call_fails_when_every_candidate_was_wrong)
+{
+    struct plan plan;
+    toy.code_count = TOY_CODES;
+    toy.fallback.writes_half = true;
+    for (int code = 0; code < TOY_CODES; code++)
+        toy.codes[code].writes_half = true;
+    assert_refused(plan_without_graphs(&measure, &plan), STATUS_UNSUPPORTED, "wrong result");
+}
+
+TEST(a_provisional_race_does_not_replace_a_final_record)
+{
+    const struct request thorough = {.mode = TUNE_EXHAUSTIVE, .exact = true};
+    tune_and_forget();
+    device_context();
+    fake_gpu(0)->sm_count = 16;
+    toy.codes[1].ns = 70e3;
+    assert_plans(SIZE, thorough, 1, ORIGIN_TUNED);
+    assert_plans(SIZE, warm_up, FASTEST, ORIGIN_RECORD);
+}
+
+TEST(a_provisional_race_replaces_a_winner_that_has_become_wrong)
+{
+    tune_and_forget();
+    toy_edit("toy.cu");
+    toy.codes[FASTEST].writes_half = true;
+    fake_set_busy(NULL, true);
+    assert_plans(SIZE, measure, 0, ORIGIN_TUNED);
+    assert_plans(SIZE, cached, 0, ORIGIN_RECORD);
 }
 
 int main(void)
@@ -302,6 +375,12 @@ int main(void)
         toy_test(precompiling_for_an_architecture_leaves_tuning_nothing_to_compile),
         toy_test(the_prediction_is_the_models_until_there_is_a_record),
         toy_test(the_mode_comes_from_the_environment),
+        toy_test(a_failed_race_serves_a_call_but_never_with_a_wrong_kernel),
+        toy_test(a_failed_race_fails_a_warm_up_with_its_reason),
+        toy_test(a_fault_in_a_later_round_gives_the_models_choice),
+        toy_test(a_call_fails_when_every_candidate_was_wrong),
+        toy_test(a_provisional_race_does_not_replace_a_final_record),
+        toy_test(a_provisional_race_replaces_a_winner_that_has_become_wrong),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

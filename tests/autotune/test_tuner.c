@@ -88,6 +88,7 @@ TEST(the_last_family_steps_in_when_the_whole_shortlist_is_rejected)
     for (int code = 0; code < TOY_CODES; code++)
         toy.codes[code].writes_half = true;
     assert_int_equal(tune(false), TOY_FALLBACK);
+    assert_true(tuning.provisional);
 }
 
 TEST(tuning_fails_with_a_reason_when_every_kernel_is_wrong)
@@ -242,6 +243,63 @@ TEST(a_candidate_whose_check_fails_in_the_driver_is_rejected)
     assert_contains(candidate_of(1, 0)->rejection, "CUDA_ERROR_ILLEGAL_ADDRESS");
 }
 
+TEST(a_candidate_lost_to_a_passing_fault_makes_the_race_provisional)
+{
+    /* The trial's idle kernel is loaded first. */
+    fake_fail("ModuleLoadData", 1, CUDA_ERROR_OPERATING_SYSTEM);
+    tune(false);
+    assert_true(tuning.provisional);
+}
+
+TEST(losses_that_would_recur_leave_the_race_final)
+{
+    toy.codes[0].flaw = TOY_BROKEN;
+    toy.codes[1].flaw = TOY_DEGRADED;
+    toy.codes[2].writes_half = true;
+    assert_int_equal(tune(false), 3);
+    assert_false(tuning.provisional);
+}
+
+TEST(a_race_on_some_of_the_sms_is_provisional)
+{
+    device_context();
+    fake_gpu(0)->sm_count = 16;
+    tune(false);
+    assert_true(tuning.provisional);
+}
+
+TEST(a_race_does_not_depend_on_counting_the_sms)
+{
+    fake_fail("OccupancyMaxActiveClusters", 0, CUDA_ERROR_NOT_SUPPORTED);
+    tune(false);
+    assert_true(fake_stop_failing());
+    assert_false(tuning.provisional);
+}
+
+/* Calls of each recipe, on average, in tuning a call that takes about this long. */
+static long runs_per_code(double ns)
+{
+    long runs = 0;
+    toy.fallback.ns = 2 * ns;
+    for (int code = 0; code < toy.code_count; code++)
+        toy.codes[code] = (struct toy_code){.ns = ns * (1 - 0.01 * code)};
+    assert_int_equal(tune(false), toy.code_count - 1);
+    for (int code = 0; code < toy.code_count; code++)
+        runs += toy.codes[code].runs;
+    return runs / toy.code_count;
+}
+
+TEST(long_calls_get_fewer_turns_and_very_long_ones_no_polish)
+{
+    toy.set_bytes = 200 << 20;
+    toy.order_factors[1] = 0.9;
+    long usual = runs_per_code(1.9e6);
+    assert_in_range(runs_per_code(9e6), 1, usual / 2);
+    assert_int_equal(tuning.candidates.items[0].variant.knobs[TOY_ORDER], 1);
+    assert_in_range(runs_per_code(100e6), 1, 12);
+    assert_int_equal(tuning.candidates.items[0].variant.knobs[TOY_ORDER], 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -262,6 +320,11 @@ int main(void)
         toy_test(a_race_on_a_shared_gpu_is_provisional),
         toy_test(a_race_beside_the_callers_work_is_provisional),
         toy_test(a_candidate_whose_check_fails_in_the_driver_is_rejected),
+        toy_test(a_candidate_lost_to_a_passing_fault_makes_the_race_provisional),
+        toy_test(losses_that_would_recur_leave_the_race_final),
+        toy_test(a_race_on_some_of_the_sms_is_provisional),
+        toy_test(a_race_does_not_depend_on_counting_the_sms),
+        toy_test(long_calls_get_fewer_turns_and_very_long_ones_no_polish),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

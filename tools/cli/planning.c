@@ -58,16 +58,6 @@ status planning_open(const struct options *options, const struct workload *workl
     return STATUS_OK;
 }
 
-/* A call falls back on the model when it cannot race. An exact request was for the race itself. */
-static status refuse_untuned(const struct request *request, const struct problem *problem)
-{
-    if (!request->exact || !tune_mode_races(request->mode) ||
-        problem->operation->flops(problem) == 0)
-        return STATUS_OK;
-    TRY(compiler_load(NULL));
-    return FAIL(STATUS_NO_MEMORY, "it was not tuned: the GPU has too little room for a race");
-}
-
 static status make_plan(const struct planning *planning, const struct problem *problem,
                         struct planned *planned)
 {
@@ -80,7 +70,7 @@ static status make_plan(const struct planning *planning, const struct problem *p
     enum origin origin = ORIGIN_MODEL;
     TRY(planner_plan(planning->context, problem, &planning->request, &planned->plan, &origin));
     planned->origin = planning_origin_name(origin);
-    return origin == ORIGIN_MODEL ? refuse_untuned(&planning->request, problem) : STATUS_OK;
+    return STATUS_OK;
 }
 
 status planning_plan(const struct planning *planning, const struct problem *problem,

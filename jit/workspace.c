@@ -215,6 +215,8 @@ status workspace_take(struct context *context, CUstream stream, size_t bytes,
             return STATUS_OK;
     }
 
+    char earlier_failure[FAILURE_TEXT_SIZE];
+    failure_save(earlier_failure);
     CUstreamCaptureMode mode = capture_relax();
     pthread_mutex_lock(&context->workspace_lock);
     status outcome = allocate(context, &need, workspace);
@@ -222,6 +224,7 @@ status workspace_take(struct context *context, CUstream stream, size_t bytes,
     capture_restore(mode);
     if (outcome != STATUS_NO_MEMORY)
         return outcome;
+    failure_set("%s", earlier_failure);
     workspace->address = 0;
     return STATUS_OK;
 }
@@ -259,27 +262,39 @@ void workspace_forget(struct context *context, CUstream stream)
     pthread_mutex_unlock(&context->workspace_lock);
 }
 
-/* Frees the loans that no graph holds, or all of them. */
-static void free_loans(struct workspaces *workspaces, bool all)
+static void free_loans(struct loan *loans)
 {
+    for (struct loan *loan = loans, *next; loan; loan = next) {
+        next = loan->next;
+        cu.MemFree(loan->address);
+        let_go(loan);
+    }
+}
+
+/* Moves the loans that no graph holds to a list of their own. The workspace lock is held. */
+static struct loan *unlink_spare_loans(struct workspaces *workspaces)
+{
+    struct loan *spare = NULL;
     for (struct loan **link = &workspaces->loans; *link;) {
         struct loan *loan = *link;
-        if (all || loan->holders == 1) {
+        if (loan->holders == 1) {
             *link = loan->next;
-            cu.MemFree(loan->address);
-            let_go(loan);
+            loan->next = spare;
+            spare = loan;
         } else {
             link = &loan->next;
         }
     }
+    return spare;
 }
 
 void workspace_trim(struct context *context)
 {
     pthread_mutex_lock(&context->workspace_lock);
-    if (context->workspaces)
-        free_loans(context->workspaces, false);
+    struct loan *spare = context->workspaces ? unlink_spare_loans(context->workspaces) : NULL;
     pthread_mutex_unlock(&context->workspace_lock);
+    /* cuMemFree can wait for the device, and warm calls may need the lock. */
+    free_loans(spare);
 }
 
 void workspace_release_all(struct context *context)
@@ -287,7 +302,7 @@ void workspace_release_all(struct context *context)
     struct workspaces *workspaces = context->workspaces;
     if (!workspaces)
         return;
-    free_loans(workspaces, true);
+    free_loans(workspaces->loans);
     for (int i = 0; i < LEASES; i++) {
         /* The holder may be gone, and the context is idle. */
         end_lease(&workspaces->leases[i], NULL);

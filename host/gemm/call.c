@@ -5,6 +5,11 @@
 #include "host/gemm/gemm.h"
 #include "jit/numbers.h"
 
+/* A tensor map cannot hold a pitch of this many bytes. Such a matrix gets an alignment class that
+ * the TMA families decline. */
+static const uint64_t tma_pitch_limit = 1ULL << 40;
+enum { ALIGNMENT_WITHOUT_TMA = 8 };
+
 /* One of the call's matrices, as lines of consecutive elements: rows, or columns. */
 struct matrix {
     char name, argument;
@@ -65,7 +70,10 @@ static status check_matrix(const struct matrix *matrix, const char *lines, int e
         return FAIL(STATUS_INVALID,
                     "%c is too large to address: it has %" PRId64 " %s and ld%c is %" PRId64,
                     matrix->name, matrix->lines, lines, matrix->argument, matrix->ld);
-    *alignment = gemm_alignment(address | (uint64_t)matrix->ld * (uint64_t)element_bytes);
+    uint64_t pitch = (uint64_t)matrix->ld * (uint64_t)element_bytes;
+    *alignment = gemm_alignment(address | pitch);
+    if (matrix->lines > 1 && pitch >= tma_pitch_limit)
+        *alignment = min64(*alignment, ALIGNMENT_WITHOUT_TMA);
     return STATUS_OK;
 }
 

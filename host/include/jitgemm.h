@@ -47,14 +47,20 @@ typedef enum { JIT_F32 = 1, JIT_TF32 = 2, JIT_F16 = 3, JIT_BF16 = 4, JIT_F64 = 5
  *
  * The first call of a shape in a context may block: it can tune, compile or load a module, and a
  * load waits for every kernel that is running in the context. Do not make it while a kernel waits
- * for this thread, as a collective may. Later calls only launch. */
+ * for this thread, as a collective may. A shape is m, n and k, the type, the layout and transposes,
+ * whether beta is 0, and each matrix's alignment class: the largest of 2, 4, 8, 16 and 128 bytes
+ * that divides both its address and its pitch. alpha == 0 counts as k == 0.
+ *
+ * Later calls only launch, except that one may allocate a workspace on a new stream or in a
+ * capture. Instances and clones of one captured graph share its workspace, so they must not run at
+ * the same time. */
 jit_status jit_gemm(jit_layout layout, jit_transpose trans_a, jit_transpose trans_b, int64_t m,
                     int64_t n, int64_t k, double alpha, const void *a, int64_t lda, const void *b,
                     int64_t ldb, double beta, void *c, int64_t ldc, jit_dtype dtype,
                     struct CUstream_st *stream);
 
 /* This thread's last failure in a sentence, or "" if it had none. The text is the library's and
- * lasts until this thread's next failure. */
+ * lasts until this thread's next failure: a call that succeeds leaves it alone. */
 const char *jit_last_error(void);
 
 /* Frees what the library holds in the thread's current context (kernels, workspaces) and on the

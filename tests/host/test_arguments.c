@@ -211,6 +211,20 @@ TEST(calls_that_one_kernel_serves_share_a_key)
         same_key(CHANGED(call.trans_a = JIT_TRANS), CHANGED(call.trans_a = JIT_CONJ_TRANS)));
 }
 
+TEST(a_pitch_that_no_tensor_map_holds_counts_as_unaligned)
+{
+    static const struct {
+        int64_t m, ld, bytes;
+    } rows[] = {{2, 1LL << 39, 8},
+                {2, (1LL << 39) + 1, 2},
+                {2, (1LL << 39) - 64, 128},
+                {1, 1LL << 39, 128}};
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        struct problem problem = key(CHANGED(call.m = rows[i].m, call.operands.lda = rows[i].ld));
+        assert_int_equal(gemm_of(&problem).align_a, rows[i].bytes);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -226,6 +240,7 @@ int main(void)
         cmocka_unit_test(the_alignment_class_comes_from_the_pointer_and_the_pitch),
         cmocka_unit_test(calls_that_need_different_kernels_never_share_a_record),
         cmocka_unit_test(calls_that_one_kernel_serves_share_a_key),
+        cmocka_unit_test(a_pitch_that_no_tensor_map_holds_counts_as_unaligned),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -328,6 +328,39 @@ TEST(any_failing_driver_call_is_reported_and_leaks_nothing)
     }
 }
 
+TEST(doing_without_leaves_the_last_error_alone)
+{
+    fake_gpu(0)->memory_bytes = LARGE / 2;
+    CUstream stream = device_stream();
+    failure_set("an earlier failure");
+    assert_does_without(stream, LARGE);
+    assert_string_equal(jit_last_error(), "an earlier failure");
+}
+
+static CUresult (*real_free)(CUdeviceptr address);
+static int unlocked_frees;
+
+static CUresult free_and_try_the_lock(CUdeviceptr address)
+{
+    pthread_mutex_t *lock = &device_context()->workspace_lock;
+    if (pthread_mutex_trylock(lock) == 0) {
+        unlocked_frees++;
+        pthread_mutex_unlock(lock);
+    }
+    return real_free(address);
+}
+
+TEST(trimming_frees_outside_the_lock_that_calls_need)
+{
+    CUdeviceptr address = 0;
+    cu.GraphDestroy(capture_use(device_stream(), SMALL, &address));
+    real_free = cu.MemFree;
+    cu.MemFree = free_and_try_the_lock;
+    workspace_trim(device_context());
+    cu.MemFree = real_free;
+    assert_int_equal(unlocked_frees, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -351,6 +384,8 @@ int main(void)
         device_test(a_call_on_another_stream_leaves_a_capture_valid),
         device_test(a_graph_may_be_destroyed_after_the_context_is_released),
         device_test(any_failing_driver_call_is_reported_and_leaks_nothing),
+        device_test(doing_without_leaves_the_last_error_alone),
+        device_test(trimming_frees_outside_the_lock_that_calls_need),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

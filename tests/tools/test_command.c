@@ -80,6 +80,7 @@ TEST(bad_input_fails_with_its_cause)
     assert_fails(WITHOUT_GPU("warmup", SMALL, "--dtype", "int8"), "'int8'");
     assert_fails(WITHOUT_GPU("warmup", SMALL, "--tune", "hard"), "'hard'");
     assert_fails(WITHOUT_GPU("warmup", SMALL, "--arch", "sm_50"), "'sm_50'");
+    assert_fails(WITHOUT_GPU("warmup", SMALL, "--arch", "sm_80", "--arch", "sm_90"), "twice");
     assert_fails(WITHOUT_GPU("ptx", "1,2x9x9", "--arch", "sm_90"), "one problem");
     assert_fails(WITHOUT_GPU("ptx", SMALL, "--arch", "sm_90", "--variant", "best"), "'best'");
     assert_fails(WITHOUT_GPU("bench", SMALL, "--csv", "--json"), "--csv");
@@ -156,6 +157,7 @@ TEST(a_failed_problem_is_counted_and_fails_the_warm_up)
         WITHOUT_GPU("warmup", SMALL, "--arch", "sm_80", "--tune", "cached", "--json");
     assert_int_not_equal(outcome.exit_code, 0);
     assert_int_equal(count(printed(outcome), "failed"), 1);
+    assert_contains(outcome.err, "--tune measure");
 }
 
 TEST(a_warm_up_tunes_each_problem_once_and_serves_a_program)
@@ -217,6 +219,22 @@ TEST(bench_gives_our_time_in_each_format_without_a_peer)
     assert_contains(apart.out, "little,\"gemm:m=9,n=9,k=9,dtype=bf16,trans=nt\",200,");
 }
 
+TEST(a_warm_up_stops_at_the_first_problem_that_lacks_nvrtc)
+{
+    struct outcome outcome = RUN(with_fake_driver, "JITGEMM_NVRTC=/nowhere", JITGEMM_COMMAND,
+                                 "warmup", "9,11,13x9x9", "--json");
+    assert_int_equal(outcome.exit_code, 1);
+    assert_contains(outcome.err, "JITGEMM_NVRTC");
+    assert_lacks(outcome.err, "m=11");
+    assert_int_equal(count(printed(outcome), "failed"), 3);
+}
+
+TEST(ignored_columns_are_named_once)
+{
+    struct path file = scratch_write("shapes.csv", ",m,n,k,dtpye\n,9,9,9,f16\nm,n,k,dtpye,note\n");
+    assert_contains(WITHOUT_GPU("warmup", file.text).err, "columns: 'dtpye', 'note'\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -232,6 +250,8 @@ int main(void)
         scratch_test(a_warm_up_tunes_each_problem_once_and_serves_a_program),
         scratch_test(run_reports_the_time_and_then_a_warm_start_with_the_same_kernel_as_ptx),
         scratch_test(bench_gives_our_time_in_each_format_without_a_peer),
+        scratch_test(a_warm_up_stops_at_the_first_problem_that_lacks_nvrtc),
+        scratch_test(ignored_columns_are_named_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

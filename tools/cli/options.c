@@ -68,6 +68,8 @@ static error_t parse_flag(int key, char *argument, struct argp_state *state)
     const struct parsing *parsing = state->input;
     struct options *options = parsing->options;
     const char **text = text_of(options, key);
+    if (key == FLAG_ARCH && options->arch)
+        argp_error(state, "--arch is given twice: run once for each architecture");
     if (text) {
         *text = argument;
         return 0;

@@ -7,10 +7,13 @@
 #include <string.h>
 
 #include "host/operations.h"
+#include "jit/text.h"
+#include "tools/cli/output.h"
 #include "tools/cli/sheet.h"
 #include "tools/cli/workload.h"
 
 enum { NO_COLUMN = -1, GROUP_SLOT = PROBLEM_FIELDS, SLOTS };
+enum { IGNORED_SIZE = 512, SHOWN_NAME_SIZE = 48 };
 
 static const char digits[] = "0123456789";
 
@@ -25,6 +28,7 @@ struct reader {
     struct row row;
     struct header header;
     int shapes;
+    char ignored[IGNORED_SIZE]; /* the names of unknown columns, quoted */
     shape_visitor *visit;
     void *user;
 };
@@ -64,17 +68,33 @@ static bool find_header(struct sheet *sheet, struct row *row)
     return false;
 }
 
-static status read_header(const struct row *row, const struct operation *operation,
-                          struct header *header)
+/* A misspelt column would otherwise give other problems unnoticed. */
+static void list_ignored(struct reader *reader, const char *name)
 {
+    char quoted[SHOWN_NAME_SIZE + 3];
+    snprintf(quoted, sizeof quoted, "'%.*s'", SHOWN_NAME_SIZE, name);
+    for (char *byte = quoted; *byte; byte++)
+        if (iscntrl((unsigned char)*byte))
+            *byte = ' ';
+    if (name[0] && !strstr(reader->ignored, quoted))
+        text_append(reader->ignored, sizeof reader->ignored, "%s%s", reader->ignored[0] ? ", " : "",
+                    quoted);
+}
+
+static status read_header(struct reader *reader, const struct operation *operation)
+{
+    const struct row *row = &reader->row;
+    struct header *header = &reader->header;
     *header = (struct header){.operation = operation, .width = row->count};
     for (int slot = 0; slot < SLOTS; slot++)
         header->columns[slot] = NO_COLUMN;
     for (int i = 0; i < row->count; i++) {
         const char *name = row->cells[i];
         int slot = strcasecmp(name, "group") == 0 ? GROUP_SLOT : pattern_field(operation, name);
-        if (slot < 0)
+        if (slot < 0) {
+            list_ignored(reader, name);
             continue;
+        }
         if (header->columns[slot] != NO_COLUMN)
             return FAIL(STATUS_INVALID, "two columns are named %s", name);
         header->columns[slot] = i;
@@ -181,7 +201,7 @@ static status read_row(struct reader *reader)
     /* Files that were joined have a header each. */
     const struct operation *operation = operation_of(&reader->row);
     if (operation)
-        return read_header(&reader->row, operation, &reader->header);
+        return read_header(reader, operation);
     return !reader->header.operation || is_blank(&reader->row) ? STATUS_OK : read_shape(reader);
 }
 
@@ -195,6 +215,8 @@ static status read_rows(struct reader *reader, const char *name)
         if (outcome != STATUS_OK)
             return FAIL(outcome, "%s:%d: %s", name, reader->row.line, failure_text());
     }
+    if (reader->ignored[0])
+        output_note("%s: ignoring these columns: %s", name, reader->ignored);
     return reader->shapes ? STATUS_OK : FAIL(STATUS_INVALID, "%s has a header but no rows", name);
 }
 

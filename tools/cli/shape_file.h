@@ -10,7 +10,7 @@
 typedef status shape_visitor(struct pattern *pattern, const char *group, void *user);
 
 /* Visits each row. A failure, the visitor's too, is prefixed with `name` and the line. A file with
- * no rows is an error. */
+ * no rows is an error. Unknown columns are named in one note on stderr. */
 status shape_file_read(FILE *file, const char *name, shape_visitor *visit, void *user);
 
 #endif

@@ -16,7 +16,7 @@ static status warm(const struct planning *planning, const struct problem *proble
     return planning_plan(planning, problem, &planned);
 }
 
-/* Returns how many failed. */
+/* Returns how many failed, or were not tried. */
 static int warm_each(const struct planning *planning, const struct workload *workload)
 {
     int failed = 0;
@@ -29,6 +29,11 @@ static int warm_each(const struct planning *planning, const struct workload *wor
         if (outcome != STATUS_OK) {
             output_note("%s: %s", label.text, failure_text());
             failed++;
+        }
+        int left = workload->count - 1 - i;
+        if (outcome == STATUS_NO_COMPILER && left > 0) {
+            output_note("stopping for want of NVRTC, with %d more not tried", left);
+            return failed + left;
         }
     }
     return failed;

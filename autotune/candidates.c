@@ -7,7 +7,7 @@
 /* With the trial's own kernels, the shortlist is one compile for each of 16 cores. Candidates that
  * share a recipe cost only their turn in the race. */
 enum { SHORTLIST_RECIPES = 15, SHORTLIST_PER_RECIPE = 6 };
-static const double shortlist_slack = 1.6; /* over the model's best */
+static const double shortlist_slack = 1.4; /* over the model's best */
 
 bool candidates_offer(struct candidates *candidates, const struct variant *variant)
 {
@@ -68,6 +68,17 @@ static int place_recipe(const struct recipe *recipe, const struct recipe *known,
     return index;
 }
 
+/* A variant that the model cannot tell from another of its family is that one's mirror image. */
+static bool mirrors_one_of(const struct candidate *candidate, const struct candidate *others,
+                           int count)
+{
+    for (int i = 0; i < count; i++)
+        if (others[i].variant.family == candidate->variant.family &&
+            others[i].model_ns == candidate->model_ns)
+            return true;
+    return false;
+}
+
 void candidates_shortlist(struct candidates *candidates)
 {
     struct recipe recipes[SHORTLIST_RECIPES];
@@ -80,6 +91,8 @@ void candidates_shortlist(struct candidates *candidates)
             variant_recipe(&candidates->items[i].variant, candidates->problem, candidates->target);
         int index = place_recipe(&recipe, recipes, recipe_count);
         if (index == SHORTLIST_RECIPES || uses[index] == SHORTLIST_PER_RECIPE)
+            continue;
+        if (index == recipe_count && mirrors_one_of(&candidates->items[i], candidates->items, kept))
             continue;
         if (index == recipe_count)
             recipes[recipe_count++] = recipe;

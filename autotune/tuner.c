@@ -17,7 +17,7 @@ struct breadth {
     int first_heat, second_heat, leaders;
     bool polishes;
 };
-static const struct breadth default_breadth = {16, 6, 3, true};
+static const struct breadth default_breadth = {20, 8, 3, true};
 static const struct breadth narrow_breadth = {6, 3, 2, false};
 static const struct breadth exhaustive_breadth = {48, 16, 6, true};
 
@@ -243,16 +243,22 @@ static status race(struct tuner *tuner, const int *racers, int count, enum round
     return STATUS_OK;
 }
 
-/* The indices of at most `most` of the sorted candidates, leaving out clear losers. */
+/* The indices of at most `most` of the sorted candidates, leaving out clear losers. Variants of one
+ * cubin rise and fall together with the clock, so they may not crowd out the other cubins. */
 static int pick_leaders(const struct candidates *candidates, int most, int *leaders)
 {
     const struct candidate *items = candidates->items;
+    int most_alike = (int)max64(2, most / 8);
     int count = 1;
     leaders[0] = 0;
-    while (count < most && count < candidates->count && items[count].round == items[0].round &&
-           items[count].measured_ns <= clear_loss * items[0].measured_ns) {
-        leaders[count] = count;
-        count++;
+    for (int i = 1; count < most && i < candidates->count && items[i].round == items[0].round &&
+                    items[i].measured_ns <= clear_loss * items[0].measured_ns;
+         i++) {
+        int alike = 0;
+        for (int j = 0; j < count; j++)
+            alike += items[leaders[j]].binary == items[i].binary;
+        if (alike < most_alike)
+            leaders[count++] = i;
     }
     return count;
 }

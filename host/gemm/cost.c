@@ -6,17 +6,19 @@
 
 #include "jit/numbers.h"
 
-/* Fitted by least squares to the logarithms of the times in exhaustive races on an H100 and an
- * H200, with most weight on each race's leaders. Times are in ns, and rates in bytes per ns. */
+/* Fitted by least squares to the logarithms of the times in exhaustive races on an H100, with
+ * most weight on each race's leaders. Times are in ns, and rates in bytes per ns. */
 static const struct {
     double sharpness; /* of the maximum over units: they overlap, but not perfectly */
+    double tensor_sharpness, settling_steps; /* the overlap with them gets better in a long loop */
     double tensor_cycle, step, box;
+    double shallow_ring; /* the share of time that the tensor cores wait, with three stages */
     double sm_rate, l2_rate, memory_share, latency;
     double misalignment; /* times the traffic, for rows that straddle cache lines */
     double multicast;    /* more latency for each doubling of the blocks that must keep in step */
 
     double start, cluster, wave, sharing_an_sm;
-    double tile_switch, tile_switch_per_sum, pingpong_per_sum;
+    double tile_switch, tile_switch_per_sum, unheld_per_sum, pingpong_per_sum;
     double last_tile[3], last_tile_per_sum[3]; /* by epilogue */
     double split[3], split_per_sum[3];         /* likewise */
     double groups, groups_rate;
@@ -26,52 +28,59 @@ static const struct {
     double tiny_start, tiny_round, tiny_sm_rate, tiny_l2_rate, tiny_memory_share;
     double tiny_split, tiny_per_sum, tiny_block, tiny_wave;
 } fit = {
-    .sharpness = 3.91,
-    .tensor_cycle = 0.656,
-    .step = 91.7,
-    .box = 13.7,
-    .sm_rate = 185,
-    .l2_rate = 7080,
-    .memory_share = 0.985,
-    .latency = 820,
+    .sharpness = 3.39,
+    .tensor_sharpness = 3.73,
+    .settling_steps = 222,
+    .tensor_cycle = 0.696,
+    .step = 79.4,
+    .box = 14.6,
+    .shallow_ring = 0.0217,
+    .sm_rate = 198,
+    .l2_rate = 7470,
+    .memory_share = 0.96,
+    .latency = 722,
     .misalignment = 1.46,
-    .multicast = 0.018,
-    .start = 2030,
-    .cluster = 11.9,
-    .wave = 1760,
-    .sharing_an_sm = 303,
-    .tile_switch = 101,
-    .tile_switch_per_sum = 0.0167,
-    .pingpong_per_sum = 0.15,
-    .last_tile = {268, 535, 97.5},
-    .last_tile_per_sum = {0.0511, 0.15, 0.126},
-    .split = {0, 137, 123},
-    .split_per_sum = {0, 0.0858, 0.177},
-    .groups = 675,
-    .groups_rate = 4910,
-    .pieces = 906,
-    .piece_per_sum = 0.0388,
-    .helper_step = 0.00366,
-    .swap = 0.00144,
-    .tiny_start = 1510,
-    .tiny_round = 496,
-    .tiny_sm_rate = 74.9,
-    .tiny_l2_rate = 9790,
-    .tiny_memory_share = 0.863,
-    .tiny_split = 159,
-    .tiny_per_sum = 0.037,
-    .tiny_block = 0.7,
-    .tiny_wave = 763,
+    .multicast = 0.0263,
+    .start = 1990,
+    .cluster = 40.1,
+    .wave = 1560,
+    .sharing_an_sm = 129,
+    .tile_switch = 122,
+    .tile_switch_per_sum = 0.0109,
+    .unheld_per_sum = 0.083,
+    .pingpong_per_sum = 0.0568,
+    .last_tile = {390, 160, 155},
+    .last_tile_per_sum = {0.0244, 0.15, 0.059},
+    .split = {0, 423, 100},
+    .split_per_sum = {0, 0.06, 0.147},
+    .groups = 1020,
+    .groups_rate = 3330,
+    .pieces = 1150,
+    .piece_per_sum = 0.0431,
+    .helper_step = 0.0101,
+    .swap = 0.00143,
+    .tiny_start = 1960,
+    .tiny_round = 351,
+    .tiny_sm_rate = 91.4,
+    .tiny_l2_rate = 15000,
+    .tiny_memory_share = 0.824,
+    .tiny_split = 92.7,
+    .tiny_per_sum = 0.0186,
+    .tiny_block = 1.29,
+    .tiny_wave = 491,
 };
 
 enum { SHARED_BYTES_PER_BLOCK = 1024, MOST_RESIDENT = 5, REGISTERS_PER_SM = 65536 };
 
-static double slowest(const double *times, int count)
+static double slowest(const double *times, int count, double sharpness)
 {
+    double longest = 0;
     double sum = 0;
     for (int i = 0; i < count; i++)
-        sum += pow(times[i], fit.sharpness);
-    return pow(sum, 1 / fit.sharpness);
+        longest = fmax(longest, times[i]);
+    for (int i = 0; i < count; i++)
+        sum += pow(times[i] / longest, sharpness);
+    return longest * pow(sum, 1 / sharpness);
 }
 
 static double memory_ns(const struct gemm *g, const struct target *target)
@@ -146,7 +155,6 @@ static double main_loop_ns(const struct hopper_shape *shape, const struct occupa
     double latency = fit.latency * (1 + fit.multicast * log2(shape->team));
     double in_flight = v[STAGES] >= o->steps && o->waves <= 1 ? HUGE_VAL : v[STAGES] - 1;
     double times[] = {
-        o->per_sm * o->steps * tensor_step_ns(v),
         o->per_sm * o->steps * (left->landing_bytes + right->landing_bytes) / fit.sm_rate,
         o->waves * o->steps * (fit.step + fit.box * boxes),
         o->waves * o->steps * latency / in_flight,
@@ -154,7 +162,14 @@ static double main_loop_ns(const struct hopper_shape *shape, const struct occupa
             (fetched_bytes(left, v[CLUSTER_N]) + fetched_bytes(right, v[CLUSTER_M])) / fit.l2_rate,
         memory_ns(&shape->gemm, target) / fit.memory_share,
     };
-    return slowest(times, COUNT_OF(times));
+    double spare_stages = fmax(1, in_flight - 1);
+    double both[] = {
+        o->per_sm * o->steps * tensor_step_ns(v) *
+            (1 + fit.shallow_ring / (spare_stages * spare_stages)),
+        slowest(times, COUNT_OF(times), fit.sharpness),
+    };
+    return slowest(both, COUNT_OF(both),
+                   fit.tensor_sharpness * (1 + log1p(o->per_sm * o->steps / fit.settling_steps)));
 }
 
 /* From one tile to the next on the same SM. */
@@ -167,8 +182,11 @@ static double between_tiles_ns(const struct hopper_shape *shape,
         return (o->waves - 1) * (fit.wave + sums * fit.last_tile_per_sum[schedule->epilogue]) +
                (o->per_sm - o->waves) * fit.sharing_an_sm;
     double switches = ceil(o->per_sm) - 1;
+    /* Past this size, registers cannot hold a rounded tile beside the next one's sums. */
+    enum { LARGEST_HELD_TILE = 128 * 256 };
     if (!v[PINGPONG])
-        return switches * (fit.tile_switch + sums * fit.tile_switch_per_sum);
+        return switches * (fit.tile_switch + sums * fit.tile_switch_per_sum +
+                           fmax(0, sums - LARGEST_HELD_TILE) * fit.unheld_per_sum);
     /* A tile's stores hide behind the next one's products, if those take as long. */
     return switches * fmax(0, sums * fit.pingpong_per_sum - o->steps * tensor_step_ns(v)) / 2;
 }
@@ -209,7 +227,8 @@ double tiny_cost(const struct gemm *gemm, const struct tiny_load *load, const st
         (double)load->blocks * load->block_bytes / fit.tiny_l2_rate,
         memory_ns(gemm, target) / fit.tiny_memory_share,
     };
-    return fit.tiny_start + slowest(times, COUNT_OF(times)) + fit.tiny_round * load->rounds +
-           fit.tiny_wave * (ceil(per_sm / resident) - 1) + (load->split > 1 ? fit.tiny_split : 0) +
+    return fit.tiny_start + slowest(times, COUNT_OF(times), fit.sharpness) +
+           fit.tiny_round * load->rounds + fit.tiny_wave * (ceil(per_sm / resident) - 1) +
+           (load->split > 1 ? fit.tiny_split : 0) +
            per_sm * load->warps * (fit.tiny_block + fit.tiny_per_sum * load->tile_area);
 }

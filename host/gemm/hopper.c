@@ -135,6 +135,9 @@ static void guess_polish(const struct hopper_shape *shape, int *v)
     int64_t bands = max64(1, (side->extent + BAND_ELEMENTS / 2) / BAND_ELEMENTS);
     v[BAND] = (int)(ceil_div(side->units, bands) * side->cluster);
 
+    /* Where only one operand is multicast, races mostly choose to mark the other. */
+    if ((v[CLUSTER_M] > 1) != (v[CLUSTER_N] > 1))
+        v[EVICT] = (v[CLUSTER_M] > 1) == (v[SWAP] == 0) ? 1 : 2;
     /* An operand that passes through once should not push the other out of the L2. */
     int64_t a_readers = v[SWAP] ? shape->left.units : shape->right.units;
     int64_t b_readers = v[SWAP] ? shape->right.units : shape->left.units;

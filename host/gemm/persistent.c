@@ -98,8 +98,8 @@ static const char *objection(const struct problem *problem, const struct target 
     if (shared_objection)
         return shared_objection;
     struct hopper_shape shape = hopper_shape_of(problem, variant);
-    if (shape.gemm.align_c < 16)
-        return "the rows of C must be aligned to 16 bytes";
+    if (shape.gemm.align_c < 16 || shape.gemm.n < STORE_VECTOR)
+        return "the rows of C must be aligned to 16 bytes, and at least as long";
     if (v[TILE_N] < CHUNK)
         return "tile_n is at least 64";
     if (shared_bytes(&shape, count_buffers(&shape, target)) > target->shared_bytes)
@@ -129,13 +129,12 @@ static void offer_pieces(struct candidates *candidates, struct variant variant)
 
 static void offer_schedules(struct candidates *candidates, struct variant variant)
 {
-    enum { FEWEST_STAGES = 3, MOST_STAGES = 12, SHORT_TILE = 16, SHARED_TILE = 128 * 96 };
+    enum { FEWEST_STAGES = 3, MOST_STAGES = 12, SHARED_TILE = 128 * 96 };
     const struct target *target = candidates->target;
     int *v = variant.knobs;
     struct hopper_shape shape = hopper_shape_of(candidates->problem, &variant);
     int area = v[TILE_M] * v[TILE_N];
-    /* A short tile in ping-pong hides its stores only if two are under way at a time. */
-    int buffers = v[PINGPONG] && shape.steps <= SHORT_TILE ? 2 : !is_one_wave(&shape, target);
+    int buffers = !is_one_wave(&shape, target);
     v[STAGES] = (int)min64(MOST_STAGES,
                            hopper_stages_that_fit(&shape, target, 1, buffers * buffer_bytes(v)));
     if (v[STAGES] < FEWEST_STAGES)
@@ -220,6 +219,8 @@ static status launch(const struct plan *plan, const void *untyped, CUstream stre
         .loads = state.hopper.loads,
         .walk = state.hopper.walk,
         .schedule = state.schedule,
+        .c = operands->c,
+        .ldc = operands->ldc,
         .c_written_once = state.c_written_once,
         .m = (int)state.c.sizes[1],
         .n = (int)state.c.sizes[0],
@@ -229,7 +230,10 @@ static status launch(const struct plan *plan, const void *untyped, CUstream stre
         .zigzag_wave = state.zigzag_wave,
     };
     TRY(hopper_encode_operands(plan, &state.hopper, operands, &arguments.left, &arguments.right));
-    TRY(hopper_encode(&state.c, operands->c, operands->ldc, &arguments.c));
+    if (gemm_of(&plan->problem).reads_c)
+        TRY(hopper_encode(&state.c, operands->c, operands->ldc, &arguments.old_c));
+    state.c.sizes[0] -= state.c.sizes[0] % STORE_VECTOR;
+    TRY(hopper_encode(&state.c, operands->c, operands->ldc, &arguments.c_vectors));
     if (state.schedule.pieces == 0)
         return launch_kernel(&state.hopper.launch, &arguments, stream);
 

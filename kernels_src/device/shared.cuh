@@ -58,6 +58,13 @@ inline float4 load_shared(u32 address)
     return v;
 }
 
+inline u16 load_shared_16(u32 address)
+{
+    u16 bits;
+    asm volatile("ld.shared.u16 %0, [%1];" : "=h"(bits) : "r"(address) : "memory");
+    return bits;
+}
+
 // The addresses of these two come from cluster_address.
 inline float4 load_from_cluster(u32 address)
 {

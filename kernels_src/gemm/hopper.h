@@ -18,6 +18,8 @@ enum {
     LONGEST_BOX = 256,           /* of a TMA copy, in rows */
     HOPPER_BARRIER_BYTES = 1024, /* shared memory starts with the barriers; the ring follows */
     HOPPER_MOST_STAGES = 32,
+    /* At the end of a row a TMA store can write the rest of a 16-byte vector, which is not ours. */
+    STORE_VECTOR = 8,
     LARGEST_CLUSTER = 8,
     PIECE_FLAG_BYTES = 128,
     FRAGMENT_BYTES = 16 * 8 * 4,
@@ -106,10 +108,14 @@ struct stream_schedule {
 };
 
 struct persistent_arguments {
-    struct tensor_map left, right, c;
+    struct tensor_map left, right;
+    struct tensor_map old_c;     /* set if C is read */
+    struct tensor_map c_vectors; /* C up to its last whole vector */
     struct hopper_loads loads;
     struct hopper_walk walk;
     struct stream_schedule schedule;
+    void *c;
+    long long ldc;
     int c_written_once; /* it should leave the L2 first */
     int m, n;
     float alpha, beta;

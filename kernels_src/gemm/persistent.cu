@@ -74,7 +74,7 @@ inline void produce(const persistent_arguments &arguments, const Team &team, Rin
     Producer producer(arguments.loads, team, ring, arguments.left, arguments.right);
     Job job(arguments.schedule);
     if (elect_one())
-        tma_prefetch_map(&arguments.c);
+        tma_prefetch_map(&arguments.c_vectors);
     do {
         Tile tile = team.tile(arguments.walk, job.unit());
         int first = job.first_step();
@@ -91,7 +91,7 @@ inline void produce(const persistent_arguments &arguments, const Team &team, Rin
         if (job.pieces() > 0)
             load_pieces(producer, job);
         if (READS_C && !job.is_piece())
-            load_c(producer, arguments.c, tile);
+            load_c(producer, arguments.old_c, tile);
     } while (job.advance());
     producer.finish();
 }
@@ -162,6 +162,26 @@ struct Results {
         }
     }
 
+    // The columns after C's last whole vector, if the staged chunk has them.
+    void store_ragged_end(int2 corner, u32 staging) const
+    {
+        u32 end = whole_columns() - corner.x; // within the chunk
+        int row = int(threadIdx.x % WARPGROUP);
+        if (end >= CHUNK || row >= min(CHUNK, arguments.m - corner.y))
+            return;
+        Element *c = static_cast<Element *>(arguments.c) + (corner.y + row) * arguments.ldc +
+                     whole_columns();
+#pragma unroll 1
+        for (int i = 0; i < arguments.n % STORE_VECTOR; i++)
+            c[i] =
+                load_shared_16(staging + swizzled(row, end / STORE_VECTOR) + i * sizeof(Element));
+    }
+
+    int whole_columns() const
+    {
+        return arguments.n & -STORE_VECTOR;
+    }
+
     // Stores the next chunk through free shared memory. It is known to be FIRST or later, and that
     // tells the compiler which registers are free.
     template <int FIRST>
@@ -170,13 +190,15 @@ struct Results {
         stage_next<FIRST>(staging);
         fence_for_tma();
         consumer.sync();
+        int2 corner = chunk_corner(tile, consumer.band(), next);
         if (issues_stores) {
-            int2 corner = chunk_corner(tile, consumer.band(), next);
-            if (corner.x < arguments.n && corner.y < arguments.m)
-                tma_store(&arguments.c, corner.x, corner.y, staging,
+            if (corner.x < whole_columns() && corner.y < arguments.m)
+                tma_store(&arguments.c_vectors, corner.x, corner.y, staging,
                           cache_policy(arguments.c_written_once));
             tma_store_commit();
         }
+        if (whole_columns() != arguments.n)
+            store_ragged_end(corner, staging);
         next++;
     }
 

@@ -29,7 +29,7 @@ static void assert_prints(struct outcome outcome, const char *counts)
 
 static const struct compiler *nvrtc(void)
 {
-    const struct compiler *compiler = NULL;
+    static const struct compiler *compiler;
     assert_ok(compiler_load(&compiler));
     return compiler;
 }

@@ -64,12 +64,13 @@ void never_reads_c_when_beta_is_zero(void **state)
 {
     const struct family *family = *state;
     struct context *context = forced_require();
-    /* The others are deep enough to split. The last has C aligned, for the families that need it.
-     */
+    /* The others are deep enough to split, and the last two have C aligned. Every family can store
+     * the last, whose n is even. */
     struct call calls[] = {call_linear(65, 67, 64), call_linear(65, 67, 2048),
-                           call_linear(65, 67, 2048)};
+                           call_linear(65, 67, 2048), call_linear(65, 66, 2048)};
     const int last = COUNT_OF(calls) - 1;
-    calls[last].c.padding = 5;
+    calls[last - 1].c.padding = 5;
+    calls[last].c.padding = 6;
     int failures = 0;
     int runs = 0;
     for (int i = 0; i <= last; i++) {

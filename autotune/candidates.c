@@ -47,7 +47,7 @@ status candidates_rank(const struct problem *problem, const struct target *targe
     const struct operation *operation = problem->operation;
     *candidates = (struct candidates){.problem = problem, .target = target};
     for (int i = 0; i < operation->family_count; i++)
-        operation->families[i]->enumerate(problem, target, candidates);
+        operation->families[i]->enumerate(candidates);
     if (candidates->out_of_memory) {
         candidates_free(candidates);
         return FAIL_MEMORY();

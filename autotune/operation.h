@@ -47,8 +47,8 @@ struct family {
     const struct knob *knobs;
     int knob_count;
 
-    /* Offers the search space with candidates_offer, which drops what `objection` refuses. */
-    void (*enumerate)(const struct problem *, const struct target *, struct candidates *);
+    /* Offers its search space with candidates_offer, which drops what `objection` refuses. */
+    void (*enumerate)(struct candidates *);
     /* Why the variant cannot serve the problem, or NULL if it can. Its knobs are in range. */
     const char *(*objection)(const struct problem *, const struct target *, const struct variant *);
     /* The model's nanoseconds for one call among many. */

@@ -375,7 +375,7 @@ static status find_survivors(struct tuner *tuner, struct context *context, struc
         tuning->provisional = true;
         const struct operation *operation = candidates->problem->operation;
         const struct family *plain = operation->families[operation->family_count - 1];
-        plain->enumerate(candidates->problem, candidates->target, candidates);
+        plain->enumerate(candidates);
         TRY(compile_and_screen(tuner, context));
     }
     if (candidates->items[0].round != ROUND_NONE)

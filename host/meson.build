@@ -2,6 +2,7 @@ host_sources = files(
   'gemm/call.c',
   'gemm/cost.c',
   'gemm/hopper.c',
+  'gemm/hopper_space.c',
   'gemm/operation.c',
   'gemm/persistent.c',
   'gemm/plain.c',

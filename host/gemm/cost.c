@@ -70,7 +70,7 @@ static const struct {
     .tiny_wave = 491,
 };
 
-enum { SHARED_BYTES_PER_BLOCK = 1024, MOST_RESIDENT = 5, REGISTERS_PER_SM = 65536 };
+enum { MOST_RESIDENT = 5, REGISTERS_PER_SM = 65536 };
 
 static double slowest(const double *times, int count, double sharpness)
 {
@@ -109,8 +109,8 @@ static struct occupation occupation_of(const struct hopper_shape *shape,
         .steps = (double)ceil_div(shape->steps, parts),
         .cluster = shape->team * schedule->split,
     };
-    int fitting = (target->shared_bytes + SHARED_BYTES_PER_BLOCK) /
-                  (schedule->shared_bytes + SHARED_BYTES_PER_BLOCK);
+    int fitting = (target->shared_bytes + RESERVED_SHARED_BYTES) /
+                  (schedule->shared_bytes + RESERVED_SHARED_BYTES);
     double resident =
         hopper_trades_registers(shape->knobs) ? 1 : (double)min64(fitting, MOST_RESIDENT);
     double sms = (double)hopper_usable_sms(target, o.cluster);

@@ -8,7 +8,6 @@ enum {
     WIDEST_WGMMA = 256,
     LARGEST_SIZE = INT32_MAX - (1 << 16), /* TMA's coordinates are 32-bit, and tiles overhang */
     ELEMENT_BYTES = 2,
-    RESERVED_SHARED_BYTES = 1024, /* by the driver, for each block */
 };
 
 static_assert(sizeof(struct tensor_map) == sizeof(CUtensorMap), "the kernels' own tensor map type");
@@ -75,8 +74,7 @@ const char *hopper_problem_objection(const struct gemm *g, const struct target *
     return NULL;
 }
 
-/* What the consumers' registers hold, beside what the main loop needs. */
-static int widest_tile(const int *v)
+int hopper_widest_tile(const int *v)
 {
     enum { MOST_SUMS = 192, MOST_SUMS_OF_THREE = 96 };
     if (v[TILE_M] == 64)
@@ -95,143 +93,13 @@ const char *hopper_objection(const struct problem *problem, const struct target 
         return objection;
     if (v[TILE_M] % 64 != 0 || v[TILE_N] % 8 != 0 || v[TILE_K] % SLAB_WIDTH != 0)
         return "tile_m and tile_k are multiples of 64, and tile_n of 8";
-    if (v[TILE_N] > widest_tile(v))
+    if (v[TILE_N] > hopper_widest_tile(v))
         return "the tile's sums do not fit in the registers";
     if (v[CLUSTER_M] == 3 || v[CLUSTER_N] == 3 || v[CLUSTER_M] * v[CLUSTER_N] > LARGEST_CLUSTER)
         return "a cluster's sides are powers of two, and it has at most 8 blocks";
     if (hopper_shape_of(problem, variant).units > INT32_MAX / (2 * LARGEST_CLUSTER))
         return "there are too many tiles";
     return NULL;
-}
-
-/* Only the narrowest tile for each number of tiles is worth having. Steps of 8 matter while there
- * are few tiles, but would start C's rows or an operand's within a sector. */
-static bool is_snug(const struct hopper_shape *shape)
-{
-    enum { FEW_TILES = 4 };
-    const struct hopper_side *right = &shape->right;
-    int64_t tiles = ceil_div(right->extent, right->tile);
-    bool fine = tiles == 1 || (shape->knobs[SWAP] && !right->across && tiles <= FEW_TILES);
-    int64_t snug = round_up(ceil_div(right->extent, tiles), fine ? 8 : 16);
-    /* Whole slabs waste no loads, and start on cache lines. */
-    return right->tile == snug ||
-           (right->tile == round_up(snug, SLAB_WIDTH) && (right->across || tiles == 1));
-}
-
-/* Padding a side to whole clusters may add an eighth of its tiles. */
-static bool fills_clusters(const struct hopper_side *side)
-{
-    int64_t tiles = ceil_div(side->extent, side->tile);
-    return 8 * side->units * side->cluster <= 9 * tiles;
-}
-
-static void guess_polish(const struct hopper_shape *shape, int *v)
-{
-    /* A band lies across the shorter side. One wave of tiles is then about square. */
-    enum { BAND_ELEMENTS = 2048 };
-    const struct gemm *g = &shape->gemm;
-    v[BAND_AXIS] = shape->right.extent < shape->left.extent;
-    const struct hopper_side *side = v[BAND_AXIS] ? &shape->right : &shape->left;
-    int64_t bands = max64(1, (side->extent + BAND_ELEMENTS / 2) / BAND_ELEMENTS);
-    v[BAND] = (int)(ceil_div(side->units, bands) * side->cluster);
-
-    /* Where only one operand is multicast, races mostly choose to mark the other. */
-    if ((v[CLUSTER_M] > 1) != (v[CLUSTER_N] > 1))
-        v[EVICT] = (v[CLUSTER_M] > 1) == (v[SWAP] == 0) ? 1 : 2;
-    /* An operand that passes through once should not push the other out of the L2. */
-    int64_t a_readers = v[SWAP] ? shape->left.units : shape->right.units;
-    int64_t b_readers = v[SWAP] ? shape->right.units : shape->left.units;
-    if (g->n > g->m && b_readers == 1)
-        v[EVICT] = 2;
-    if (g->m > g->n && a_readers == 1)
-        v[EVICT] = 1;
-}
-
-static void enumerate_clusters(struct candidates *candidates, struct variant variant,
-                               void (*offer)(struct candidates *, struct variant))
-{
-    static const int clusters[][2] = {{1, 1}, {2, 1}, {1, 2}, {2, 2},
-                                      {4, 1}, {1, 4}, {4, 2}, {2, 4}};
-    for (int i = 0; i < COUNT_OF(clusters); i++) {
-        struct variant clustered = variant;
-        clustered.knobs[CLUSTER_M] = clusters[i][0];
-        clustered.knobs[CLUSTER_N] = clusters[i][1];
-        struct hopper_shape shape = hopper_shape_of(candidates->problem, &clustered);
-        /* Larger clusters leave SMs unused, and that must not cost a wave. */
-        int64_t blocks = shape.units * shape.team;
-        if (ceil_div(blocks, hopper_usable_sms(candidates->target, shape.team)) >
-            ceil_div(blocks, candidates->target->sm_count))
-            continue;
-        if (fills_clusters(&shape.left) && fills_clusters(&shape.right)) {
-            guess_polish(&shape, clustered.knobs);
-            offer(candidates, clustered);
-        }
-    }
-}
-
-void hopper_enumerate(const struct family *family, struct candidates *candidates,
-                      void (*offer)(struct candidates *, struct variant))
-{
-    struct gemm g = gemm_of(candidates->problem);
-    if (hopper_problem_objection(&g, candidates->target))
-        return;
-    struct variant variant = variant_default(family);
-    int *v = variant.knobs;
-    for (v[SWAP] = 0; v[SWAP] <= 1; v[SWAP]++) {
-        int64_t rows = v[SWAP] ? g.n : g.m;
-        for (v[TILE_M] = 64; v[TILE_M] <= 256; v[TILE_M] += 64) {
-            /* A taller tile must not multiply much more padding than the shortest does. */
-            if (4 * round_up(rows, v[TILE_M]) > 5 * round_up(rows, 64))
-                continue;
-            for (v[TILE_N] = 8; v[TILE_N] <= widest_tile(v); v[TILE_N] += 8) {
-                struct hopper_shape shape = hopper_shape_of(candidates->problem, &variant);
-                if (is_snug(&shape))
-                    enumerate_clusters(candidates, variant, offer);
-            }
-        }
-    }
-}
-
-int hopper_stages_that_fit(const struct hopper_shape *shape, const struct target *target,
-                           int blocks, int other_bytes)
-{
-    int bytes = (target->shared_bytes + RESERVED_SHARED_BYTES) / blocks - RESERVED_SHARED_BYTES;
-    return (int)min64((bytes - HOPPER_BARRIER_BYTES - other_bytes) / shape->stage_bytes,
-                      HOPPER_MOST_STAGES);
-}
-
-/* Stages for all the grid to be resident, and for the next kernel's grid to be so too. */
-static void offer_residencies(struct candidates *candidates, struct variant variant, int parts,
-                              int other_bytes)
-{
-    enum { FEWEST_STAGES = 3, MOST_RESIDENT = 5 };
-    const struct target *target = candidates->target;
-    int *v = variant.knobs;
-    struct hopper_shape shape = hopper_shape_of(candidates->problem, &variant);
-    int64_t steps = max64(2, ceil_div(shape.steps, parts));
-    int64_t per_sm = ceil_div(shape.units * shape.team * parts, target->sm_count);
-    int most = hopper_trades_registers(v) ? 1 : MOST_RESIDENT;
-    int offered = 0;
-    for (int grids = 1; grids <= 2; grids++) {
-        int resident = (int)min64(grids * per_sm, most);
-        v[STAGES] =
-            (int)min64(hopper_stages_that_fit(&shape, target, resident, other_bytes), steps);
-        if (v[STAGES] != offered && v[STAGES] >= min64(FEWEST_STAGES, steps))
-            candidates_offer(candidates, &variant);
-        offered = v[STAGES];
-    }
-}
-
-void hopper_offer_stages(struct candidates *candidates, struct variant variant, int parts,
-                         int other_bytes)
-{
-    /* The producer cannot issue small stages as fast as memory delivers them. */
-    enum { LARGEST_DEEP_STAGE = (128 + 64) * 128 };
-    int *v = variant.knobs;
-    do {
-        offer_residencies(candidates, variant, parts, other_bytes);
-        v[TILE_K] *= 2;
-    } while (v[TILE_K] <= 128 && (v[TILE_M] + v[TILE_N]) * v[TILE_K] <= LARGEST_DEEP_STAGE);
 }
 
 void hopper_define(const struct problem *problem, const struct variant *variant,

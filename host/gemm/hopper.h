@@ -46,6 +46,8 @@ enum {
     [BAND]      = {"band",      1,  1024, 16, 3, {8, 16, 32}}
 // clang-format on
 
+enum { RESERVED_SHARED_BYTES = 1024 }; /* by the driver, for each block */
+
 struct hopper_side {
     int64_t extent; /* the product's rows, or its columns */
     int64_t alignment;
@@ -68,6 +70,9 @@ struct hopper_shape {
 };
 
 struct hopper_shape hopper_shape_of(const struct problem *problem, const struct variant *variant);
+
+/* The tile_n whose sums the consumers' registers hold, beside what the main loop needs. */
+int hopper_widest_tile(const int *v);
 
 /* Such a block has an SM to itself. */
 static inline bool hopper_trades_registers(const int *v)

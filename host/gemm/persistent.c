@@ -164,11 +164,8 @@ static void offer(struct candidates *candidates, struct variant variant)
         offer_schedules(candidates, variant);
 }
 
-static void enumerate(const struct problem *problem, const struct target *target,
-                      struct candidates *candidates)
+static void enumerate(struct candidates *candidates)
 {
-    (void)problem;
-    (void)target;
     hopper_enumerate(&gemm_persistent, candidates, offer);
 }
 

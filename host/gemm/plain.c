@@ -16,12 +16,9 @@ static const struct knob knobs[KNOBS] = {
 
 static_assert(sizeof(struct launch) <= PLAN_STATE_SIZE, "the state fits in a plan");
 
-static void enumerate(const struct problem *problem, const struct target *target,
-                      struct candidates *candidates)
+static void enumerate(struct candidates *candidates)
 {
     static const int tiles[][2] = {{16, 16}, {32, 32}, {16, 64}, {64, 16}, {64, 64}, {128, 64}};
-    (void)problem;
-    (void)target;
     for (int i = 0; i < COUNT_OF(tiles); i++)
         candidates_offer(candidates, &(struct variant){&gemm_plain, {tiles[i][0], tiles[i][1]}});
 }

@@ -90,9 +90,10 @@ static void offer_warps(struct candidates *candidates, struct variant variant, i
     }
 }
 
-static void enumerate(const struct problem *problem, const struct target *target,
-                      struct candidates *candidates)
+static void enumerate(struct candidates *candidates)
 {
+    const struct problem *problem = candidates->problem;
+    const struct target *target = candidates->target;
     enum { MOST_BLOCKS_PER_SM = 4, MOST_BYTES_PER_SM = 1 << 20 };
     static const int tiles[][2] = {{16, 8}, {16, 16}, {32, 8}, {32, 16}, {32, 32}, {64, 32}};
     struct gemm g = gemm_of(problem);

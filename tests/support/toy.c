@@ -42,9 +42,10 @@ static double run_kernel(const struct fake_run *run)
     return script->ns * toy.order_factors[arguments->order] * (toy.observe ? toy.observe(run) : 1);
 }
 
-static void enumerate_codes(const struct problem *problem, const struct target *target,
-                            struct candidates *candidates)
+static void enumerate_codes(struct candidates *candidates)
 {
+    const struct problem *problem = candidates->problem;
+    const struct target *target = candidates->target;
     (void)problem, (void)target;
     for (int code = toy.code_count - 1; code >= 0; code--) {
         struct variant variant = toy_variant(code);
@@ -55,9 +56,10 @@ static void enumerate_codes(const struct problem *problem, const struct target *
     }
 }
 
-static void enumerate_fallback(const struct problem *problem, const struct target *target,
-                               struct candidates *candidates)
+static void enumerate_fallback(struct candidates *candidates)
 {
+    const struct problem *problem = candidates->problem;
+    const struct target *target = candidates->target;
     (void)problem, (void)target;
     candidates_offer(candidates, &(struct variant){.family = &toy_fallback});
 }

@@ -80,7 +80,7 @@ struct candidates family_candidates(const struct family *family, const struct pr
                                     const struct target *target)
 {
     struct candidates candidates = {.problem = problem, .target = target};
-    family->enumerate(problem, target, &candidates);
+    family->enumerate(&candidates);
     assert_false(candidates.out_of_memory);
     for (int i = 0; i < candidates.count; i++) {
         struct candidate *item = &candidates.items[i];

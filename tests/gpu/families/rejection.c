@@ -18,15 +18,17 @@ static void offer_favourite(const struct family *as, const struct problem *probl
     candidates_free(&real);
 }
 
-static void enumerate_whole(const struct problem *problem, const struct target *target,
-                            struct candidates *candidates)
+static void enumerate_whole(struct candidates *candidates)
 {
+    const struct problem *problem = candidates->problem;
+    const struct target *target = candidates->target;
     offer_favourite(&whole_family, problem, target, candidates);
 }
 
-static void enumerate_half(const struct problem *problem, const struct target *target,
-                           struct candidates *candidates)
+static void enumerate_half(struct candidates *candidates)
 {
+    const struct problem *problem = candidates->problem;
+    const struct target *target = candidates->target;
     offer_favourite(&half_family, problem, target, candidates);
 }
 

@@ -53,9 +53,15 @@ T fabs(T);
 template <class T>
 bool isfinite(T);
 template <class T, class U>
-auto min(T a, U b) -> decltype(a + b);
+auto min(T a, U b) -> decltype(a + b)
+{
+    return a < b ? a : b;
+}
 template <class T, class U>
-auto max(T a, U b) -> decltype(a + b);
+auto max(T a, U b) -> decltype(a + b)
+{
+    return a > b ? a : b;
+}
 
 #define DTYPE DTYPE_BF16
 #define TILE_M 128

@@ -4,6 +4,8 @@
 
 #include "device/integers.cuh"
 
+#define COMPILER_VERSION (__CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__)
+
 constexpr int MBARRIER_BYTES = 8;
 
 inline void mbarrier_init(u32 barrier, u32 arrivals)
@@ -96,7 +98,7 @@ inline void cluster_wait()
 // A cluster barrier after which each block may read what the others wrote to their shared memory.
 inline void cluster_share()
 {
-#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+#if COMPILER_VERSION >= 1208
     // A full release would also wait for global memory.
     asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::: "memory");
     cluster_arrive();

@@ -339,6 +339,16 @@ struct Consumer {
             ring.release(stage, signals);
     }
 
+    // A tile's first product ignores the sums, so setting them only costs time. But an older ptxas
+    // serialises wgmma if they are unset.
+    template <bool ALWAYS = false>
+    static void clear(float (&sums)[SUMS])
+    {
+#pragma unroll
+        for (int i = 0; i < (ALWAYS || COMPILER_VERSION < 1209 ? SUMS : 0); i++)
+            sums[i] = 0;
+    }
+
     // Starts one step's products, and frees the stage of the step before.
     void multiply(float (&sums)[SUMS], bool first)
     {
@@ -380,6 +390,7 @@ struct Consumer {
 
     void multiply_all(float (&sums)[SUMS], int steps)
     {
+        clear(sums);
         int step = 0;
 #pragma unroll 1
         do

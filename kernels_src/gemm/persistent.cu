@@ -263,11 +263,9 @@ inline bool skip_job(const persistent_arguments &arguments, Consumer &consumer, 
 inline void multiply_job(Consumer &consumer, int steps, Results &results, Handover &handover,
                          float (&sums)[SUMS])
 {
-    // The first product ignores the sums, but ptxas counts them as read. If they were left unset
-    // it would keep the last tile's alive, and there is not always room for that.
-#pragma unroll
-    for (int i = 0; i < (CHUNKS_AT_ONCE > 0 ? SUMS : 0); i++)
-        sums[i] = 0;
+    // If the sums were left unset ptxas would keep the last tile's alive, and there is not always
+    // room for that.
+    Consumer::clear<(CHUNKS_AT_ONCE > 0)>(sums);
     int step = 0;
 #pragma unroll 1
     do {

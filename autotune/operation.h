@@ -85,4 +85,9 @@ struct operation {
     status (*trial_judge)(struct trial *, struct verdict *);
 };
 
+static inline const struct family *operation_plain_family(const struct operation *operation)
+{
+    return operation->families[operation->family_count - 1];
+}
+
 #endif

@@ -73,7 +73,7 @@ static status obtain(const struct recipe *recipe, const char *compiler, bool may
     if (!*binary)
         return FAIL(STATUS_NOT_CACHED, "the kernel is not in the cache");
     if ((*binary)->degraded)
-        return FAIL(STATUS_COMPILE, "ptxas serialised wgmma or ignored setmaxnreg");
+        return FAIL(STATUS_COMPILE, BINARY_DEGRADED);
     return STATUS_OK;
 }
 
@@ -151,14 +151,13 @@ static status choose_by_model(const struct model_search *search, struct candidat
 {
     /* After this many bad compiles the fault is hardly a tile's: only the plain family is tried. */
     enum { MOST_BAD_COMPILES = 4 };
-    const struct operation *operation = search->problem->operation;
+    const struct family *plain = operation_plain_family(search->problem->operation);
     struct candidates candidates;
     TRY(candidates_rank(search->problem, search->target, &candidates));
     status outcome = STATUS_NOT_CACHED;
     for (int i = 0, bad_compiles = 0; i < candidates.count; i++) {
         *chosen = candidates.items[i];
-        if (bad_compiles >= MOST_BAD_COMPILES &&
-            chosen->variant.family != operation->families[operation->family_count - 1])
+        if (bad_compiles >= MOST_BAD_COMPILES && chosen->variant.family != plain)
             continue;
         outcome = try_candidate(search, chosen);
         bad_compiles += outcome == STATUS_COMPILE;

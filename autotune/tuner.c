@@ -99,7 +99,7 @@ static status load(struct tuner *tuner, const struct candidate *candidate, struc
 static status check(struct tuner *tuner, struct candidate *candidate, struct plan *plan)
 {
     if (candidate->binary->degraded) {
-        reject(candidate, "ptxas serialised wgmma or ignored setmaxnreg");
+        reject(candidate, BINARY_DEGRADED);
         return STATUS_OK;
     }
     struct contender contender = contender_of_plan(plan);
@@ -373,9 +373,7 @@ static status find_survivors(struct tuner *tuner, struct context *context, struc
     if (candidates->items[0].round == ROUND_NONE && !tuner->exhaustive &&
         tuner->fault != STATUS_NO_COMPILER) {
         tuning->provisional = true;
-        const struct operation *operation = candidates->problem->operation;
-        const struct family *plain = operation->families[operation->family_count - 1];
-        plain->enumerate(candidates);
+        operation_plain_family(candidates->problem->operation)->enumerate(candidates);
         TRY(compile_and_screen(tuner, context));
     }
     if (candidates->items[0].round != ROUND_NONE)

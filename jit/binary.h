@@ -5,6 +5,8 @@
 
 #include "jit/compiler.h"
 
+#define BINARY_DEGRADED "ptxas serialised wgmma or ignored setmaxnreg"
+
 /* Immutable, and valid until binary_release_all. */
 struct binary {
     struct digest recipe;
@@ -13,7 +15,7 @@ struct binary {
     size_t cubin_size;
     int registers;   /* of the hungriest kernel in it */
     int spill_bytes; /* likewise */
-    bool degraded;   /* ptxas serialised wgmma or ignored setmaxnreg, and only its log says so */
+    bool degraded;   /* as BINARY_DEGRADED says; only the log shows it */
     struct binary *next;
 };
 

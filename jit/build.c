@@ -132,7 +132,7 @@ static void *compile_for_ptx(void *argument)
 {
     struct ptx_job *job = argument;
     job->status = compiler_run(job->recipe, &job->result);
-    memcpy(job->failure, failure_text(), sizeof job->failure);
+    failure_save(job->failure);
     return NULL;
 }
 

@@ -70,7 +70,7 @@ static const struct {
     .tiny_wave = 491,
 };
 
-enum { MOST_RESIDENT = 5, REGISTERS_PER_SM = 65536 };
+enum { REGISTERS_PER_SM = 65536 };
 
 static double slowest(const double *times, int count, double sharpness)
 {
@@ -85,9 +85,7 @@ static double slowest(const double *times, int count, double sharpness)
 
 static double memory_ns(const struct gemm *g, const struct target *target)
 {
-    double elements =
-        (double)(g->m + g->n) * (double)g->k + (double)(g->m * g->n * (1 + g->reads_c));
-    return elements * gemm_element_bytes(g->dtype) / target->memory_bytes_per_ns;
+    return gemm_bytes(g) / target->memory_bytes_per_ns;
 }
 
 /* How the blocks fall on the SMs. */

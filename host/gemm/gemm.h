@@ -56,6 +56,14 @@ static inline int gemm_element_bytes(int64_t dtype)
     return dtype == GEMM_F64 ? 8 : 4;
 }
 
+/* The least memory traffic. */
+static inline double gemm_bytes(const struct gemm *g)
+{
+    double elements =
+        (double)(g->m + g->n) * (double)g->k + (double)(g->m * g->n * (1 + g->reads_c));
+    return elements * gemm_element_bytes(g->dtype);
+}
+
 /* Whether the operand's rows in memory run across k, and not along it. */
 static inline bool gemm_a_across(const struct gemm *g)
 {

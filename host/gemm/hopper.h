@@ -46,7 +46,11 @@ enum {
     [BAND]      = {"band",      1,  1024, 16, 3, {8, 16, 32}}
 // clang-format on
 
-enum { RESERVED_SHARED_BYTES = 1024 }; /* by the driver, for each block */
+enum {
+    RESERVED_SHARED_BYTES = 1024, /* by the driver, for each block */
+    MOST_RESIDENT = 5,            /* blocks that we count on sharing an SM */
+    FEWEST_STAGES = 3,            /* that are worth offering for a long k */
+};
 
 struct hopper_side {
     int64_t extent; /* the product's rows, or its columns */

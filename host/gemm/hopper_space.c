@@ -102,7 +102,6 @@ int hopper_stages_that_fit(const struct hopper_shape *shape, const struct target
 static void offer_residencies(struct candidates *candidates, struct variant variant, int parts,
                               int other_bytes)
 {
-    enum { FEWEST_STAGES = 3, MOST_RESIDENT = 5 };
     const struct target *target = candidates->target;
     int *v = variant.knobs;
     struct hopper_shape shape = hopper_shape_of(candidates->problem, &variant);
@@ -126,8 +125,8 @@ void hopper_offer_stages(struct candidates *candidates, struct variant variant, 
     /* The producer cannot issue small stages as fast as memory delivers them. */
     enum { LARGEST_DEEP_STAGE = (128 + 64) * 128 };
     int *v = variant.knobs;
-    do {
+    offer_residencies(candidates, variant, parts, other_bytes);
+    v[TILE_K] *= 2;
+    if ((v[TILE_M] + v[TILE_N]) * v[TILE_K] <= LARGEST_DEEP_STAGE)
         offer_residencies(candidates, variant, parts, other_bytes);
-        v[TILE_K] *= 2;
-    } while (v[TILE_K] <= 128 && (v[TILE_M] + v[TILE_N]) * v[TILE_K] <= LARGEST_DEEP_STAGE);
 }

@@ -92,8 +92,7 @@ static double flops(const struct problem *problem)
 static double bytes(const struct problem *problem)
 {
     struct gemm g = gemm_of(problem);
-    double elements = (double)(g.m + g.n) * (double)g.k + (double)(g.m * g.n * (1 + g.reads_c));
-    return elements * gemm_element_bytes(g.dtype);
+    return gemm_bytes(&g);
 }
 
 const struct operation gemm_operation = {

@@ -129,7 +129,7 @@ static void offer_pieces(struct candidates *candidates, struct variant variant)
 
 static void offer_schedules(struct candidates *candidates, struct variant variant)
 {
-    enum { FEWEST_STAGES = 3, MOST_STAGES = 12, SHARED_TILE = 128 * 96 };
+    enum { MOST_STAGES = 12, SHARED_TILE = 128 * 96 };
     const struct target *target = candidates->target;
     int *v = variant.knobs;
     struct hopper_shape shape = hopper_shape_of(candidates->problem, &variant);

@@ -55,10 +55,14 @@ struct family {
     double (*cost)(const struct problem *, const struct target *, const struct variant *);
     /* Adds the parameters that are compiled in. */
     void (*define)(const struct problem *, const struct variant *, struct recipe *);
-    /* Loads the functions and fills plan->state. The rest of the plan is set. */
+    /* Loads the functions and fills plan->state and workspace_bytes. The rest of the plan is set.
+     */
     status (*prepare)(struct plan *, const struct binary *);
-    /* The warm path. `operands` is the operation's own struct. */
-    status (*launch)(const struct plan *, const void *operands, CUstream);
+    /* The warm path. `operands` is the operation's own struct. `workspace` has the plan's
+     * workspace_bytes, or is 0 if they were not to be had. */
+    status (*launch)(const struct plan *, const void *operands, CUdeviceptr workspace, CUstream);
+    /* Whether it cannot run without its workspace. NULL for a family that always can. */
+    bool (*needs_workspace)(const struct problem *, const struct variant *);
 };
 
 struct operation {

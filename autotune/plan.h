@@ -6,13 +6,14 @@
 
 #include "autotune/variant.h"
 
-enum { PLAN_STATE_SIZE = 384 };
+enum { PLAN_STATE_SIZE = 640 };
 
 /* Plain data: it may be copied, and is valid until its context is released. */
 struct plan {
     struct context *context;
     struct problem problem;
     struct variant variant;
+    size_t workspace_bytes;                          /* for full speed */
     alignas(8) unsigned char state[PLAN_STATE_SIZE]; /* the family's */
 };
 
@@ -24,9 +25,14 @@ status plan_make(struct context *context, const struct problem *problem,
 status plan_force(struct context *context, const struct problem *problem,
                   const struct variant *variant, struct plan *plan);
 
-static inline status plan_launch(const struct plan *plan, const void *operands, CUstream stream)
-{
-    return plan->variant.family->launch(plan, operands, stream);
-}
+bool plan_needs_workspace(const struct plan *plan);
+
+/* With the library's workspace. STATUS_NO_MEMORY, with nothing queued, if the plan needs one and
+ * the GPU has no room. */
+status plan_launch(const struct plan *plan, const void *operands, CUstream stream);
+
+/* The same with the caller's, of any size. */
+status plan_launch_in(const struct plan *plan, const void *operands, CUdeviceptr workspace,
+                      size_t bytes, CUstream stream);
 
 #endif

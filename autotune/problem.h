@@ -4,7 +4,7 @@
 
 #include "autotune/operation.h"
 
-enum { PROBLEM_FIELDS = 12, PROBLEM_TEXT_SIZE = 256 };
+enum { PROBLEM_FIELDS = 26, PROBLEM_TEXT_SIZE = 256 };
 
 /* Unused values are zero, so that problems compare and hash as bytes. */
 struct problem {

@@ -4,6 +4,7 @@ host_sources = files(
   'gemm/hopper.c',
   'gemm/hopper_space.c',
   'gemm/operation.c',
+  'gemm/output.c',
   'gemm/persistent.c',
   'gemm/plain.c',
   'gemm/skinny.c',

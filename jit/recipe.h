@@ -12,7 +12,7 @@ struct source {
 };
 extern const struct source embedded_sources[];
 
-enum { RECIPE_DEFINES = 24, RECIPE_OPTIONS = RECIPE_DEFINES + 4, RECIPE_OPTION_SIZE = 40 };
+enum { RECIPE_DEFINES = 40, RECIPE_OPTIONS = RECIPE_DEFINES + 4, RECIPE_OPTION_SIZE = 40 };
 
 struct recipe {
     const char *file;

@@ -110,6 +110,8 @@ status gemm_canonical(const struct gemm_call *call, struct problem *problem,
     };
     TRY(check_scalars(call));
     *operands = call->operands;
+    operands->d = operands->c;
+    operands->ldd = operands->ldc;
     struct gemm g = {
         .m = call->m,
         .n = call->n,
@@ -119,6 +121,7 @@ status gemm_canonical(const struct gemm_call *call, struct problem *problem,
                  (call->trans_b != JIT_NO_TRANS ? GEMM_TRANS_B : 0),
         .reads_c = operands->beta != 0,
         .column_major = call->layout == JIT_COL_MAJOR,
+        .batch = 1,
     };
     bool has_product = g.k > 0 && operands->alpha != 0;
     *needed = g.m > 0 && g.n > 0 && (has_product || operands->beta != 1);

@@ -6,12 +6,16 @@
 
 #include "autotune/plan.h"
 #include "jitgemm.h"
+#include "kernels_src/gemm/output.h"
 
 /* In the order of the text form's words. Kernels get these values as DTYPE. */
-enum gemm_dtype { GEMM_F32, GEMM_TF32, GEMM_F16, GEMM_BF16, GEMM_F64 };
+enum gemm_dtype { GEMM_F32, GEMM_TF32, GEMM_F16, GEMM_BF16, GEMM_F64, GEMM_TF32X3 };
 
 /* Bits of `trans`, whose words are nn, nt, tn and tt. */
 enum { GEMM_TRANS_B = 1, GEMM_TRANS_A = 2 };
+
+/* Bits of `broadcast`, whose words are none, a, b and ab. */
+enum { GEMM_BROADCAST_A = 1, GEMM_BROADCAST_B = 2 };
 
 /* A problem's values by name. */
 struct gemm {
@@ -21,7 +25,17 @@ struct gemm {
     int64_t reads_c;
     int64_t column_major; /* 0 once settled */
     /* Bytes to which every row is aligned: 2, 4, 8, 16 or 128. 0 in text means packed rows. */
-    int64_t align_a, align_b, align_c;
+    int64_t align_a, align_b;
+    int64_t align_c; /* the least of C's, D's and a residual matrix's */
+    int64_t batch;
+    int64_t broadcast; /* inputs that the whole batch shares; 0 for a batch of one */
+    int64_t out;       /* D's type: 0 for that of A and B, else 1 + a gemm_dtype */
+    int64_t device_scalars;
+    int64_t sms; /* the most that may be used; 0 for all */
+    int64_t activation, gated;
+    int64_t inputs[EPILOGUE_INPUTS]; /* see gemm_input_of */
+    int64_t epilogue;                /* names the caller's text; 0 for none */
+    int64_t transposed;              /* that text sees D's transpose: the call was column-major */
 };
 
 /* What differs between calls of one problem. Leading dimensions are in elements. */
@@ -30,6 +44,14 @@ struct gemm_operands {
     void *c;
     int64_t lda, ldb, ldc;
     double alpha, beta;
+    void *d;
+    int64_t ldd;
+    int64_t stride_a, stride_b, stride_c, stride_d;
+    const void *device_alpha, *device_beta;
+    struct gemm_matrix inputs[EPILOGUE_INPUTS];
+    double scalars[EPILOGUE_SCALARS];
+    bool skips_own_epilogue; /* for a trial's check, whose reference cannot bound the caller's text
+                              */
 };
 
 extern const struct operation gemm_operation;
@@ -56,12 +78,62 @@ static inline int gemm_element_bytes(int64_t dtype)
     return dtype == GEMM_F64 ? 8 : 4;
 }
 
+/* How elements of an arithmetic type are stored. */
+static inline enum gemm_dtype gemm_storage(int64_t dtype)
+{
+    return dtype == GEMM_TF32 || dtype == GEMM_TF32X3 ? GEMM_F32 : (enum gemm_dtype)dtype;
+}
+
+static inline enum gemm_dtype gemm_out_type(const struct gemm *g)
+{
+    return g->out ? (enum gemm_dtype)(g->out - 1) : gemm_storage(g->dtype);
+}
+
+static inline int64_t gemm_out_columns(const struct gemm *g)
+{
+    return g->gated ? g->n / 2 : g->n;
+}
+
+/* One of the epilogue's inputs. In a problem it is 0 if absent, else per + 4 * type, where type is
+ * 0 for D's and otherwise 1 + a gemm_dtype. */
+struct gemm_input {
+    int per; /* PER_NOTHING and so on */
+    enum gemm_dtype dtype;
+};
+
+static inline struct gemm_input gemm_input_of(const struct gemm *g, int index)
+{
+    int64_t value = g->inputs[index];
+    int64_t type = (value - 1) / PER_MATRIX;
+    return (struct gemm_input){(int)(value - type * PER_MATRIX),
+                               type ? (enum gemm_dtype)(type - 1) : gemm_out_type(g)};
+}
+
+static inline int gemm_sms(const struct gemm *g, const struct target *target)
+{
+    return g->sms > 0 && g->sms < target->sm_count ? (int)g->sms : target->sm_count;
+}
+
+/* How many different matrices of A or B a batch has. */
+static inline int64_t gemm_copies(const struct gemm *g, int broadcast_bit)
+{
+    return g->broadcast & broadcast_bit ? 1 : g->batch;
+}
+
 /* The least memory traffic. */
 static inline double gemm_bytes(const struct gemm *g)
 {
-    double elements =
-        (double)(g->m + g->n) * (double)g->k + (double)(g->m * g->n * (1 + g->reads_c));
-    return elements * gemm_element_bytes(g->dtype);
+    double lines = (double)g->m * (double)gemm_copies(g, GEMM_BROADCAST_A) +
+                   (double)g->n * (double)gemm_copies(g, GEMM_BROADCAST_B);
+    double row_bytes =
+        (double)(g->n * g->reads_c + gemm_out_columns(g)) * gemm_element_bytes(gemm_out_type(g));
+    for (int i = 0; i < EPILOGUE_INPUTS; i++) {
+        struct gemm_input input = gemm_input_of(g, i);
+        if (input.per == PER_ELEMENT)
+            row_bytes += (double)gemm_out_columns(g) * gemm_element_bytes(input.dtype);
+    }
+    return lines * (double)g->k * gemm_element_bytes(g->dtype) +
+           (double)g->batch * (double)g->m * row_bytes;
 }
 
 /* Whether the operand's rows in memory run across k, and not along it. */
@@ -121,6 +193,12 @@ struct gemm_call {
 /* Validates a call and makes it row-major. `needed` is false if it leaves C as it is. */
 status gemm_canonical(const struct gemm_call *call, struct problem *problem,
                       struct gemm_operands *operands, bool *needed);
+
+/* Adds the parameters of kernels_src/gemm/epilogue.cuh, DTYPE among them. */
+void gemm_define_epilogue(const struct gemm *gemm, struct recipe *recipe);
+
+/* That file's arguments. */
+struct gemm_output gemm_output_of(const struct gemm *gemm, const struct gemm_operands *operands);
 
 /* The operation's trial hooks. */
 struct recipe gemm_trial_recipe(const struct problem *problem, const struct target *target);

@@ -5,7 +5,7 @@
 #include "host/gemm/gemm.h"
 #include "jit/numbers.h"
 
-static const char *const dtype_words[] = {"f32", "tf32", "f16", "bf16", "f64", NULL};
+static const char *const dtype_words[] = {"f32", "tf32", "f16", "bf16", "f64", "tf32x3", NULL};
 static const char *const trans_words[] = {"nn", "nt", "tn", "tt", NULL};
 static const char *const layout_words[] = {"row", "col", NULL};
 
@@ -21,6 +21,21 @@ static const struct field fields[] = {
     {.name = "align_a", .kind = FIELD_NUMBER},
     {.name = "align_b", .kind = FIELD_NUMBER},
     {.name = "align_c", .kind = FIELD_NUMBER},
+    {.name = "batch", .kind = FIELD_NUMBER, .fallback = 1},
+    {.name = "broadcast", .kind = FIELD_NUMBER},
+    {.name = "out", .kind = FIELD_NUMBER},
+    {.name = "device_scalars", .kind = FIELD_NUMBER},
+    {.name = "sms", .kind = FIELD_NUMBER},
+    {.name = "activation", .kind = FIELD_NUMBER},
+    {.name = "gated", .kind = FIELD_NUMBER},
+    {.name = "bias", .kind = FIELD_NUMBER},
+    {.name = "residual", .kind = FIELD_NUMBER},
+    {.name = "in0", .kind = FIELD_NUMBER},
+    {.name = "in1", .kind = FIELD_NUMBER},
+    {.name = "in2", .kind = FIELD_NUMBER},
+    {.name = "in3", .kind = FIELD_NUMBER},
+    {.name = "epilogue", .kind = FIELD_NUMBER},
+    {.name = "transposed", .kind = FIELD_NUMBER},
 };
 static_assert(sizeof(struct gemm) == COUNT_OF(fields) * sizeof(int64_t), "a field for each member");
 static_assert(COUNT_OF(fields) <= PROBLEM_FIELDS, "the fields fit in a problem");

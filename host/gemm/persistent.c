@@ -3,7 +3,6 @@
 
 #include "host/gemm/cost.h"
 #include "jit/numbers.h"
-#include "jit/workspace.h"
 
 enum {
     PIECES = HOPPER_KNOBS, /* of k that helpers take from each tile of a short last wave, at most */
@@ -27,7 +26,6 @@ struct state {
     struct stream_schedule schedule;
     struct map_form c;
     int buffers, zigzag_wave, c_written_once;
-    size_t workspace_bytes;
 };
 static_assert(sizeof(struct state) <= PLAN_STATE_SIZE, "the state fits in a plan");
 
@@ -190,7 +188,7 @@ static status prepare(struct plan *plan, const struct binary *binary)
                        &resident));
 
     state.schedule = schedule_of(&shape, target);
-    state.workspace_bytes =
+    plan->workspace_bytes =
         (size_t)state.schedule.pieces * (size_t)shape.team * PIECE_BYTES(v[TILE_M], v[TILE_N]);
     state.hopper.launch.blocks[0] *=
         state.schedule.pieces
@@ -207,7 +205,8 @@ static status prepare(struct plan *plan, const struct binary *binary)
     return STATUS_OK;
 }
 
-static status launch(const struct plan *plan, const void *untyped, CUstream stream)
+static status launch(const struct plan *plan, const void *untyped, CUdeviceptr workspace,
+                     CUstream stream)
 {
     const struct gemm_operands *operands = untyped;
     struct state state;
@@ -231,19 +230,14 @@ static status launch(const struct plan *plan, const void *untyped, CUstream stre
         TRY(hopper_encode(&state.c, operands->c, operands->ldc, &arguments.old_c));
     state.c.sizes[0] -= state.c.sizes[0] % STORE_VECTOR;
     TRY(hopper_encode(&state.c, operands->c, operands->ldc, &arguments.c_vectors));
-    if (state.schedule.pieces == 0)
-        return launch_kernel(&state.hopper.launch, &arguments, stream);
-
-    struct workspace workspace;
-    TRY(workspace_take(plan->context, stream, state.workspace_bytes, &workspace));
-    arguments.schedule.workspace = (void *)workspace.address;
-    if (!workspace.address) {
+    arguments.schedule.workspace = (void *)workspace;
+    if (state.schedule.pieces && !workspace) {
         struct hopper_shape shape = hopper_shape_of(&plan->problem, &plan->variant);
         arguments.schedule = whole_schedule(&shape);
         state.hopper.launch.blocks[0] =
             (unsigned)min64(state.hopper.launch.blocks[0], shape.units * shape.team);
     }
-    return workspace_give_back(&workspace, launch_kernel(&state.hopper.launch, &arguments, stream));
+    return launch_kernel(&state.hopper.launch, &arguments, stream);
 }
 
 const struct family gemm_persistent = {

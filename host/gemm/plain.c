@@ -81,8 +81,10 @@ static status prepare(struct plan *plan, const struct binary *binary)
     return STATUS_OK;
 }
 
-static status launch(const struct plan *plan, const void *untyped, CUstream stream)
+static status launch(const struct plan *plan, const void *untyped, CUdeviceptr workspace,
+                     CUstream stream)
 {
+    (void)workspace;
     const struct gemm_operands *operands = untyped;
     struct gemm g = gemm_of(&plan->problem);
     struct launch launch;

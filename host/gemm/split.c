@@ -3,7 +3,6 @@
 
 #include "host/gemm/cost.h"
 #include "jit/numbers.h"
-#include "jit/workspace.h"
 
 enum {
     SPLIT = HOPPER_KNOBS, /* parts of k within a cluster */
@@ -116,6 +115,8 @@ static status prepare(struct plan *plan, const struct binary *binary)
     TRY(hopper_prepare(plan, binary, v[SPLIT], shared_bytes(&shape), &state.hopper, &resident));
     state.hopper.launch.blocks[0] *= (unsigned)shape.units;
     if (v[GROUPS] > 1) {
+        plan->workspace_bytes =
+            (size_t)(v[GROUPS] * count_quads(&shape.gemm)) * QUAD * sizeof(float);
         state.combine = (struct launch){
             .blocks = {(unsigned)ceil_div(count_quads(&shape.gemm), COMBINE_QUADS), 1, 1},
             .threads = COMBINE_QUADS * COMBINE_WARPS,
@@ -139,7 +140,8 @@ static status launch_parts(struct state *state, struct split_arguments *argument
     return launch_kernel(&state->combine, &combine, stream);
 }
 
-static status launch(const struct plan *plan, const void *untyped, CUstream stream)
+static status launch(const struct plan *plan, const void *untyped, CUdeviceptr workspace,
+                     CUstream stream)
 {
     const struct gemm_operands *operands = untyped;
     struct gemm g = gemm_of(&plan->problem);
@@ -151,16 +153,8 @@ static status launch(const struct plan *plan, const void *untyped, CUstream stre
         .output = hopper_output(&g, operands),
     };
     TRY(hopper_encode_operands(plan, &state.hopper, operands, &arguments.left, &arguments.right));
-    int groups = plan->variant.knobs[GROUPS];
-    if (groups == 1)
-        return launch_parts(&state, &arguments, 1, stream);
-
-    struct workspace workspace;
-    size_t bytes = (size_t)(groups * count_quads(&g)) * QUAD * sizeof(float);
-    TRY(workspace_take(plan->context, stream, bytes, &workspace));
-    arguments.partials = (float *)workspace.address;
-    return workspace_give_back(
-        &workspace, launch_parts(&state, &arguments, workspace.address ? groups : 1, stream));
+    arguments.partials = (float *)workspace;
+    return launch_parts(&state, &arguments, workspace ? plan->variant.knobs[GROUPS] : 1, stream);
 }
 
 const struct family gemm_split = {

@@ -103,6 +103,8 @@ static status make_sets(struct trial *trial, const struct gemm *g,
             .lda = max64(a.ld, 1),
             .ldb = max64(b.ld, 1),
             .ldc = c.ld,
+            .d = (void *)(pool + c.offset),
+            .ldd = c.ld,
             .alpha = g->reads_c ? 0.75 : 1,
             .beta = g->reads_c ? 0.5 : 0,
         };

@@ -5,6 +5,7 @@
 #ifndef JITGEMM_H
 #define JITGEMM_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -58,6 +59,110 @@ jit_status jit_gemm(jit_layout layout, jit_transpose trans_a, jit_transpose tran
                     int64_t n, int64_t k, double alpha, const void *a, int64_t lda, const void *b,
                     int64_t ldb, double beta, void *c, int64_t ldc, jit_dtype dtype,
                     struct CUstream_st *stream);
+
+/* How jit_gemm_ex multiplies JIT_F32 inputs. Other types take only the default. */
+typedef enum {
+    JIT_MATH_DEFAULT = 0, /* the inputs' own accuracy */
+    JIT_MATH_TF32 = 1,    /* inputs may be rounded to tf32 */
+    JIT_MATH_TF32X3 = 2   /* split precision: each input is two tf32 parts, for fp32-level error */
+} jit_math;
+
+typedef enum {
+    JIT_ACTIVATION_NONE = 0,
+    JIT_ACTIVATION_RELU = 1,
+    JIT_ACTIVATION_GELU = 2, /* by erf */
+    JIT_ACTIVATION_GELU_TANH = 3,
+    JIT_ACTIVATION_SILU = 4
+} jit_activation;
+
+/* What to do for a shape that has no tuning record. */
+typedef enum {
+    JIT_TUNE_DEFAULT = 0, /* as JITGEMM_TUNE says */
+    JIT_TUNE_MEASURE = 1,
+    JIT_TUNE_EXHAUSTIVE = 2,
+    JIT_TUNE_ESTIMATE = 3,
+    JIT_TUNE_CACHED = 4
+} jit_tune;
+
+/* What an input of the epilogue has one element for. */
+typedef enum {
+    JIT_PER_ELEMENT = 0, /* a matrix in the call's layout */
+    JIT_PER_ROW = 1,     /* a vector of consecutive elements */
+    JIT_PER_COLUMN = 2,  /* likewise */
+    JIT_PER_MATRIX = 3   /* a scalar in device memory */
+} jit_per;
+
+/* An operand in device memory. `ld` and `stride` are in elements, and `stride` leads from one
+ * matrix of a batch to the next: with 0, all share one. JIT_TF32 is not a storage type. */
+typedef struct {
+    const void *data;
+    int64_t ld, stride;
+    jit_dtype dtype;
+    jit_per per; /* only a bias, a residual or an extra input may be other than a matrix */
+} jit_input;
+
+typedef struct {
+    void *data;
+    int64_t ld, stride;
+    jit_dtype dtype;
+} jit_output;
+
+enum { JIT_EXTRAS = 4 };
+
+/* For each matrix of the batch, in fp32 (fp64 for JIT_F64), rounded once at the end:
+ *
+ *     acc = activation(alpha * op(A) * op(B) + beta * C + bias)
+ *     D   = epilogue(acc + residual)
+ *
+ * Start from jit_gemm_args_init. Later releases add fields only at the end. */
+typedef struct {
+    size_t size; /* of this struct, as the caller was compiled */
+    int64_t m, n, k, batch;
+    jit_layout layout;
+    jit_transpose trans_a, trans_b;
+    jit_math math;
+
+    jit_input a, b; /* of one type */
+    jit_input c;    /* of D's type; it may be D itself */
+    jit_output d;   /* f32, f16 or bf16, whatever A and B are; but f64 goes only with f64 */
+    double alpha, beta;
+    /* Each, if not NULL, is read when the kernel runs, in place of the value above: a float, or a
+     * double for JIT_F64. */
+    const void *device_alpha, *device_beta;
+
+    /* An input whose data is NULL is left out. */
+    jit_input bias, residual;
+    jit_activation activation;
+    /* If not 0, neighbours in memory pair up as activation(first) * second. D, the residual and the
+     * extra inputs then have n / 2 columns or, column-major, m / 2 rows. */
+    int gated;
+
+    /* NULL, or a CUDA expression of `acc`, its `row`, `col` and `batch` in D, the extra inputs'
+     * elements there `in0` to `in3`, and the scalars `s0` to `s3`. Each text is compiled and tuned
+     * apart; the scalars and the inputs' addresses may change from call to call. */
+    const char *epilogue;
+    jit_input in[JIT_EXTRAS];
+    double s[JIT_EXTRAS];
+
+    /* If not NULL, the call uses this device memory, aligned to 256 bytes, and none of the
+     * library's. Any size works; jit_gemm_ex_workspace says how much gives full speed. */
+    void *workspace;
+    size_t workspace_bytes;
+    int max_sms; /* the most SMs that the call occupies at a time; 0 for all */
+    jit_tune tune;
+} jit_gemm_args;
+
+/* Zeroes `size` bytes, then sets size, batch 1, alpha 1, row-major and no transposes. Pass
+ * sizeof *args. */
+void jit_gemm_args_init(jit_gemm_args *args, size_t size);
+
+/* As jit_gemm, with the same rules. A mistake in the epilogue's text gives JIT_ERROR_COMPILE. */
+jit_status jit_gemm_ex(const jit_gemm_args *args, struct CUstream_st *stream);
+
+/* The workspace that this call would use on this stream, often 0. It queues nothing, but chooses
+ * and loads the kernel as a first call does, and may block likewise. */
+jit_status jit_gemm_ex_workspace(const jit_gemm_args *args, struct CUstream_st *stream,
+                                 size_t *bytes);
 
 /* This thread's last failure in a sentence, or "" if it had none. The text is the library's and
  * lasts until this thread's next failure: a call that succeeds leaves it alone. */

@@ -2,6 +2,20 @@
 #ifndef KERNELS_GEMM_OUTPUT_H
 #define KERNELS_GEMM_OUTPUT_H
 
+enum { INPUT_BIAS, INPUT_RESIDUAL, INPUT_EXTRA, EPILOGUE_INPUTS = INPUT_EXTRA + 4 };
+enum { EPILOGUE_SCALARS = 4 };
+
+/* What an input of the epilogue has one element for. */
+enum { PER_NOTHING, PER_ELEMENT, PER_ROW, PER_COLUMN, PER_MATRIX };
+
+enum { ACTIVATION_NONE, ACTIVATION_RELU, ACTIVATION_GELU, ACTIVATION_GELU_TANH, ACTIVATION_SILU };
+
+/* In elements. `stride` leads to the batch's next matrix. */
+struct gemm_matrix {
+    const void *data;
+    long long ld, stride;
+};
+
 struct gemm_output {
     void *c;
     long long ldc;

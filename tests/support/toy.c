@@ -96,8 +96,10 @@ static status prepare(struct plan *plan, const struct binary *binary)
     return STATUS_OK;
 }
 
-static status launch(const struct plan *plan, const void *operands, CUstream stream)
+static status launch(const struct plan *plan, const void *operands, CUdeviceptr workspace,
+                     CUstream stream)
 {
+    (void)workspace;
     struct launch prepared;
     memcpy(&prepared, plan->state, sizeof prepared);
     struct toy_arguments arguments = {

@@ -26,7 +26,12 @@ command_sources = files(
   'peers/peers.c',
 )
 if have_cublas
-  command_sources += files('peers/cublas_gemm.c', 'peers/cublas_library.c', 'peers/cublaslt_gemm.c')
+  command_sources += files(
+    'peers/cublas_gemm.c',
+    'peers/cublas_library.c',
+    'peers/cublas_terms.c',
+    'peers/cublaslt_gemm.c',
+  )
 else
   command_sources += files('peers/cublas_absent.c')
 endif

@@ -4,7 +4,7 @@
 
 #include "tools/peers/peers.h"
 
-/* cublasGemmEx with its default algorithm. */
+/* cublasGemmEx, or cublasGemmStridedBatchedEx, with its default algorithm. */
 status cublas_load(const struct peer_library **library);
 status cublas_gemm_offer(const struct trial *trial, struct offer *offer);
 void cublas_gemm_withdraw(struct offer *offer);

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "jit/numbers.h"
 
@@ -101,65 +102,17 @@ status blas_check(cublasStatus_t result, const char *call)
                 "%s failed with %s", call, blas.LtGetStatusName(result));
 }
 
-status blas_workspace_allocate(void **workspace)
+status blas_memory_allocate(CUstream stream, struct blas_memory *memory)
 {
     CUdeviceptr address = 0;
-    TRY(CU(MemAlloc, &address, BLAS_WORKSPACE_BYTES));
-    memcpy(workspace, &address, sizeof *workspace);
-    return STATUS_OK;
+    TRY(CU(MemAlloc, &address, BLAS_WORKSPACE_BYTES + sizeof(double)));
+    memcpy(&memory->workspace, &address, sizeof memory->workspace);
+    memory->zero = (const char *)memory->workspace + BLAS_WORKSPACE_BYTES;
+    return CU(MemsetD8Async, (CUdeviceptr)memory->zero, 0, sizeof(double), stream);
 }
 
-void blas_workspace_free(void *workspace)
+void blas_memory_free(const struct blas_memory *memory)
 {
-    if (workspace)
-        cu.MemFree((CUdeviceptr)workspace);
-}
-
-/* Read as column-major, a row-major matrix is its own transpose. */
-static struct blas_input input_of(const void *data, struct extent extent, int64_t ld,
-                                  bool transpose)
-{
-    return (struct blas_input){
-        .data = data,
-        .transpose = transpose ? CUBLAS_OP_T : CUBLAS_OP_N,
-        .rows = extent.columns,
-        .columns = extent.rows,
-        .ld = max64(ld, 1),
-    };
-}
-
-static union blas_scalar scalar_of(double value, int64_t dtype)
-{
-    return dtype == GEMM_F64 ? (union blas_scalar){.f64 = value}
-                             : (union blas_scalar){.f32 = (float)value};
-}
-
-/* So cuBLAS computes C' = op(B)' op(A)': the operands change places, each with its own flag. */
-struct blas_gemm blas_gemm_of(const struct problem *problem, const struct gemm_operands *operands)
-{
-    static const struct {
-        cudaDataType type;
-        cublasComputeType_t compute;
-    } types[] = {
-        [GEMM_F32] = {CUDA_R_32F, CUBLAS_COMPUTE_32F},
-        [GEMM_TF32] = {CUDA_R_32F, CUBLAS_COMPUTE_32F_FAST_TF32},
-        [GEMM_F16] = {CUDA_R_16F, CUBLAS_COMPUTE_32F},
-        [GEMM_BF16] = {CUDA_R_16BF, CUBLAS_COMPUTE_32F},
-        [GEMM_F64] = {CUDA_R_64F, CUBLAS_COMPUTE_64F},
-    };
-    struct gemm gemm = gemm_of(problem);
-    return (struct blas_gemm){
-        .m = gemm.n,
-        .n = gemm.m,
-        .k = gemm.k,
-        .a = input_of(operands->b, gemm_extent_b(&gemm), operands->ldb, gemm.trans & GEMM_TRANS_B),
-        .b = input_of(operands->a, gemm_extent_a(&gemm), operands->lda, gemm.trans & GEMM_TRANS_A),
-        .c = operands->c,
-        .ldc = operands->ldc,
-        .alpha = scalar_of(operands->alpha, gemm.dtype),
-        .beta = scalar_of(operands->beta, gemm.dtype),
-        .type = types[gemm.dtype].type,
-        .scalar_type = gemm.dtype == GEMM_F64 ? CUDA_R_64F : CUDA_R_32F,
-        .compute = types[gemm.dtype].compute,
-    };
+    if (memory->workspace)
+        cu.MemFree((CUdeviceptr)memory->workspace);
 }

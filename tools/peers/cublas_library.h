@@ -1,10 +1,9 @@
-/* What the two cuBLAS peers share: the entry points, and a GEMM in cuBLAS's terms. */
+/* What the two cuBLAS peers share: the entry points, and their device memory. */
 #ifndef TOOLS_PEERS_CUBLAS_LIBRARY_H
 #define TOOLS_PEERS_CUBLAS_LIBRARY_H
 
 #include <cublasLt.h>
 
-#include "host/gemm/gemm.h"
 #include "tools/peers/cublas.h"
 
 #define CUBLAS_SYMBOLS(X)                                                                          \
@@ -12,7 +11,10 @@
     X(Destroy_v2)                                                                                  \
     X(SetStream_v2)                                                                                \
     X(SetWorkspace_v2)                                                                             \
-    X(GemmEx)
+    X(SetPointerMode_v2)                                                                           \
+    X(SetSmCountTarget)                                                                            \
+    X(GemmEx)                                                                                      \
+    X(GemmStridedBatchedEx)
 
 #define CUBLASLT_SYMBOLS(X)                                                                        \
     X(LtGetStatusName)                                                                             \
@@ -22,6 +24,7 @@
     X(LtMatmulDescDestroy)                                                                         \
     X(LtMatmulDescSetAttribute)                                                                    \
     X(LtMatrixLayoutCreate)                                                                        \
+    X(LtMatrixLayoutSetAttribute)                                                                  \
     X(LtMatrixLayoutDestroy)                                                                       \
     X(LtMatmulPreferenceCreate)                                                                    \
     X(LtMatmulPreferenceDestroy)                                                                   \
@@ -44,31 +47,12 @@ status blas_check(cublasStatus_t result, const char *call);
 
 enum { BLAS_WORKSPACE_BYTES = 64 << 20 };
 
-status blas_workspace_allocate(void **workspace);
-void blas_workspace_free(void *workspace); /* which may be NULL */
-
-union blas_scalar {
-    float f32;
-    double f64;
+struct blas_memory {
+    void *workspace;
+    const void *zero; /* a beta for an alpha that is on the device */
 };
 
-struct blas_input {
-    const void *data;
-    cublasOperation_t transpose;
-    int64_t rows, columns, ld; /* as stored */
-};
-
-/* A column-major call. */
-struct blas_gemm {
-    int64_t m, n, k;
-    struct blas_input a, b;
-    void *c;
-    int64_t ldc;
-    union blas_scalar alpha, beta;
-    cudaDataType type, scalar_type;
-    cublasComputeType_t compute;
-};
-
-struct blas_gemm blas_gemm_of(const struct problem *problem, const struct gemm_operands *operands);
+status blas_memory_allocate(CUstream stream, struct blas_memory *memory);
+void blas_memory_free(const struct blas_memory *memory); /* which may be zeroed */
 
 #endif

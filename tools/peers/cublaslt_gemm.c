@@ -3,6 +3,7 @@
 
 #include "jit/numbers.h"
 #include "tools/peers/cublas_library.h"
+#include "tools/peers/cublas_terms.h"
 
 /* The heuristic assumes this alignment unless it is told a smaller one. */
 enum { BEST_ALIGNMENT = 256 };
@@ -18,36 +19,80 @@ struct caller {
     struct problem problem;
     cublasLtHandle_t handle;
     cublasLtMatmulDesc_t product;
-    cublasLtMatrixLayout_t a, b, c;
+    cublasLtMatrixLayout_t a, b, c, d;
     cublasLtMatmulPreference_t preference;
-    void *workspace;
+    struct blas_memory memory;
     struct choice choices[PEER_CHOICES];
 };
+
+static status set_number(const struct caller *caller, cublasLtMatmulDescAttributes_t attribute,
+                         int32_t value)
+{
+    return BLAS(LtMatmulDescSetAttribute, caller->product, attribute, &value, sizeof value);
+}
+
+static status point_at_bias(const struct caller *caller, const struct blas_gemm *call)
+{
+    return BLAS(LtMatmulDescSetAttribute, caller->product, CUBLASLT_MATMUL_DESC_BIAS_POINTER,
+                &call->bias.data, sizeof call->bias.data);
+}
 
 static status launch(const void *self, const void *operands, CUstream stream)
 {
     const struct choice *choice = self;
     const struct caller *caller = choice->caller;
-    struct blas_gemm call = blas_gemm_of(&caller->problem, operands);
-    return BLAS(LtMatmul, caller->handle, caller->product, &call.alpha, call.a.data, caller->a,
-                call.b.data, caller->b, &call.beta, call.c, caller->c, call.c, caller->c,
-                &choice->algorithm, caller->workspace, BLAS_WORKSPACE_BYTES, stream);
+    struct blas_gemm call;
+    TRY(blas_gemm_of(&caller->problem, operands, caller->memory.zero, &call));
+    if (call.bias.data)
+        TRY(point_at_bias(caller, &call));
+    return BLAS(LtMatmul, caller->handle, caller->product, blas_scalar_address(&call.alpha),
+                call.a.data, caller->a, call.b.data, caller->b, blas_scalar_address(&call.beta),
+                call.c.data, caller->c, (void *)call.d.data, caller->d, &choice->algorithm,
+                caller->memory.workspace, BLAS_WORKSPACE_BYTES, stream);
 }
 
-static status describe(struct caller *caller, const struct blas_gemm *call)
+static status describe_matrix(const struct blas_matrix *matrix, int32_t batch,
+                              cublasLtMatrixLayout_t *layout)
 {
-    int32_t transpose_a = call->a.transpose;
-    int32_t transpose_b = call->b.transpose;
+    TRY(BLAS(LtMatrixLayoutCreate, layout, matrix->type, matrix->rows, matrix->columns,
+             matrix->ld));
+    if (batch == 1)
+        return STATUS_OK;
+    TRY(BLAS(LtMatrixLayoutSetAttribute, *layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, &batch,
+             sizeof batch));
+    return BLAS(LtMatrixLayoutSetAttribute, *layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET,
+                &matrix->stride, sizeof matrix->stride);
+}
+
+/* The heuristic takes the bias's alignment from its address. */
+static status describe_bias(const struct caller *caller, const struct blas_gemm *call)
+{
+    if (call->bias.type != call->d.type)
+        TRY(set_number(caller, CUBLASLT_MATMUL_DESC_BIAS_DATA_TYPE, call->bias.type));
+    if (call->batch > 1)
+        TRY(BLAS(LtMatmulDescSetAttribute, caller->product, CUBLASLT_MATMUL_DESC_BIAS_BATCH_STRIDE,
+                 &call->bias.stride, sizeof call->bias.stride));
+    return point_at_bias(caller, call);
+}
+
+static status describe(struct caller *caller, const struct blas_gemm *call,
+                       const struct target *target)
+{
+    struct gemm g = gemm_of(&caller->problem);
     TRY(BLAS(LtMatmulDescCreate, &caller->product, call->compute, call->scalar_type));
-    TRY(BLAS(LtMatmulDescSetAttribute, caller->product, CUBLASLT_MATMUL_DESC_TRANSA, &transpose_a,
-             sizeof transpose_a));
-    TRY(BLAS(LtMatmulDescSetAttribute, caller->product, CUBLASLT_MATMUL_DESC_TRANSB, &transpose_b,
-             sizeof transpose_b));
-    TRY(BLAS(LtMatrixLayoutCreate, &caller->a, call->type, call->a.rows, call->a.columns,
-             call->a.ld));
-    TRY(BLAS(LtMatrixLayoutCreate, &caller->b, call->type, call->b.rows, call->b.columns,
-             call->b.ld));
-    return BLAS(LtMatrixLayoutCreate, &caller->c, call->type, call->m, call->n, call->ldc);
+    TRY(set_number(caller, CUBLASLT_MATMUL_DESC_TRANSA, call->a.transpose));
+    TRY(set_number(caller, CUBLASLT_MATMUL_DESC_TRANSB, call->b.transpose));
+    TRY(set_number(caller, CUBLASLT_MATMUL_DESC_EPILOGUE, call->epilogue));
+    if (call->bias.data)
+        TRY(describe_bias(caller, call));
+    if (call->alpha.device)
+        TRY(set_number(caller, CUBLASLT_MATMUL_DESC_POINTER_MODE, CUBLASLT_POINTER_MODE_DEVICE));
+    if (g.sms)
+        TRY(set_number(caller, CUBLASLT_MATMUL_DESC_SM_COUNT_TARGET, gemm_sms(&g, target)));
+    TRY(describe_matrix(&call->a, (int32_t)call->batch, &caller->a));
+    TRY(describe_matrix(&call->b, (int32_t)call->batch, &caller->b));
+    TRY(describe_matrix(&call->c, (int32_t)call->batch, &caller->c));
+    return describe_matrix(&call->d, (int32_t)call->batch, &caller->d);
 }
 
 static status prefer_alignment(const struct caller *caller,
@@ -65,11 +110,14 @@ static status prefer(struct caller *caller, const struct trial *trial)
     uintptr_t a = 0;
     uintptr_t b = 0;
     uintptr_t c = 0;
+    uintptr_t d = 0;
     for (int set = 0; set < trial->set_count; set++) {
-        struct blas_gemm call = blas_gemm_of(&trial->problem, trial_operands(trial, set));
+        struct blas_gemm call;
+        TRY(blas_gemm_of(&trial->problem, trial_operands(trial, set), caller->memory.zero, &call));
         a |= (uintptr_t)call.a.data;
         b |= (uintptr_t)call.b.data;
-        c |= (uintptr_t)call.c;
+        c |= (uintptr_t)call.c.data;
+        d |= (uintptr_t)call.d.data;
     }
     uint64_t workspace_bytes = BLAS_WORKSPACE_BYTES;
     TRY(BLAS(LtMatmulPreferenceCreate, &caller->preference));
@@ -78,15 +126,20 @@ static status prefer(struct caller *caller, const struct trial *trial)
     TRY(prefer_alignment(caller, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, a));
     TRY(prefer_alignment(caller, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, b));
     TRY(prefer_alignment(caller, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, c));
-    return prefer_alignment(caller, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, c);
+    return prefer_alignment(caller, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, d);
 }
 
 static status list_algorithms(struct caller *caller, struct offer *offer)
 {
     cublasLtMatmulHeuristicResult_t results[PEER_CHOICES] = {0};
     int count = 0;
-    TRY(BLAS(LtMatmulAlgoGetHeuristic, caller->handle, caller->product, caller->a, caller->b,
-             caller->c, caller->c, caller->preference, PEER_CHOICES, results, &count));
+    cublasStatus_t listed = blas.LtMatmulAlgoGetHeuristic(
+        caller->handle, caller->product, caller->a, caller->b, caller->c, caller->d,
+        caller->preference, PEER_CHOICES, results, &count);
+    /* That is its answer to some mixtures of types and epilogues that it lacks. */
+    if (listed == CUBLAS_STATUS_INVALID_VALUE)
+        return FAIL(STATUS_UNSUPPORTED, "its heuristic calls the problem invalid");
+    TRY(blas_check(listed, "cublasLtMatmulAlgoGetHeuristic"));
     for (int i = 0; i < count; i++) {
         if (results[i].state != CUBLAS_STATUS_SUCCESS)
             continue;
@@ -103,10 +156,11 @@ status cublaslt_gemm_offer(const struct trial *trial, struct offer *offer)
         return FAIL_MEMORY();
     offer->state = caller;
     caller->problem = trial->problem;
-    struct blas_gemm call = blas_gemm_of(&trial->problem, trial_operands(trial, 0));
-    TRY(blas_workspace_allocate(&caller->workspace));
+    struct blas_gemm call;
+    TRY(blas_memory_allocate(trial->stream, &caller->memory));
+    TRY(blas_gemm_of(&trial->problem, trial_operands(trial, 0), caller->memory.zero, &call));
     TRY(BLAS(LtCreate, &caller->handle));
-    TRY(describe(caller, &call));
+    TRY(describe(caller, &call, &trial->context->target));
     TRY(prefer(caller, trial));
     return list_algorithms(caller, offer);
 }
@@ -116,7 +170,7 @@ void cublaslt_gemm_withdraw(struct offer *offer)
     struct caller *caller = offer->state;
     if (!caller)
         return;
-    cublasLtMatrixLayout_t layouts[] = {caller->a, caller->b, caller->c};
+    cublasLtMatrixLayout_t layouts[] = {caller->a, caller->b, caller->c, caller->d};
     for (int i = 0; i < COUNT_OF(layouts); i++)
         if (layouts[i])
             blas.LtMatrixLayoutDestroy(layouts[i]);
@@ -126,6 +180,6 @@ void cublaslt_gemm_withdraw(struct offer *offer)
         blas.LtMatmulDescDestroy(caller->product);
     if (caller->handle)
         blas.LtDestroy(caller->handle);
-    blas_workspace_free(caller->workspace);
+    blas_memory_free(&caller->memory);
     free(caller);
 }

@@ -3,12 +3,12 @@
 #include "host/gemm/gemm.h"
 #include "tools/peers/cublas.h"
 
-/* With 16-bit or tf32 operands one rounding dominates the error. With f32 and f64 the order of
+/* With a 16-bit output or tf32 operands one rounding dominates the error. Otherwise the order of
  * summation does, and equally good kernels differ more. */
 static double gemm_error_allowance(const struct problem *problem)
 {
-    int64_t dtype = gemm_of(problem).dtype;
-    return dtype == GEMM_F32 || dtype == GEMM_F64 ? 4 : 2;
+    struct gemm g = gemm_of(problem);
+    return g.dtype == GEMM_TF32 || gemm_element_bytes(gemm_out_type(&g)) == 2 ? 2 : 4;
 }
 
 const struct peer peers[PEER_COUNT] = {

@@ -25,8 +25,10 @@ static struct record_name folder_of(const struct problem *problem, const struct 
     struct record_name name = {"records/"};
     for (const char *at = target->gpu; *at; at++)
         text_append(name.text, sizeof name.text, "%c", isalnum((unsigned char)*at) ? *at : '-');
-    text_append(name.text, sizeof name.text, "-%dSM/%s/", target->sm_count,
-                problem_bucket(problem).hex);
+    text_append(name.text, sizeof name.text, "-%dSM", target->sm_count);
+    if (target->through_ptx)
+        text_append(name.text, sizeof name.text, "-as-%s", target->arch);
+    text_append(name.text, sizeof name.text, "/%s/", problem_bucket(problem).hex);
     return name;
 }
 

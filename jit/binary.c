@@ -30,7 +30,8 @@ static void name_entry(const struct digest *recipe, const char *compiler, char *
     snprintf(name, ENTRY_NAME_SIZE, "cubins/%s/%s%s", recipe->hex, compiler, entry_suffix);
 }
 
-static void write_entry(const struct digest *recipe, const char *compiler,
+/* Returns whether it was kept. */
+static bool write_entry(const struct digest *recipe, const char *compiler,
                         const struct compilation *parts)
 {
     struct entry_header header = {
@@ -45,7 +46,7 @@ static void write_entry(const struct digest *recipe, const char *compiler,
     size_t size = sizeof header + header.cubin_size + header.ptx_size + header.log_size;
     char *entry = malloc(size);
     if (!entry)
-        return;
+        return false;
     char *end = mempcpy(entry, &header, sizeof header);
     end = mempcpy(end, parts->cubin, header.cubin_size);
     end = mempcpy(end, parts->ptx, header.ptx_size);
@@ -54,8 +55,9 @@ static void write_entry(const struct digest *recipe, const char *compiler,
 
     char name[ENTRY_NAME_SIZE];
     name_entry(recipe, compiler, name);
-    store_write(name, entry, size);
+    bool kept = store_write(name, entry, size);
     free(entry);
+    return kept;
 }
 
 static bool split_entry(char *entry, size_t size, const struct digest *recipe,
@@ -130,11 +132,12 @@ static const struct binary *find_in_memory(const struct digest *recipe, const ch
 
 /* Gives the process a copy, unless another thread just did. NULL if memory is short. */
 static const struct binary *adopt(const struct digest *recipe, const char *compiler,
-                                  const struct compilation *parts)
+                                  const struct compilation *parts, bool stored)
 {
+    size_t ptx_size = stored ? 0 : strlen(parts->ptx) + 1;
     pthread_mutex_lock(&binaries_lock);
     const struct binary *known = find_in_memory(recipe, compiler);
-    struct binary *binary = known ? NULL : malloc(sizeof *binary + parts->cubin_size);
+    struct binary *binary = known ? NULL : malloc(sizeof *binary + parts->cubin_size + ptx_size);
     if (binary) {
         *binary = (struct binary){
             .recipe = *recipe,
@@ -142,6 +145,8 @@ static const struct binary *adopt(const struct digest *recipe, const char *compi
             .cubin_size = parts->cubin_size,
             .next = binaries,
         };
+        if (!stored)
+            binary->ptx = memcpy(binary->cubin + parts->cubin_size, parts->ptx, ptx_size);
         snprintf(binary->compiler, sizeof binary->compiler, "%s", compiler);
         binary_read_log(binary, parts->log);
         known = binaries = binary;
@@ -154,7 +159,7 @@ static const struct binary *find_in_store(const struct digest *recipe, const cha
 {
     struct compilation parts;
     char *entry = read_entry(recipe, compiler, &parts);
-    const struct binary *binary = entry ? adopt(recipe, compiler, &parts) : NULL;
+    const struct binary *binary = entry ? adopt(recipe, compiler, &parts, true) : NULL;
     free(entry);
     return binary;
 }
@@ -208,14 +213,16 @@ status binary_make(const struct recipe *recipe, const struct binary **binary)
     struct compilation result;
     TRY(compiler_run(recipe, &result));
     struct digest digest = recipe_digest(recipe);
-    write_entry(&digest, compiler->version, &result);
-    *binary = adopt(&digest, compiler->version, &result);
+    bool stored = write_entry(&digest, compiler->version, &result);
+    *binary = adopt(&digest, compiler->version, &result, stored);
     compilation_free(&result);
     return *binary ? STATUS_OK : FAIL_MEMORY();
 }
 
 char *binary_stored_ptx(const struct binary *binary)
 {
+    if (binary->ptx)
+        return strdup(binary->ptx);
     struct compilation parts;
     char *entry = read_entry(&binary->recipe, binary->compiler, &parts);
     char *ptx = entry ? strdup(parts.ptx) : NULL;

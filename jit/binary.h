@@ -13,6 +13,7 @@ struct binary {
     char compiler[COMPILER_VERSION_SIZE];
     char *cubin;
     size_t cubin_size;
+    const char *ptx; /* only if the store would not take it; else NULL */
     int registers;   /* of the hungriest kernel in it */
     int spill_bytes; /* likewise */
     bool degraded;   /* as BINARY_DEGRADED says; only the log shows it */
@@ -26,7 +27,7 @@ const struct binary *binary_find(const struct recipe *recipe, const char *compil
 /* Finds any usable binary, or compiles and stores it on this thread. See jit/build.h. */
 status binary_make(const struct recipe *recipe, const struct binary **binary);
 
-/* The PTX that is stored with the binary, for the caller to free; NULL if the store lacks it. */
+/* The binary's PTX, for the caller to free; NULL if the store has lost it. */
 char *binary_stored_ptx(const struct binary *binary);
 
 /* Fills in registers, spill_bytes and degraded from a compile's log. */

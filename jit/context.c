@@ -31,6 +31,7 @@ static status add(unsigned long long id, struct context **added)
     struct context described = {.id = id, .next = contexts};
     TRY(CU(CtxGetDevice, &described.device));
     TRY(target_from_device(described.device, &described.target));
+    TRY(target_apply_environment(&described.target));
     struct context *context = malloc(sizeof *context);
     if (!context)
         return FAIL_MEMORY();
@@ -96,6 +97,22 @@ void context_leave(const struct scope *scope)
         cu.CtxPopCurrent(&popped);
 }
 
+static status load_ptx(const struct binary *binary, CUmodule *handle)
+{
+    char *ptx = binary_stored_ptx(binary);
+    if (!ptx)
+        return FAIL(STATUS_NOT_CACHED, "JITGEMM_ARCH needs a kernel's PTX, which has left the "
+                                       "cache: after jit_release it is compiled again");
+    CUresult result = cu.ModuleLoadData(handle, ptx);
+    free(ptx);
+    if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
+        return FAIL(STATUS_DRIVER,
+                    "JITGEMM_ARCH loads PTX, and this driver is too old for that of NVRTC %s: name "
+                    "an older one in JITGEMM_NVRTC, and use a new cache",
+                    binary->compiler);
+    return driver_check(result, "cuModuleLoadData");
+}
+
 /* The module lock is held. */
 static status find_module(struct context *context, const struct binary *binary, CUmodule *handle)
 {
@@ -111,7 +128,8 @@ static status find_module(struct context *context, const struct binary *binary, 
     module = malloc(sizeof *module);
     if (!module)
         return FAIL_MEMORY();
-    status outcome = CU(ModuleLoadData, handle, binary->cubin);
+    status outcome = context->target.through_ptx ? load_ptx(binary, handle)
+                                                 : CU(ModuleLoadData, handle, binary->cubin);
     if (outcome != STATUS_OK) {
         free(module);
         return outcome;

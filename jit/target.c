@@ -1,6 +1,7 @@
 #include "jit/target.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "jit/numbers.h"
@@ -83,4 +84,24 @@ status target_from_arch(const char *arch, struct target *target)
         text_append(known, sizeof known, "%s%s", i ? ", " : "", target->arch);
     }
     return FAIL(STATUS_INVALID, "unknown architecture '%s': use one of %s", arch, known);
+}
+
+status target_apply_environment(struct target *target)
+{
+    const char *arch = getenv("JITGEMM_ARCH");
+    if (!arch || !arch[0] || strcmp(arch, target->arch) == 0)
+        return STATUS_OK;
+    struct target named;
+    if (target_from_arch(arch, &named) != STATUS_OK)
+        return FAIL(STATUS_INVALID, "JITGEMM_ARCH: %s", failure_text());
+    if (named.capability == target->capability)
+        return STATUS_OK;
+    if (named.capability > target->capability || named.wgmma)
+        return FAIL(STATUS_UNSUPPORTED, "JITGEMM_ARCH is %s, but %s is %s and cannot run %s", arch,
+                    target->gpu, target->arch,
+                    named.wgmma ? "Hopper's own instructions" : "a newer architecture's code");
+    name_architecture(target, named.capability);
+    target->shared_bytes = (int)min64(target->shared_bytes, named.shared_bytes);
+    target->through_ptx = true;
+    return STATUS_OK;
 }

@@ -18,6 +18,7 @@ programs = {
   'host/gemm': fake_cuda,
   'host/kernels': fake_cuda,
   'host/library': support,
+  'host/older_arch': fake_cuda,
   'host/partial_sums': fake_cuda,
   'host/text': support,
   'jit/binary': toy,

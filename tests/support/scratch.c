@@ -30,6 +30,7 @@ int scratch_open(void **state)
     assert_present(mkdtemp(folder));
     setenv("JITGEMM_CACHE_DIR", scratch_path("cache").text, 1);
     unsetenv("JITGEMM_TUNE");
+    unsetenv("JITGEMM_ARCH");
     return 0;
 }
 

@@ -219,6 +219,35 @@ TEST(bench_gives_our_time_in_each_format_without_a_peer)
     assert_contains(apart.out, "little,\"gemm:m=9,n=9,k=9,dtype=bf16,trans=nt\",200,");
 }
 
+TEST(info_run_and_bench_say_that_an_older_architecture_is_in_force)
+{
+    char no_peers[2 * PATH_MAX];
+    hide_cublas(no_peers, sizeof no_peers);
+    scratch_share_cubins();
+    assert_true(json_is_null(member(succeeded(WITH_GPU("run", SMALL, "--json")), "runs_as")));
+
+    setenv("JITGEMM_ARCH", "sm_80", 1);
+    assert_contains(WITH_GPU("info").out, "JITGEMM_ARCH makes it run sm_80's kernels");
+    json_t *gpu = json_array_get(member(succeeded(WITH_GPU("info", "--json")), "gpus"), 0);
+    assert_string_equal(text(gpu, "arch"), "sm_90a");
+    assert_string_equal(text(gpu, "runs_as"), "sm_80");
+    static const char *const verbs[] = {"run", "bench"};
+    for (int i = 0; i < COUNT_OF(verbs); i++) {
+        struct outcome plain = RUN(no_peers, JITGEMM_COMMAND, verbs[i], SMALL);
+        assert_contains(plain.out, "Fake GPU 90 as sm_80");
+        assert_contains(plain.err, "JITGEMM_ARCH");
+        json_t *all = succeeded(RUN(no_peers, JITGEMM_COMMAND, verbs[i], SMALL, "--json"));
+        assert_string_equal(text(all, "gpu"), "Fake GPU 90");
+        assert_string_equal(text(all, "runs_as"), "sm_80");
+    }
+
+    setenv("JITGEMM_ARCH", "sm_120", 1);
+    assert_fails(WITH_GPU("run", SMALL), "JITGEMM_ARCH is sm_120");
+    json_t *info = succeeded(WITH_GPU("info", "--json"));
+    assert_int_equal(json_array_size(member(info, "gpus")), 2);
+    assert_contains(text(member(info, "missing"), "gpus"), "JITGEMM_ARCH is sm_120");
+}
+
 TEST(a_warm_up_stops_at_the_first_problem_that_lacks_nvrtc)
 {
     struct outcome outcome = RUN(with_fake_driver, "JITGEMM_NVRTC=/nowhere", JITGEMM_COMMAND,
@@ -250,6 +279,7 @@ int main(void)
         scratch_test(a_warm_up_tunes_each_problem_once_and_serves_a_program),
         scratch_test(run_reports_the_time_and_then_a_warm_start_with_the_same_kernel_as_ptx),
         scratch_test(bench_gives_our_time_in_each_format_without_a_peer),
+        scratch_test(info_run_and_bench_say_that_an_older_architecture_is_in_force),
         scratch_test(a_warm_up_stops_at_the_first_problem_that_lacks_nvrtc),
         scratch_test(ignored_columns_are_named_once),
     };

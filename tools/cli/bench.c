@@ -85,7 +85,7 @@ static status bench_workload(const struct options *options, struct workload *wor
         return FAIL_MEMORY();
     for (int i = 0; i < workload->count; i++)
         items[i] = score_blank(&workload->jobs[i]);
-    bench.scores = (struct scores){.gpu = bench.planning.target.gpu,
+    bench.scores = (struct scores){.target = &bench.planning.target,
                                    .apart = options->apart,
                                    .items = items,
                                    .count = workload->count};

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "jit/numbers.h"
+#include "tools/cli/planning.h"
 
 /* In pixels. */
 enum {
@@ -192,7 +193,7 @@ static void draw_heading(const struct canvas *canvas)
     const struct scores *scores = canvas->scores;
     FILE *file = canvas->file;
     fputs("<text class='title' x='20' y='30'>jitgemm on ", file);
-    write_escaped(file, scores->gpu);
+    write_escaped(file, planning_gpu_title(scores->target).text);
     fprintf(file, ", calls %s</text>\n", scores->apart ? "apart" : "chained");
 
     fputs("<text x='20' y='52'>Speed over the faster of", file);

@@ -38,15 +38,22 @@ static void note_missing(const struct survey *survey, const char *key, const cha
 static status describe_gpu(int ordinal, json_t *gpus)
 {
     CUdevice device = 0;
-    struct target target;
+    struct target own;
     TRY(CU(DeviceGet, &device, ordinal));
-    TRY(target_from_device(device, &target));
-    if (gpus)
-        json_array_append_new(gpus, json_pack("{si ss ss si}", "index", ordinal, "name", target.gpu,
-                                              "arch", target.arch, "sm_count", target.sm_count));
-    else
-        print_line("GPU", "%d: %s, %s, %d SMs", ordinal, target.gpu, target.arch, target.sm_count);
-    return STATUS_OK;
+    TRY(target_from_device(device, &own));
+    struct target used = own;
+    status applied = target_apply_environment(&used);
+    if (gpus) {
+        json_array_append_new(gpus, json_pack("{si ss ss si ss?}", "index", ordinal, "name",
+                                              own.gpu, "arch", own.arch, "sm_count", own.sm_count,
+                                              "runs_as", planning_runs_as(&used)));
+        return applied;
+    }
+    print_line("GPU", "%d: %s, %s, %d SMs", ordinal, own.gpu, own.arch, own.sm_count);
+    if (used.through_ptx)
+        print_line("", "JITGEMM_ARCH makes it run %s's kernels, in %d KiB of shared memory",
+                   used.arch, used.shared_bytes >> 10);
+    return applied;
 }
 
 static void survey_driver(const struct survey *survey)

@@ -1,8 +1,10 @@
 #include "tools/cli/planning.h"
 
+#include <stdio.h>
 #include <time.h>
 
 #include "jit/counters.h"
+#include "tools/cli/output.h"
 
 const char planning_forced[] = "forced";
 const char planning_advise_arch[] =
@@ -24,6 +26,19 @@ const char *planning_origin_name(enum origin origin)
         [ORIGIN_MODEL] = "model",
     };
     return names[origin];
+}
+
+const char *planning_runs_as(const struct target *target)
+{
+    return target->through_ptx ? target->arch : NULL;
+}
+
+struct gpu_title planning_gpu_title(const struct target *target)
+{
+    struct gpu_title title;
+    snprintf(title.text, sizeof title.text, "%s%s%s", target->gpu,
+             target->through_ptx ? " as " : "", target->through_ptx ? target->arch : "");
+    return title;
 }
 
 double planning_seconds(void)
@@ -55,6 +70,9 @@ status planning_open(const struct options *options, const struct workload *workl
     TRY(outcome);
     planning->context = scope.context;
     planning->target = scope.context->target;
+    if (planning->target.through_ptx)
+        output_note("JITGEMM_ARCH is in force: %s runs %s's kernels", planning->target.gpu,
+                    planning->target.arch);
     return STATUS_OK;
 }
 

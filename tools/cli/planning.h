@@ -37,6 +37,15 @@ status planning_mode(const struct options *options, enum tune_mode *mode);
 const char *planning_origin_name(enum origin origin);
 extern const char planning_forced[]; /* the origin of a --variant */
 
+/* The architecture that JITGEMM_ARCH puts in place of the GPU's own, or NULL. */
+const char *planning_runs_as(const struct target *target);
+
+/* The GPU's name for a heading, with that architecture if there is one. */
+struct gpu_title {
+    char text[GPU_NAME_SIZE + ARCH_NAME_SIZE + sizeof " as "];
+};
+struct gpu_title planning_gpu_title(const struct target *target);
+
 /* A monotonic clock. */
 double planning_seconds(void);
 

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "tools/cli/output.h"
+#include "tools/cli/planning.h"
 #include "tools/cli/report.h"
 
 enum { KEY_SIZE = 32 };
@@ -55,8 +56,9 @@ static status print_all(const struct scores *scores)
                 json_object_set_new(groups, group, summary_json(scores_summary(scores, group)));
     }
     json_t *all =
-        json_pack("{ss sb so so so}", "gpu", scores->gpu, "apart", scores->apart, "results",
-                  results, "groups", groups, "overall", summary_json(scores_summary(scores, NULL)));
+        json_pack("{ss ss? sb so so so}", "gpu", scores->target->gpu, "runs_as",
+                  planning_runs_as(scores->target), "apart", scores->apart, "results", results,
+                  "groups", groups, "overall", summary_json(scores_summary(scores, NULL)));
     return output_json(whole_or_null(all, failed));
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "jit/numbers.h"
+#include "tools/cli/planning.h"
 #include "tools/cli/report.h"
 
 enum { TIME_WIDTH = 11, RATIO_WIDTH = 6, ERROR_WIDTH = 10, SECONDS_WIDTH = 6 };
@@ -44,8 +45,8 @@ static void print_error(double value)
 static void print_heading(const struct scores *scores)
 {
     struct widths widths = widths_of(scores);
-    printf("%s, calls %s. Ratio: the fastest peer's time over ours.\n\n", scores->gpu,
-           scores->apart ? "apart" : "chained");
+    printf("%s, calls %s. Ratio: the fastest peer's time over ours.\n\n",
+           planning_gpu_title(scores->target).text, scores->apart ? "apart" : "chained");
     printf("%-*s  %-*s  %*s", widths.group, "group", widths.problem, "problem", TIME_WIDTH,
            "jitgemm us");
     for (int i = 0; i < PEER_COUNT; i++)

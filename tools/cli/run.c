@@ -81,7 +81,7 @@ static status run_problem(const struct planning *planning, const struct problem 
         return json_array_append_new(results, entry) == 0 ? STATUS_OK : FAIL_MEMORY();
     }
     if (ran)
-        print_result(label.text, planning->target.gpu, &result);
+        print_result(label.text, planning_gpu_title(&planning->target).text, &result);
     return output_flush();
 }
 
@@ -95,7 +95,8 @@ static status run_workload(const struct options *options, struct workload *workl
     for (int i = 0; i < workload->count && outcome == STATUS_OK; i++)
         outcome = run_problem(&planning, &workload->jobs[i].problem, results, &failed);
     if (results && outcome == STATUS_OK)
-        outcome = output_json(json_pack("{ss sO}", "gpu", planning.target.gpu, "results", results));
+        outcome = output_json(json_pack("{ss ss? sO}", "gpu", planning.target.gpu, "runs_as",
+                                        planning_runs_as(&planning.target), "results", results));
     json_decref(results);
     TRY(outcome);
     return failed ? FAIL(STATUS_INVALID, "%d of %d problems failed", failed, workload->count)

@@ -27,7 +27,7 @@ struct score {
 
 /* The scores of one run, in the order of its input. */
 struct scores {
-    const char *gpu;
+    const struct target *target;
     bool apart;
     struct score *items;
     int count;

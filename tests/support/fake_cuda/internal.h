@@ -121,7 +121,7 @@ double clock_ns(void);
 CUresult memory_check(CUdeviceptr address, size_t bytes);
 CUresult memory_fill(CUdeviceptr address, size_t bytes, unsigned char value);
 
-/* What a cubin declares about a kernel. */
+/* What a cubin or PTX declares about a kernel. */
 struct kernel_facts {
     char name[128];
     size_t argument_size;
@@ -133,6 +133,7 @@ struct CUfunc_st {
     struct object object;
     CUmodule module;
     struct kernel_facts facts;
+    int capability; /* that it was compiled for */
     unsigned dynamic_shared_limit;
     bool large_clusters;
 };
@@ -141,5 +142,9 @@ struct CUfunc_st {
 int cubin_capability(const void *image);
 /* Describes the image's kernel of that index; false past the last. */
 bool cubin_kernel(const void *image, int index, struct kernel_facts *facts);
+
+/* Likewise for PTX. `specific` code runs only on its own architecture. */
+int ptx_capability(const char *image, bool *specific);
+bool ptx_kernel(const char *image, int index, struct kernel_facts *facts);
 
 #endif

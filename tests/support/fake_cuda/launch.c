@@ -66,8 +66,8 @@ static const char *broken_limit(const struct fake_run *run, CUfunction function)
         return "the block is empty or beyond the launch bounds";
     if (run->shared_bytes > function->dynamic_shared_limit)
         return "the shared memory is beyond the function's attribute";
-    if (gpu->capability < CLUSTER_CAPABILITY && (run->cluster > 0 || run->dependent))
-        return "this GPU has neither clusters nor dependent launch";
+    if (function->capability < CLUSTER_CAPABILITY && (run->cluster > 0 || run->dependent))
+        return "the kernel's architecture has neither clusters nor dependent launch";
     if (run->cluster > (function->large_clusters ? 2U : 1U) * PORTABLE_CLUSTER)
         return "the cluster is too large";
     if (run->cluster > 0 && run->blocks[0] % run->cluster != 0)

@@ -21,19 +21,22 @@ CUresult fake_ModuleLoadData(CUmodule *module, const void *image)
     ENTER();
     CUcontext context = NULL;
     CHECK(context_require(&context));
-    int built = cubin_capability(image);
+    bool specific = false;
+    int ptx = ptx_capability(image, &specific);
+    int built = ptx ? ptx : cubin_capability(image);
     int present = fake_gpu(context->device)->capability;
     if (built == 0)
-        return misuse(CUDA_ERROR_INVALID_IMAGE, "the image is not a cubin");
-    if (built / 10 != present / 10 || built > present)
+        return misuse(CUDA_ERROR_INVALID_IMAGE, "the image is neither a cubin nor PTX");
+    if (built > present || (ptx ? specific && built != present : built / 10 != present / 10))
         return misuse(CUDA_ERROR_NO_BINARY_FOR_GPU, "sm_%d code on sm_%d", built, present);
 
     *module = object_create(FAKE_MODULE, sizeof **module, context, destroy_functions);
     struct kernel_facts facts;
-    for (int i = 0; cubin_kernel(image, i, &facts); i++) {
+    for (int i = 0; ptx ? ptx_kernel(image, i, &facts) : cubin_kernel(image, i, &facts); i++) {
         CUfunction function = object_create(FAKE_FUNCTION, sizeof *function, context, NULL);
         function->module = *module;
         function->facts = facts;
+        function->capability = built;
         function->dynamic_shared_limit = DEFAULT_SHARED_BYTES - facts.static_shared_bytes;
     }
     return CUDA_SUCCESS;

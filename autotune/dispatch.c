@@ -4,12 +4,11 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-#include "autotune/planner.h"
-
 enum { CHAINS = 4096 };
 
 struct entry {
     struct plan plan;
+    struct plan *spare; /* if the plan needs a workspace, and one that needs none could be had */
     struct entry *next;
 };
 
@@ -21,56 +20,96 @@ static _Atomic(struct entry *) *chain_of(const struct problem *problem)
     return &chains[XXH3_64bits(problem->values, sizeof problem->values) % CHAINS];
 }
 
-static const struct plan *find(const struct context *context, const struct problem *problem)
+static const struct entry *find(const struct context *context, const struct problem *problem)
 {
     const struct entry *entry = atomic_load_explicit(chain_of(problem), memory_order_acquire);
-    for (; entry; entry = entry->next)
-        if (entry->plan.context == context && problem_equal(&entry->plan.problem, problem))
-            return &entry->plan;
-    return NULL;
+    while (entry &&
+           !(entry->plan.context == context && problem_equal(&entry->plan.problem, problem)))
+        entry = entry->next;
+    return entry;
 }
 
-/* The context's planning lock is held. */
-static status add(struct context *context, const struct problem *problem, CUstream stream,
-                  const struct plan **plan)
+static void free_entry(struct entry *entry)
 {
-    struct request request = {.stream = stream};
-    enum origin origin = ORIGIN_MODEL;
-    struct plan made;
-    TRY(tune_mode_from_environment(&request.mode));
-    TRY(planner_plan(context, problem, &request, &made, &origin));
+    free(entry->spare);
+    free(entry);
+}
 
-    struct entry *entry = malloc(sizeof *entry);
-    if (!entry)
-        return FAIL_MEMORY();
-    _Atomic(struct entry *) *chain = chain_of(problem);
-    entry->plan = made;
-    entry->next = *chain;
-    while (!atomic_compare_exchange_weak(chain, &entry->next, entry))
-        continue;
-    *plan = &entry->plan;
+static status make_plans(struct context *context, const struct problem *problem,
+                         const struct call_options *options, struct entry *entry)
+{
+    struct request request = {.mode = options->mode, .stream = options->stream};
+    enum origin origin = ORIGIN_MODEL;
+    if (!options->has_mode)
+        TRY(tune_mode_from_environment(&request.mode));
+    TRY(planner_plan(context, problem, &request, &entry->plan, &origin));
     return STATUS_OK;
 }
 
-static status launch_in(struct context *context, const struct problem *problem,
-                        const void *operands, CUstream stream)
+/* The context's planning lock is held. */
+static status add(struct context *context, const struct problem *problem,
+                  const struct call_options *options, const struct entry **added)
 {
-    const struct plan *plan = find(context, problem);
-    if (!plan) {
-        pthread_mutex_lock(&context->planning);
-        plan = find(context, problem);
-        status outcome = plan ? STATUS_OK : add(context, problem, stream, &plan);
-        pthread_mutex_unlock(&context->planning);
-        TRY(outcome);
+    struct entry *entry = calloc(1, sizeof *entry);
+    if (!entry)
+        return FAIL_MEMORY();
+    status outcome = make_plans(context, problem, options, entry);
+    if (outcome != STATUS_OK) {
+        free_entry(entry);
+        return outcome;
     }
-    return plan_launch(plan, operands, stream);
+    _Atomic(struct entry *) *chain = chain_of(problem);
+    entry->next = *chain;
+    while (!atomic_compare_exchange_weak(chain, &entry->next, entry))
+        continue;
+    *added = entry;
+    return STATUS_OK;
 }
 
-status dispatch(const struct problem *problem, const void *operands, CUstream stream)
+static status find_or_add(struct context *context, const struct problem *problem,
+                          const struct call_options *options, const struct entry **entry)
+{
+    *entry = find(context, problem);
+    if (*entry)
+        return STATUS_OK;
+    pthread_mutex_lock(&context->planning);
+    *entry = find(context, problem);
+    status outcome = *entry ? STATUS_OK : add(context, problem, options, entry);
+    pthread_mutex_unlock(&context->planning);
+    return outcome;
+}
+
+static status launch(const struct plan *plan, const void *operands,
+                     const struct call_options *options)
+{
+    if (!options->workspace)
+        return plan_launch(plan, operands, options->stream);
+    return plan_launch_in(plan, operands, options->workspace, options->workspace_bytes,
+                          options->stream);
+}
+
+status dispatch(const struct problem *problem, const void *operands,
+                const struct call_options *options)
 {
     struct scope scope;
-    TRY(context_enter(stream, &scope));
-    status outcome = launch_in(scope.context, problem, operands, stream);
+    const struct entry *entry = NULL;
+    TRY(context_enter(options->stream, &scope));
+    status outcome = find_or_add(scope.context, problem, options, &entry);
+    if (outcome == STATUS_OK)
+        outcome = launch(&entry->plan, operands, options);
+    context_leave(&scope);
+    return outcome;
+}
+
+status dispatch_workspace(const struct problem *problem, const struct call_options *options,
+                          size_t *bytes)
+{
+    struct scope scope;
+    const struct entry *entry = NULL;
+    TRY(context_enter(options->stream, &scope));
+    status outcome = find_or_add(scope.context, problem, options, &entry);
+    if (outcome == STATUS_OK)
+        *bytes = entry->plan.workspace_bytes;
     context_leave(&scope);
     return outcome;
 }
@@ -82,7 +121,7 @@ void dispatch_release(const struct context *context)
         for (struct entry *entry = chains[i], *next; entry; entry = next) {
             next = entry->next;
             if (entry->plan.context == context) {
-                free(entry);
+                free_entry(entry);
             } else {
                 entry->next = kept;
                 kept = entry;

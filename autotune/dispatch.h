@@ -2,10 +2,23 @@
 #ifndef AUTOTUNE_DISPATCH_H
 #define AUTOTUNE_DISPATCH_H
 
-#include "autotune/problem.h"
+#include "autotune/planner.h"
+
+struct call_options {
+    CUstream stream;
+    bool has_mode; /* if not, JITGEMM_TUNE decides */
+    enum tune_mode mode;
+    CUdeviceptr workspace; /* the caller's; 0 for the library's */
+    size_t workspace_bytes;
+};
 
 /* With a plan in the table this takes no lock and allocates nothing. */
-status dispatch(const struct problem *problem, const void *operands, CUstream stream);
+status dispatch(const struct problem *problem, const void *operands,
+                const struct call_options *options);
+
+/* Plans as dispatch does, and says what workspace gives full speed. */
+status dispatch_workspace(const struct problem *problem, const struct call_options *options,
+                          size_t *bytes);
 
 /* Forgets the context's plans. No other thread may be in dispatch. */
 void dispatch_release(const struct context *context);

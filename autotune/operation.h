@@ -19,6 +19,8 @@ enum field_kind {
     FIELD_WORD,   /* an index into `words` */
     FIELD_FLAG,   /* written as any number, kept as whether that is non-zero */
     FIELD_NUMBER, /* a whole number, matched exactly */
+    FIELD_COUNT,  /* an optional size. Its fallback is 1, which has a bucket to itself */
+    FIELD_TEXT,   /* the caller's source code, as an id of autotune/texts.h */
 };
 
 /* One part of a problem: a key of its text form, and a CSV column. */
@@ -26,7 +28,7 @@ struct field {
     const char *name;
     enum field_kind kind;
     int64_t fallback;
-    const char *const *words; /* ends with NULL */
+    const char *const *words; /* ends with NULL; an empty word is a value that is not in use */
     bool always_shown;
 };
 

@@ -16,6 +16,8 @@ struct problem_text problem_format_value(const struct problem *problem, int fiel
     const struct field *about = &problem->operation->fields[field];
     if (about->kind == FIELD_WORD)
         snprintf(value.text, sizeof value.text, "%s", about->words[problem->values[field]]);
+    else if (about->kind == FIELD_TEXT)
+        quoting_write(texts_get(problem->values[field]), value.text);
     else
         snprintf(value.text, sizeof value.text, "%" PRId64, problem->values[field]);
     return value;
@@ -60,6 +62,14 @@ int64_t size_bucket(int64_t size)
     return size > INT64_MAX - step ? INT64_MAX : round_up(size, step);
 }
 
+int64_t field_bucket(const struct field *field, int64_t value)
+{
+    /* No tile rounds a small count up, so its buckets are finer: they end at 1, 2 and 4. */
+    if (field->kind == FIELD_COUNT && value <= 4)
+        return value == 3 ? 4 : value;
+    return field->kind == FIELD_SIZE || field->kind == FIELD_COUNT ? size_bucket(value) : value;
+}
+
 struct digest problem_bucket(const struct problem *problem)
 {
     struct problem bucket = *problem;
@@ -67,8 +77,7 @@ struct digest problem_bucket(const struct problem *problem)
     snprintf(key.text, sizeof key.text, "%s", problem->operation->name);
     for (int field = 0; field < problem->operation->field_count; field++) {
         const struct field *about = &problem->operation->fields[field];
-        if (about->kind == FIELD_SIZE)
-            bucket.values[field] = size_bucket(bucket.values[field]);
+        bucket.values[field] = field_bucket(about, bucket.values[field]);
         /* Defaults stay out of the key, so that a new field leaves old records where they are. */
         if (bucket.values[field] != about->fallback)
             append_field(&key, &bucket, field);

@@ -3,8 +3,10 @@
 #define AUTOTUNE_PROBLEM_H
 
 #include "autotune/operation.h"
+#include "autotune/quoting.h"
 
-enum { PROBLEM_FIELDS = 26, PROBLEM_TEXT_SIZE = 256 };
+/* An operation has at most one FIELD_TEXT. */
+enum { PROBLEM_FIELDS = 26, PROBLEM_TEXT_SIZE = 512 + QUOTED_SIZE };
 
 /* Unused values are zero, so that problems compare and hash as bytes. */
 struct problem {
@@ -27,6 +29,10 @@ struct problem_text problem_format_value(const struct problem *problem, int fiel
 
 /* The largest size in the same bucket. */
 int64_t size_bucket(int64_t size);
+
+/* The largest of the field's values in the same bucket: the value itself, but for a size or a
+ * count. */
+int64_t field_bucket(const struct field *field, int64_t value);
 
 /* Names the problem's bucket: equal for problems that may share a tuning record. */
 struct digest problem_bucket(const struct problem *problem);

@@ -32,13 +32,20 @@ static struct record_name folder_of(const struct problem *problem, const struct 
     return name;
 }
 
-/* Within a bucket only the sizes differ, so they name the file: 300x4096x4096.json. */
+static bool varies_in_bucket(const struct problem *problem, int field)
+{
+    const struct field *about = &problem->operation->fields[field];
+    return about->kind == FIELD_SIZE ||
+           (about->kind == FIELD_COUNT && problem->values[field] != about->fallback);
+}
+
+/* What differs within a bucket names the file: 300x4096x4096.json. */
 static struct record_name name_of(const struct problem *problem, const struct target *target)
 {
     struct record_name name = folder_of(problem, target);
     const char *separator = "";
     for (int field = 0; field < problem->operation->field_count; field++) {
-        if (problem->operation->fields[field].kind == FIELD_SIZE) {
+        if (varies_in_bucket(problem, field)) {
             text_append(name.text, sizeof name.text, "%s%" PRId64, separator,
                         problem->values[field]);
             separator = "x";
@@ -212,7 +219,7 @@ static void consider_file(const char *file, void *user)
     struct problem tuned = *search->problem;
     double distance = 0;
     for (int field = 0; field < operation->field_count; field++) {
-        if (operation->fields[field].kind != FIELD_SIZE)
+        if (!varies_in_bucket(search->problem, field))
             continue;
         char *end = NULL;
         tuned.values[field] = strtoll(file, &end, 10);

@@ -153,6 +153,8 @@ static status screen_recipe(struct tuner *tuner, const struct built *built, cons
     struct candidate *group[SCREEN_GROUP];
     struct plan plans[1 + SCREEN_GROUP];
     int count = 0;
+    if (built->status == STATUS_MISTAKE)
+        return built->status;
     for (int i = 0; i < tuner->candidates->count; i++) {
         struct candidate *candidate = &tuner->candidates->items[i];
         if (recipe_of[i] != built->index || candidate->rejection[0])
@@ -396,6 +398,7 @@ status tuner_run(struct context *context, const struct problem *problem, bool ex
     status outcome = find_survivors(&tuner, context, tuning);
     if (outcome == STATUS_OK)
         outcome = run_rounds(&tuner, caller, tuning);
+    tuning->hopeless |= outcome == STATUS_MISTAKE;
     if (outcome != STATUS_OK && tuner.trial.stream)
         tuning->hopeless |= cu.StreamSynchronize(tuner.trial.stream) != CUDA_SUCCESS;
     if (tuner.trial.stream)

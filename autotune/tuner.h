@@ -18,7 +18,9 @@ struct tuning {
     struct candidates candidates; /* the winner first, then by round and time */
     bool exhaustive;
     bool provisional; /* another race may well find a better winner: see docs/cache.md */
-    bool hopeless;    /* after a failure: every candidate was wrong, or the context is broken */
+    /* After a failure: every candidate was wrong, the caller's text is, or the context is broken.
+     */
+    bool hopeless;
 };
 
 /* The context must be current, and the thread's capture mode relaxed. `caller` is only asked

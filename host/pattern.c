@@ -11,7 +11,7 @@
 #include "jit/numbers.h"
 #include "jit/text.h"
 
-enum { ITEM_SIZE = 64, NAMES_SIZE = 256 };
+enum { ITEM_SIZE = 64, NAMES_SIZE = 512 };
 
 void pattern_init(struct pattern *pattern, const struct operation *operation)
 {
@@ -71,6 +71,8 @@ static status read_word(const struct field *about, const char *item, int64_t *va
 {
     char known[NAMES_SIZE] = "";
     for (*value = 0; about->words[*value]; ++*value) {
+        if (!about->words[*value][0])
+            continue;
         if (strcasecmp(about->words[*value], item) == 0)
             return STATUS_OK;
         text_append(known, sizeof known, "%s%s", *value ? ", " : "", about->words[*value]);
@@ -100,7 +102,8 @@ static status add_range(struct pattern *pattern, int field, char *item, char *do
     if (first > last)
         return FAIL(STATUS_INVALID, "%s's range %" PRId64 "..%" PRId64 " runs backwards",
                     about->name, first, last);
-    for (int64_t size = size_bucket(first); size < last; size = size_bucket(size + 1))
+    for (int64_t size = field_bucket(about, first); size < last;
+         size = field_bucket(about, size + 1))
         TRY(add_value(pattern, field, size));
     return add_value(pattern, field, last);
 }
@@ -112,7 +115,7 @@ static status add_item(struct pattern *pattern, int field, const char *text, siz
     int64_t value = 0;
     TRY(copy_item(text, length, item));
     char *dots = strstr(item, "..");
-    if (about->kind == FIELD_SIZE && dots)
+    if ((about->kind == FIELD_SIZE || about->kind == FIELD_COUNT) && dots)
         return add_range(pattern, field, item, dots);
     if (about->kind == FIELD_WORD)
         TRY(read_word(about, item, &value));
@@ -138,9 +141,65 @@ static status add_list(struct pattern *pattern, int field, const char *text, con
     return add_item(pattern, field, text, (size_t)(end - text));
 }
 
+static const char *skip_spaces(const char *text)
+{
+    while (isspace((unsigned char)*text))
+        text++;
+    return text;
+}
+
+/* Up to the first comma outside brackets. */
+static status read_bare_text(const char *name, const char **at, char text[LONGEST_TEXT + 1])
+{
+    const char *start = *at;
+    const char *end = start;
+    for (int depth = 0; *end && (*end != ',' || depth > 0); end++)
+        depth += (strchr("([{", *end) != NULL) - (strchr(")]}", *end) != NULL);
+    *at = end;
+    while (end > start && isspace((unsigned char)end[-1]))
+        end--;
+    if (end - start > LONGEST_TEXT)
+        return FAIL(STATUS_INVALID, "%s is longer than %d bytes", name, LONGEST_TEXT);
+    snprintf(text, LONGEST_TEXT + 1, "%.*s", (int)(end - start), start);
+    return STATUS_OK;
+}
+
+static status add_text(struct pattern *pattern, int field, const char *text)
+{
+    int64_t id = 0;
+    TRY(texts_intern(pattern->operation->fields[field].name, text, &id));
+    return add_value(pattern, field, id);
+}
+
+/* Reads one text, or a list of quoted ones, and moves `*at` to the comma or the end after it. */
+static status add_texts(struct pattern *pattern, int field, const char **at)
+{
+    const char *name = pattern->operation->fields[field].name;
+    char text[LONGEST_TEXT + 1];
+    for (;; ++*at) {
+        *at = skip_spaces(*at);
+        TRY(is_quote(**at) ? quoting_read(name, at, text) : read_bare_text(name, at, text));
+        TRY(add_text(pattern, field, text));
+        *at = skip_spaces(*at);
+        if (**at && **at != ',')
+            return FAIL(STATUS_INVALID, "%s has '%.20s' after its closing quote", name, *at);
+        if (!**at || !is_quote(*skip_spaces(*at + 1)))
+            return STATUS_OK;
+    }
+}
+
 status pattern_set(struct pattern *pattern, int field, const char *text)
 {
-    return add_list(pattern, field, text, text + strlen(text));
+    const struct field *about = &pattern->operation->fields[field];
+    if (about->kind != FIELD_TEXT)
+        return add_list(pattern, field, text, text + strlen(text));
+    TRY(refuse_repeat(pattern, field));
+    if (!is_quote(*text))
+        return add_text(pattern, field, text);
+    TRY(add_texts(pattern, field, &text));
+    if (*text)
+        return FAIL(STATUS_INVALID, "%s has '%.20s' after its closing quote", about->name, text);
+    return STATUS_OK;
 }
 
 static status find_field(const struct operation *operation, const char *text, size_t length,
@@ -168,9 +227,14 @@ static status parse_fields(const char *text, struct pattern *pattern)
             TRY(refuse_repeat(pattern, field));
             text += name_length + (text[name_length] == '=');
         }
-        size_t length = strcspn(text, ",");
-        TRY(add_item(pattern, field, text, length));
-        text += length;
+        if (pattern->operation->fields[field].kind == FIELD_TEXT) {
+            TRY(add_texts(pattern, field, &text));
+            field = -1;
+        } else {
+            size_t length = strcspn(text, ",");
+            TRY(add_item(pattern, field, text, length));
+            text += length;
+        }
         if (!*text)
             return STATUS_OK;
     }
@@ -207,9 +271,9 @@ static status parse_sizes(const char *text, struct pattern *pattern)
 status pattern_parse(const char *text, struct pattern *pattern)
 {
     pattern_init(pattern, operations[0]);
-    const char *colon = strchr(text, ':');
-    if (!colon)
-        return strchr(text, '=') ? parse_fields(text, pattern) : parse_sizes(text, pattern);
+    const char *colon = text + strcspn(text, ":=");
+    if (*colon != ':')
+        return *colon ? parse_fields(text, pattern) : parse_sizes(text, pattern);
 
     char name[ITEM_SIZE];
     TRY(copy_item(text, (size_t)(colon - text), name));

@@ -4,7 +4,8 @@
  *   gemm:m=1..4096,n=4096,k=4096,dtype=bf16,f16,trans=nt,beta=1
  *   300x4096x4096       the first operation's sizes, in order
  *
- * A range stands for the largest of its sizes in each tuning bucket that it touches. */
+ * A range stands for the largest of its sizes in each tuning bucket that it touches. A text is
+ * quoted as autotune/quoting.h says, or bare up to the first comma outside brackets. */
 #ifndef HOST_PATTERN_H
 #define HOST_PATTERN_H
 
@@ -24,7 +25,8 @@ void pattern_init(struct pattern *pattern, const struct operation *operation);
 /* The field's index, or -1. Names and words match in any letter case. */
 int pattern_field(const struct operation *operation, const char *name);
 
-/* Gives a field the values in `text`: "bf16", "1,8,32", "1..4096". An error if it has some. */
+/* Gives a field the values in `text`: "bf16", "1,8,32", "1..4096". An error if it has some.
+ * A FIELD_TEXT takes all of `text` as it is, unless that opens with a quote. */
 status pattern_set(struct pattern *pattern, int field, const char *text);
 
 /* Either form above. */

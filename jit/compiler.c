@@ -101,10 +101,37 @@ static char *fetch(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, s
     return data;
 }
 
+/* The caller's text, as one more header. */
+struct own_header {
+    struct source source;
+    const char *label; /* NULL if there is none */
+};
+
+/* The log's first line that is like `label(3): error: ...`, or NULL. */
+static const char *find_error_in(const char *log, const char *label)
+{
+    size_t length = strlen(label);
+    for (const char *line = log; *line;) {
+        const char *end = strchrnul(line, '\n');
+        const char *error = strstr(line, "error");
+        const char *warning = strstr(line, "warning");
+        if (strncmp(line, label, length) == 0 && line[length] == '(' && error && error < end &&
+            !(warning && warning < error))
+            return line;
+        line = end + (*end != '\0');
+    }
+    return NULL;
+}
+
 static status collect(nvrtcProgram program, nvrtcResult outcome, const char *name,
-                      struct compilation *result)
+                      const char *label, struct compilation *result)
 {
     result->log = fetch(program, nvrtc.GetProgramLogSize, nvrtc.GetProgramLog, NULL);
+    const char *mistake =
+        outcome != NVRTC_SUCCESS && label && result->log ? find_error_in(result->log, label) : NULL;
+    if (mistake)
+        return FAIL(STATUS_MISTAKE, "NVRTC %d.%d could not compile the %s: %s", nvrtc.major,
+                    nvrtc.minor, label, mistake);
     if (outcome != NVRTC_SUCCESS)
         return FAIL(status_of(outcome), "NVRTC %d.%d could not compile %s (%s): %s", nvrtc.major,
                     nvrtc.minor, name, nvrtc.GetErrorString(outcome),
@@ -115,15 +142,19 @@ static status collect(nvrtcProgram program, nvrtcResult outcome, const char *nam
 }
 
 /* `options` has room for two more. */
-static status compile(const struct source *source, const char **options, int option_count,
-                      struct compilation *result)
+static status compile(const struct source *source, const struct own_header *own,
+                      const char **options, int option_count, struct compilation *result)
 {
-    const char *names[MOST_HEADERS];
-    const char *texts[MOST_HEADERS];
+    const char *names[MOST_HEADERS + 1];
+    const char *texts[MOST_HEADERS + 1];
     int headers = 0;
     for (; embedded_sources[headers].name && headers < MOST_HEADERS; headers++) {
         names[headers] = embedded_sources[headers].name;
         texts[headers] = embedded_sources[headers].text;
+    }
+    if (own->label) {
+        names[headers] = own->source.name;
+        texts[headers++] = own->source.text;
     }
 
     int version = 1000 * nvrtc.major + 10 * nvrtc.minor;
@@ -142,7 +173,7 @@ static status compile(const struct source *source, const char **options, int opt
         return FAIL(status_of(outcome), "nvrtcCreateProgram failed: %s",
                     nvrtc.GetErrorString(outcome));
     outcome = nvrtc.CompileProgram(program, option_count, options);
-    status collected = collect(program, outcome, source->name, result);
+    status collected = collect(program, outcome, source->name, own->label, result);
     nvrtc.DestroyProgram(&program);
     if (collected != STATUS_OK)
         compilation_free(result);
@@ -155,7 +186,7 @@ static status read_version(void)
     const struct source empty = {"version.cu", ""};
     const char *options[3] = {"--gpu-architecture=compute_75"};
     struct compilation probe;
-    if (compile(&empty, options, 1, &probe) != STATUS_OK)
+    if (compile(&empty, &(struct own_header){0}, options, 1, &probe) != STATUS_OK)
         return FAIL(STATUS_NO_COMPILER, "%s does not work: %s", loaded.path, failure_text());
 
     static const char marker[] = ", V";
@@ -256,11 +287,20 @@ status compiler_run(const struct recipe *recipe, struct compilation *result)
     int count = recipe_options(recipe, texts);
     for (int i = 0; i < count; i++)
         options[i] = texts[i];
+    struct own_header own = {0};
+    char *framed = NULL;
+    if (recipe->frame) {
+        framed = recipe_framed_text(recipe);
+        if (!framed)
+            return FAIL_MEMORY();
+        own = (struct own_header){{recipe->frame->header, framed}, recipe->frame->label};
+    }
 
     pthread_rwlock_rdlock(&compiling);
     status outcome = exiting ? FAIL(STATUS_NO_COMPILER, "the process is exiting")
-                             : compile(source, options, count, result);
+                             : compile(source, &own, options, count, result);
     pthread_rwlock_unlock(&compiling);
+    free(framed);
     if (outcome == STATUS_OK)
         counter_add(COUNTER_COMPILED);
     return outcome;

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { RECIPE_SOURCES = 32, SOURCE_NAME_SIZE = 128 };
+enum { RECIPE_SOURCES = 64, TEXT_PARTS = 3, SOURCE_NAME_SIZE = 128 };
 
 const struct source *source_find(const char *name)
 {
@@ -29,9 +29,30 @@ void recipe_define(struct recipe *recipe, const char *name, int value)
     recipe->defines[recipe->define_count++].value = value;
 }
 
+void recipe_define_text(struct recipe *recipe, const struct text_frame *frame, const char *text)
+{
+    recipe->frame = frame;
+    recipe->text = text;
+}
+
+char *recipe_framed_text(const struct recipe *recipe)
+{
+    /* What the closing reveals is put down to the text's last line. */
+    int last_line = 1;
+    for (const char *at = recipe->text; *at; at++)
+        last_line += at[0] == '\n' && at[1];
+    const struct text_frame *frame = recipe->frame;
+    char *framed = NULL;
+    int length = asprintf(&framed, "%s\n#line 1 \"%s\"\n%s\n#line %d\n%s\n", frame->opening,
+                          frame->label, recipe->text, last_line, frame->closing);
+    return length < 0 ? NULL : framed;
+}
+
 bool recipe_equal(const struct recipe *a, const struct recipe *b)
 {
-    if (a->define_count != b->define_count)
+    if (a->define_count != b->define_count || a->frame != b->frame)
+        return false;
+    if (a->frame && strcmp(a->text, b->text) != 0)
         return false;
     for (int i = 0; i < a->define_count; i++)
         if (a->defines[i].value != b->defines[i].value)
@@ -77,6 +98,11 @@ static int gather_sources(const char *file, const struct source *sources[RECIPE_
     return count;
 }
 
+static struct digest digest_of_text(const char *text)
+{
+    return digest_of(text, strlen(text));
+}
+
 struct digest recipe_digest(const struct recipe *recipe)
 {
     const struct source *sources[RECIPE_SOURCES];
@@ -84,10 +110,16 @@ struct digest recipe_digest(const struct recipe *recipe)
     int source_count = gather_sources(recipe->file, sources);
     int option_count = recipe_options(recipe, options);
 
-    struct digest parts[RECIPE_SOURCES + RECIPE_OPTIONS];
+    struct digest parts[RECIPE_SOURCES + RECIPE_OPTIONS + TEXT_PARTS];
+    size_t count = 0;
     for (int i = 0; i < source_count; i++)
-        parts[i] = digest_of(sources[i]->text, strlen(sources[i]->text));
+        parts[count++] = digest_of_text(sources[i]->text);
     for (int i = 0; i < option_count; i++)
-        parts[source_count + i] = digest_of(options[i], strlen(options[i]));
-    return digest_of(parts, (size_t)(source_count + option_count) * sizeof parts[0]);
+        parts[count++] = digest_of_text(options[i]);
+    if (recipe->frame) {
+        parts[count++] = digest_of_text(recipe->frame->opening);
+        parts[count++] = digest_of_text(recipe->text);
+        parts[count++] = digest_of_text(recipe->frame->closing);
+    }
+    return digest_of(parts, count * sizeof parts[0]);
 }

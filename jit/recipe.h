@@ -14,6 +14,13 @@ extern const struct source embedded_sources[];
 
 enum { RECIPE_DEFINES = 40, RECIPE_OPTIONS = RECIPE_DEFINES + 4, RECIPE_OPTION_SIZE = 40 };
 
+/* How a text of the caller's becomes a header. */
+struct text_frame {
+    const char *header; /* as #include lines spell it */
+    const char *label;  /* the file that the compiler's messages name: label(LINE) */
+    const char *opening, *closing;
+};
+
 struct recipe {
     const char *file;
     char arch[ARCH_NAME_SIZE];
@@ -22,16 +29,24 @@ struct recipe {
         const char *name; /* not copied */
         int value;
     } defines[RECIPE_DEFINES];
+    const struct text_frame *frame; /* NULL if there is no text */
+    const char *text;
 };
 
 struct recipe recipe_for(const char *file, const struct target *target);
 void recipe_define(struct recipe *recipe, const char *name, int value);
 bool recipe_equal(const struct recipe *a, const struct recipe *b);
 
+/* A recipe has at most one text. Neither it nor its frame is copied. */
+void recipe_define_text(struct recipe *recipe, const struct text_frame *frame, const char *text);
+
+/* The text in its frame, for the caller to free; NULL if out of memory. */
+char *recipe_framed_text(const struct recipe *recipe);
+
 /* Writes NVRTC's command line and returns its length. */
 int recipe_options(const struct recipe *recipe, char options[RECIPE_OPTIONS][RECIPE_OPTION_SIZE]);
 
-/* Covers the options, the file, and the files that it includes: no others. */
+/* Covers the options, the text, the file, and the files that it includes: no others. */
 struct digest recipe_digest(const struct recipe *recipe);
 
 /* NULL if there is no such file. */

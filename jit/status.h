@@ -2,7 +2,7 @@
 #ifndef JIT_STATUS_H
 #define JIT_STATUS_H
 
-/* The public jit_status has the same values. */
+/* The public jit_status has the same values, but for the last. */
 typedef enum {
     STATUS_OK,
     STATUS_INVALID,
@@ -13,6 +13,7 @@ typedef enum {
     STATUS_DRIVER,
     STATUS_NO_MEMORY,
     STATUS_NOT_CACHED,
+    STATUS_MISTAKE, /* in the caller's source code, so no other kernel would compile either */
 } status;
 
 enum { FAILURE_TEXT_SIZE = 1024 };

@@ -38,7 +38,8 @@ struct gemm {
     int64_t transposed;              /* that text sees D's transpose: the call was column-major */
 };
 
-/* What differs between calls of one problem. Leading dimensions are in elements. */
+/* What differs between calls of one problem. Leading dimensions and strides are in elements, and
+ * strides are 0 in a batch of one. C is read and D written; if C is not read, it is D. */
 struct gemm_operands {
     const void *a, *b;
     void *c;
@@ -50,8 +51,8 @@ struct gemm_operands {
     const void *device_alpha, *device_beta;
     struct gemm_matrix inputs[EPILOGUE_INPUTS];
     double scalars[EPILOGUE_SCALARS];
-    bool skips_own_epilogue; /* for a trial's check, whose reference cannot bound the caller's text
-                              */
+    /* For a trial's check, whose reference cannot bound the caller's text. */
+    bool skips_own_epilogue;
 };
 
 extern const struct operation gemm_operation;
@@ -107,6 +108,12 @@ static inline struct gemm_input gemm_input_of(const struct gemm *g, int index)
     int64_t type = (value - 1) / PER_MATRIX;
     return (struct gemm_input){(int)(value - type * PER_MATRIX),
                                type ? (enum gemm_dtype)(type - 1) : gemm_out_type(g)};
+}
+
+static inline void gemm_set_input(struct gemm *g, int index, struct gemm_input input)
+{
+    int64_t type = input.dtype == gemm_out_type(g) ? 0 : 1 + input.dtype;
+    g->inputs[index] = input.per + PER_MATRIX * type;
 }
 
 static inline int gemm_sms(const struct gemm *g, const struct target *target)
@@ -171,6 +178,14 @@ static inline int64_t gemm_alignment(uint64_t bits)
     return bits % 16 == 0 ? 16 : (int64_t)(bits & -bits);
 }
 
+/* The class once a pitch or a stride of so many bytes is walked. A tensor map cannot hold one of
+ * 2^40, which therefore gives a class that the TMA families decline. */
+static inline int64_t gemm_alignment_with_step(int64_t alignment, uint64_t step)
+{
+    enum { TMA_STEP_BITS = 40, WITHOUT_TMA = 8 };
+    return gemm_alignment((uint64_t)alignment | step | (step >> TMA_STEP_BITS ? WITHOUT_TMA : 0));
+}
+
 /* Whether that many rows of that pitch fit in any GPU's address space, which has at most 57 bits.
  * Sizes and offsets of such a matrix cannot overflow. */
 static inline bool gemm_addressable(int64_t rows, int64_t pitch, int element_bytes)
@@ -181,6 +196,11 @@ static inline bool gemm_addressable(int64_t rows, int64_t pitch, int element_byt
 /* Swaps the operands' roles in a column-major problem, and drops what cannot matter. */
 void gemm_make_row_major(struct gemm *gemm);
 
+/* The operation's settle hook, and two of its checks that a call shares. */
+status gemm_settle(struct problem *problem);
+status gemm_check_pairs(const struct gemm *gemm);
+status gemm_check_mix(const struct gemm *gemm, const char *name, enum gemm_dtype dtype);
+
 /* jit_gemm's arguments, as the caller gave them. */
 struct gemm_call {
     jit_layout layout;
@@ -190,9 +210,15 @@ struct gemm_call {
     struct gemm_operands operands;
 };
 
-/* Validates a call and makes it row-major. `needed` is false if it leaves C as it is. */
+/* Each validates a call and makes it row-major. `needed` is false if it leaves D as it is. */
 status gemm_canonical(const struct gemm_call *call, struct problem *problem,
                       struct gemm_operands *operands, bool *needed);
+status gemm_canonical_ex(const jit_gemm_args *args, struct problem *problem,
+                         struct gemm_operands *operands, bool *needed);
+
+/* If there is a caller's text, supplies it as the header "caller/epilogue": an expression that
+ * needs `acc` in scope, and has its type. */
+void gemm_attach_epilogue(const struct gemm *gemm, struct recipe *recipe);
 
 /* Adds the parameters of kernels_src/gemm/epilogue.cuh, DTYPE among them. */
 void gemm_define_epilogue(const struct gemm *gemm, struct recipe *recipe);

@@ -35,7 +35,7 @@ static int open_with_operands(void **state)
 static status call(int64_t size, CUstream stream)
 {
     struct problem problem = toy_problem(size);
-    return dispatch(&problem, &operands, stream);
+    return dispatch(&problem, &operands, &(struct call_options){.stream = stream});
 }
 
 static long tunings(void)

@@ -1,0 +1,82 @@
+#include "host/gemm/matrix.h"
+
+#include <inttypes.h>
+
+/* A matrix is lines of consecutive elements: rows, or columns. */
+struct lines {
+    const char *name;
+    int64_t count, length;
+};
+
+static struct lines lines_of(const struct matrix_argument *matrix)
+{
+    struct extent extent = matrix->extent;
+    return matrix->column_major ? (struct lines){"columns", extent.columns, extent.rows}
+                                : (struct lines){"rows", extent.rows, extent.columns};
+}
+
+static status check_reach(const struct matrix_argument *matrix, struct lines lines)
+{
+    const struct matrix_names *names = matrix->names;
+    const struct gemm_matrix *place = &matrix->place;
+    int bytes = matrix->element_bytes;
+    /* The pitch after the last line is never walked. */
+    if (!gemm_addressable(lines.count - 1, place->ld, bytes) ||
+        !gemm_addressable(1, lines.length, bytes))
+        return FAIL(STATUS_INVALID,
+                    "%s is too large to address: it has %" PRId64 " %s and %s is %lld",
+                    names->matrix, lines.count, lines.name, names->ld, place->ld);
+    if (matrix->batch > 1 && place->stride > 0 &&
+        (!gemm_addressable(matrix->batch - 1, place->stride, bytes) ||
+         !gemm_addressable(matrix->batch, lines.count * lines.length, bytes)))
+        return FAIL(STATUS_INVALID,
+                    "%s is too large to address: batch is %" PRId64 " and %s is %lld",
+                    names->matrix, matrix->batch, names->stride, place->stride);
+    return STATUS_OK;
+}
+
+status matrix_check(const struct matrix_argument *matrix, int64_t *alignment)
+{
+    const struct matrix_names *names = matrix->names;
+    const struct gemm_matrix *place = &matrix->place;
+    struct lines lines = lines_of(matrix);
+    if (place->ld < lines.length)
+        return FAIL(STATUS_INVALID, "%s is %lld but %s's %s hold %" PRId64 " elements", names->ld,
+                    place->ld, names->matrix, lines.name, lines.length);
+    if (place->stride < 0)
+        return FAIL(STATUS_INVALID, "%s is %lld, but cannot be negative", names->stride,
+                    place->stride);
+    if (!matrix->used)
+        return STATUS_OK;
+    if (!place->data)
+        return FAIL(STATUS_INVALID, "%s is NULL", names->data);
+    uintptr_t address = (uintptr_t)place->data;
+    uint64_t bytes = (uint64_t)matrix->element_bytes;
+    if (address & (bytes - 1))
+        return FAIL(STATUS_INVALID, "%s is %p, which is not aligned to its %d-byte elements",
+                    names->data, place->data, matrix->element_bytes);
+    TRY(check_reach(matrix, lines));
+
+    uint64_t pitch = (uint64_t)place->ld * bytes;
+    *alignment = gemm_alignment((uint64_t)*alignment | address | pitch);
+    if (lines.count > 1)
+        *alignment = gemm_alignment_with_step(*alignment, pitch);
+    if (matrix->batch > 1)
+        *alignment = gemm_alignment_with_step(*alignment, (uint64_t)place->stride * bytes);
+    return STATUS_OK;
+}
+
+status matrix_check_apart(const struct matrix_argument *matrix)
+{
+    if (!matrix->used || matrix->batch == 1)
+        return STATUS_OK;
+    /* The next matrix starts within this line. Its first line may run on into the one after. */
+    struct lines lines = lines_of(matrix);
+    int64_t line = matrix->place.stride / matrix->place.ld;
+    int64_t offset = matrix->place.stride % matrix->place.ld;
+    if ((line < lines.count && offset < lines.length) ||
+        (line + 1 < lines.count && matrix->place.ld - offset < lines.length))
+        return FAIL(STATUS_INVALID, "%s is %lld, so the batch's matrices of %s overlap",
+                    matrix->names->stride, matrix->place.stride, matrix->names->matrix);
+    return STATUS_OK;
+}

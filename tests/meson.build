@@ -28,8 +28,12 @@ programs = {
   'jit/store': support,
   'jit/workspace': toy,
   'tools/command': support,
+  'tools/report': [support, command_core],
   'tools/shape_file': [support, command_core],
 }
+if have_cublas
+  programs += {'tools/cublas_terms': [support, command_core]}
+endif
 paths = [
   '-DGEMM_CLIENT="@0@"'.format(gemm_client.full_path()),
   '-DGEMM_SUITE="@0@"'.format(meson.project_source_root() / 'tools/shapes/gemm.csv'),

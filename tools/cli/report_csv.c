@@ -1,5 +1,5 @@
-/* The columns are the keys of the JSON report's results. A summary is two more rows, with `mean`
- * and `worst` in place of a problem. */
+/* The columns are the keys of the JSON report's results. A summary is three more rows, with
+ * `mean`, `worst` and `summed` in place of a problem. */
 #include <csv.h>
 #include <math.h>
 #include <stdio.h>
@@ -9,7 +9,7 @@
 
 static void print_text(const char *text, char after)
 {
-    if (strpbrk(text, ",\""))
+    if (strpbrk(text, ",\"\r\n"))
         csv_fwrite(stdout, text, strlen(text));
     else
         fputs(text, stdout);
@@ -64,6 +64,8 @@ static void print_summary(const char *name, struct summary summary)
     print_cells(name, "mean", "", &cells);
     cells.ratio = summary.worst;
     print_cells(name, "worst", "", &cells);
+    cells.ratio = summary.summed;
+    print_cells(name, "summed", "", &cells);
 }
 
 static status print_summaries(const struct scores *scores)

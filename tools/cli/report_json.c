@@ -39,8 +39,9 @@ static json_t *score_json(const struct score *score)
 
 static json_t *summary_json(struct summary summary)
 {
-    return json_pack("{si so so}", "count", summary.count, "mean", output_number(summary.mean),
-                     "worst", output_number(summary.worst));
+    return json_pack("{si so so so}", "count", summary.count, "mean", output_number(summary.mean),
+                     "worst", output_number(summary.worst), "summed",
+                     output_number(summary.summed));
 }
 
 static status print_all(const struct scores *scores)

@@ -76,6 +76,7 @@ static void print_summary(const char *name, int width, struct summary summary)
     printf("%-*s  %*d", width, name, RATIO_WIDTH, summary.count);
     print_fixed(summary.mean, RATIO_WIDTH, 3);
     print_fixed(summary.worst, RATIO_WIDTH, 3);
+    print_fixed(summary.summed, RATIO_WIDTH, 3);
     putchar('\n');
 }
 
@@ -85,8 +86,8 @@ static status print_summaries(const struct scores *scores)
     if (all.count == 0)
         return STATUS_OK;
     int width = widths_of(scores).group;
-    printf("\n%-*s  %*s  %*s  %*s\n", width, "group", RATIO_WIDTH, "shapes", RATIO_WIDTH, "mean",
-           RATIO_WIDTH, "worst");
+    printf("\n%-*s  %*s  %*s  %*s  %*s\n", width, "group", RATIO_WIDTH, "shapes", RATIO_WIDTH,
+           "mean", RATIO_WIDTH, "worst", RATIO_WIDTH, "summed");
     for (int i = 0; i < scores->count; i++) {
         const char *group = scores->items[i].job.group;
         if (group[0] && scores_opens_group(scores, i))

@@ -34,8 +34,10 @@ bool scores_opens_group(const struct scores *scores, int index)
 
 struct summary scores_summary(const struct scores *scores, const char *group)
 {
-    struct summary summary = {.mean = NAN, .worst = NAN};
+    struct summary summary = {.mean = NAN, .worst = NAN, .summed = NAN};
     double logarithms = 0;
+    double our_us = 0;
+    double peer_us = 0;
     for (int i = 0; i < scores->count; i++) {
         const struct score *score = &scores->items[i];
         if (!isfinite(score->ratio) || (group && strcmp(score->job.group, group) != 0))
@@ -43,8 +45,12 @@ struct summary scores_summary(const struct scores *scores, const char *group)
         summary.count++;
         summary.worst = fmin(summary.worst, score->ratio);
         logarithms += log(score->ratio);
+        our_us += score->us;
+        peer_us += score->ratio * score->us;
     }
-    if (summary.count > 0)
+    if (summary.count > 0) {
         summary.mean = exp(logarithms / summary.count);
+        summary.summed = peer_us / our_us;
+    }
     return summary;
 }

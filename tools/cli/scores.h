@@ -33,9 +33,11 @@ struct scores {
     int count;
 };
 
+/* Of the scores that have a ratio. With none, the figures are NaN. */
 struct summary {
     int count;          /* of the ratios in it */
-    double mean, worst; /* the mean is geometric; both are NaN with no ratio */
+    double mean, worst; /* the mean is geometric */
+    double summed;      /* the peer's total time over ours */
 };
 
 /* Nothing measured yet. */

@@ -1,0 +1,93 @@
+/* bench's reports and chart, from scores that are made up: no peer runs without a GPU. */
+#include <jansson.h>
+#include <unistd.h>
+
+#include "tests/support/check.h"
+#include "tests/support/problems.h"
+#include "tests/support/scratch.h"
+#include "tools/cli/chart.h"
+#include "tools/cli/report.h"
+
+static const struct target gpu = {.gpu = "Some GPU"};
+
+/* NaN for a problem that every peer declined. */
+static struct score score_of(const char *problem, double us, double peer_us)
+{
+    struct score score = score_blank(&(struct job){.problem = problem_from(problem), .group = "g"});
+    score.check = CHECK_OK;
+    score.us = us;
+    score.peer_us[0] = peer_us;
+    score.ratio = peer_us / us;
+    return score;
+}
+
+/* The text lasts until the next call. */
+static const char *contents(struct path path)
+{
+    static char *text;
+    free(text);
+    text = file_read(path.text, NULL);
+    return text;
+}
+
+static const char *printed(const struct report *report, const struct scores *scores)
+{
+    struct path path = scratch_path("report");
+    FILE *file = fopen(path.text, "we");
+    assert_present(file);
+    fflush(stdout);
+    int saved = dup(STDOUT_FILENO);
+    dup2(fileno(file), STDOUT_FILENO);
+    if (report->begin)
+        report->begin(scores);
+    for (int i = 0; report->row && i < scores->count; i++)
+        report->row(scores, i);
+    status outcome = report->end(scores);
+    fflush(stdout);
+    dup2(saved, STDOUT_FILENO);
+    close(saved);
+    fclose(file);
+    assert_ok(outcome);
+    return contents(path);
+}
+
+static const char *drawn(const struct scores *scores)
+{
+    assert_ok(chart_save(scores, scratch_path("chart.svg").text));
+    return contents(scratch_path("chart.svg"));
+}
+
+TEST(summaries_sum_the_times_and_leave_out_a_problem_with_no_peer)
+{
+    struct score items[] = {score_of("1x1x1", 1, 8), score_of("2x2x2", 777, NAN),
+                            score_of("3x3x3", 24, 12)};
+    struct scores scores = {.target = &gpu, .items = items, .count = COUNT_OF(items)};
+
+    const char *text = printed(&report_table, &scores);
+    assert_contains(text, "777.00            -            -       -");
+    assert_contains(text,
+                    "shapes    mean   worst  summed\ng             2   2.000   0.500   0.800\n");
+
+    text = printed(&report_csv, &scores);
+    assert_contains(text, ",777,,,,");
+    assert_contains(text, "\ng,mean,,,,2,,,,,\ng,worst,,,,0.5,,,,,\ng,summed,,,,0.8,,,,,\n");
+
+    json_t *all = json_loads(printed(&report_json, &scores), 0, NULL);
+    int count = 0;
+    double summed = 0;
+    assert_int_equal(
+        json_unpack(all, "{s{s{si sF}}}", "groups", "g", "count", &count, "summed", &summed), 0);
+    assert_int_equal(count, 2);
+    assert_near(summed, 0.8, 1e-6);
+    json_decref(all);
+
+    assert_lacks(drawn(&scores), "m=2,");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(summaries_sum_the_times_and_leave_out_a_problem_with_no_peer),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -36,9 +36,9 @@ if have_cublas
 endif
 paths = [
   '-DGEMM_CLIENT="@0@"'.format(gemm_client.full_path()),
-  '-DGEMM_SUITE="@0@"'.format(meson.project_source_root() / 'tools/shapes/gemm.csv'),
   '-DJITGEMM_COMMAND="@0@"'.format(jitgemm_command.full_path()),
   '-DLIBJITGEMM="@0@"'.format(libjitgemm.full_path()),
+  '-DSHAPE_FOLDER="@0@"'.format(meson.project_source_root() / 'tools/shapes'),
 ]
 foreach name, needs : programs
   program = executable('test_' + name.underscorify(), name.replace('/', '/test_') + '.c',

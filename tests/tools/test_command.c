@@ -77,6 +77,7 @@ TEST(bad_input_fails_with_its_cause)
     assert_fails(WITHOUT_GPU("info", "--arch", "sm_90"), "--arch");
     assert_fails(WITHOUT_GPU("warmup", "64x64"), "MxNxK");
     assert_fails(WITHOUT_GPU("warmup", "absent.csv"), "absent.csv");
+    assert_fails(WITHOUT_GPU("warmup", "m=9,n=9,k=9,epilogue=acc/2,bais=row"), "no field 'bais'");
     assert_fails(WITHOUT_GPU("warmup", SMALL, "--dtype", "int8"), "'int8'");
     assert_fails(WITHOUT_GPU("warmup", SMALL, "--tune", "hard"), "'hard'");
     assert_fails(WITHOUT_GPU("warmup", SMALL, "--arch", "sm_50"), "'sm_50'");

@@ -7,6 +7,7 @@
 #include "tests/support/scratch.h"
 #include "tools/cli/chart.h"
 #include "tools/cli/report.h"
+#include "tools/cli/sheet.h"
 
 static const struct target gpu = {.gpu = "Some GPU"};
 
@@ -84,10 +85,37 @@ TEST(summaries_sum_the_times_and_leave_out_a_problem_with_no_peer)
     assert_lacks(drawn(&scores), "m=2,");
 }
 
+TEST(an_epilogue_stays_text_in_every_format)
+{
+    struct score item =
+        score_of("m=1,n=1,k=1,epilogue='min(acc, 1) /* \"</title>\" & \xff\n */'", 1, 2);
+    struct scores scores = {.target = &gpu, .items = &item, .count = 1};
+    struct problem_text label = problem_format(&item.job.problem);
+    assert_contains(printed(&report_table, &scores), label.text);
+    assert_contains(drawn(&scores), "\\\"&#60;/title&#62;\\\" &#38; \\xff\\n */\": 2.000</title>");
+
+    json_t *all = json_loads(printed(&report_json, &scores), 0, NULL);
+    const char *problem = NULL;
+    assert_int_equal(json_unpack(all, "{s[{ss}]}", "results", "problem", &problem), 0);
+    struct problem read_back = problem_from(problem);
+    assert_true(problem_equal(&read_back, &item.job.problem));
+    json_decref(all);
+
+    struct sheet sheet = {.next = printed(&report_csv, &scores), .delimiter = ','};
+    struct row row = {0};
+    assert_ok(sheet_read(&sheet, &row));
+    int columns = row.count;
+    assert_ok(sheet_read(&sheet, &row));
+    assert_int_equal(row.count, columns);
+    assert_string_equal(row.cells[1], label.text);
+    row_free(&row);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(summaries_sum_the_times_and_leave_out_a_problem_with_no_peer),
+        scratch_test(an_epilogue_stays_text_in_every_format),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

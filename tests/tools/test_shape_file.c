@@ -103,15 +103,48 @@ TEST(a_workbook_a_folder_and_a_missing_file_are_refused)
                    "No such file");
 }
 
-TEST(the_benchmark_suite_gives_a_problem_for_each_row)
+TEST(a_row_can_describe_a_batch_and_an_epilogue)
 {
-    char *text = file_read(GEMM_SUITE, NULL);
-    int lines = 0;
-    for (const char *at = text; (at = strchr(at, '\n')); at++)
-        lines++;
-    free(text);
-    assert_ok(read_path((struct path){GEMM_SUITE}, (struct options){0}));
-    assert_int_equal(job_count, lines - 1);
+    assert_ok(read_file("m,n,k,Batch,broadcast,out,bias,activation\n8,8,8,4.0,b,f32,column,relu\n",
+                        (struct options){0}));
+    assert_contains(listing, "batch=4,broadcast=b,out=f32,activation=relu,bias=column\n");
+    assert_ok(read_file("m,n,k\n8,8,8\n", (struct options){.dtype = "tf32x3"}));
+    assert_contains(listing, "dtype=tf32x3");
+}
+
+TEST(an_epilogue_cell_is_text_and_never_a_number_or_a_list)
+{
+    static const char *const cells[][2] = {
+        {"\"min(acc, 6.0f)\"", "\"min(acc, 6.0f)\""},
+        {"1.000 * acc", "\"1.000 * acc\""},
+        {"2.0", "\"2.0\""},
+        {"\"row < col /* \"\"upper\"\" */\"", "\"row < col /* \\\"upper\\\" */\""},
+        {"\"acc // twice\r\n* 2\"", "\"acc // twice\\n* 2\""},
+    };
+    for (int i = 0; i < COUNT_OF(cells); i++) {
+        char file[128];
+        snprintf(file, sizeof file, "m,epilogue,n,k\n8,%s,8,8\n", cells[i][0]);
+        assert_ok(read_file(file, (struct options){0}));
+        assert_int_equal(job_count, 1);
+        assert_contains(listing, cells[i][1]);
+    }
+}
+
+TEST(each_benchmark_suite_gives_a_problem_for_each_row)
+{
+    static const struct path suites[] = {{SHAPE_FOLDER "/gemm.csv"},
+                                         {SHAPE_FOLDER "/fused.csv"},
+                                         {SHAPE_FOLDER "/lu.csv"},
+                                         {SHAPE_FOLDER "/models.csv"}};
+    for (int i = 0; i < COUNT_OF(suites); i++) {
+        char *text = file_read(suites[i].text, NULL);
+        int lines = 0;
+        for (const char *at = text; (at = strchr(at, '\n')); at++)
+            lines++;
+        free(text);
+        assert_ok(read_path(suites[i], (struct options){0}));
+        assert_int_equal(job_count, lines - 1);
+    }
 }
 
 int main(void)
@@ -122,7 +155,9 @@ int main(void)
         scratch_test(a_group_keeps_its_rows_and_an_unknown_one_is_refused),
         scratch_test(a_bad_file_is_refused_with_its_line_and_the_cause),
         scratch_test(a_workbook_a_folder_and_a_missing_file_are_refused),
-        scratch_test(the_benchmark_suite_gives_a_problem_for_each_row),
+        scratch_test(a_row_can_describe_a_batch_and_an_epilogue),
+        scratch_test(an_epilogue_cell_is_text_and_never_a_number_or_a_list),
+        scratch_test(each_benchmark_suite_gives_a_problem_for_each_row),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

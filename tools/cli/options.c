@@ -26,8 +26,9 @@ static const struct argp_option all_flags[] = {
 
 static const char problem_help[] =
     "A PROBLEM is MxNxK (row-major C is M x N), or fields with lists and ranges: "
-    "gemm:m=1..4096,n=4096,k=4096,dtype=bf16,f16,trans=nt,beta=1. A FILE is CSV with the same "
-    "names as columns.";
+    "gemm:m=1..4096,n=4096,k=4096,dtype=bf16,f16,trans=nt,beta=1. Further fields describe "
+    "a batch or an epilogue: batch=8,out=f32,bias=column,activation=gelu,epilogue=acc*s0. A FILE "
+    "is CSV with the same names as columns.";
 
 struct parsing {
     const struct verb *verb;

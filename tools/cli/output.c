@@ -12,12 +12,12 @@ enum { JSON_DIGITS = 6 };
 
 void output_note(const char *format, ...)
 {
-    char text[2 * FAILURE_TEXT_SIZE];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    fputs("jitgemm: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
     va_end(arguments);
-    fprintf(stderr, "jitgemm: %s\n", text);
 }
 
 status output_flush(void)

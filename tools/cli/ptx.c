@@ -26,8 +26,8 @@ static status choose(const struct planning *planning, const struct problem *prob
     TRY(variant_parse(problem->operation, planning->variant, &kernel->variant));
     const char *objection = variant_objection(&kernel->variant, problem, target);
     if (objection)
-        return FAIL(STATUS_UNSUPPORTED, "%s cannot serve %s on %s: %s", planning->variant,
-                    problem_format(problem).text, target->arch, objection);
+        return FAIL(STATUS_UNSUPPORTED, "%s cannot serve this problem on %s: %s", planning->variant,
+                    target->arch, objection);
     kernel->origin = planning_forced;
     struct recipe recipe = variant_recipe(&kernel->variant, problem, target);
     return build_one(&recipe, &kernel->binary);

@@ -8,6 +8,9 @@
 
 enum { TIME_WIDTH = 11, RATIO_WIDTH = 6, ERROR_WIDTH = 10, SECONDS_WIDTH = 6 };
 
+/* A longer problem, such as one with a long epilogue, pushes only its own row aside. */
+enum { WIDEST_PROBLEM = 120 };
+
 static const char overall[] = "overall";
 
 struct widths {
@@ -16,12 +19,13 @@ struct widths {
 
 static struct widths widths_of(const struct scores *scores)
 {
-    struct widths widths = {.group = (int)strlen(overall)};
+    struct widths widths = {.group = (int)strlen(overall), .problem = (int)strlen("problem")};
     for (int i = 0; i < scores->count; i++) {
         const struct job *job = &scores->items[i].job;
         widths.group = (int)max64(widths.group, (int)strlen(job->group));
-        widths.problem =
-            (int)max64(widths.problem, (int)strlen(problem_format(&job->problem).text));
+        int length = (int)strlen(problem_format(&job->problem).text);
+        if (length <= WIDEST_PROBLEM)
+            widths.problem = (int)max64(widths.problem, length);
     }
     return widths;
 }

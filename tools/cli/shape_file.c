@@ -171,7 +171,7 @@ static status read_shape(struct reader *reader)
             return FAIL(STATUS_INVALID, "the row has no %s", field->name);
         if (!cell)
             continue;
-        if (field->kind != FIELD_WORD)
+        if (field->kind != FIELD_WORD && field->kind != FIELD_TEXT)
             TRY(tidy_number(field, cell));
         TRY(pattern_set(&pattern, i, cell));
     }

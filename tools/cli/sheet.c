@@ -82,9 +82,13 @@ status sheet_read(struct sheet *sheet, struct row *row)
         return FAIL_MEMORY();
     csv_set_delim(&parser, (unsigned char)sheet->delimiter);
     struct filling filling = {.row = row};
-    while (*sheet->next && !filling.ended &&
-           csv_parse(&parser, sheet->next, 1, add_cell, end_row, &filling) == 1)
+    while (*sheet->next && !filling.ended) {
+        /* A cell of several lines is the same text whichever way the file ends them. */
+        const char *byte = *sheet->next == '\r' ? "\n" : sheet->next;
+        if (csv_parse(&parser, byte, 1, add_cell, end_row, &filling) != 1)
+            break;
         advance(sheet);
+    }
     if (!filling.ended && csv_error(&parser) == CSV_SUCCESS)
         csv_fini(&parser, add_cell, end_row, &filling);
     int error = csv_error(&parser);

@@ -62,11 +62,19 @@ static status add_pattern(struct pattern *pattern, const char *group, void *user
     return pattern_expand(pattern, add_problem, reading);
 }
 
-/* Only chooses which message a bad argument gets. */
+/* Only chooses which message a bad argument gets. A slash after an = may be an epilogue's. */
 static bool resembles_problem(const char *argument)
 {
-    return !strchr(argument, '/') && !strcasestr(argument, ".csv") &&
+    return argument[strcspn(argument, "/=")] != '/' && !strcasestr(argument, ".csv") &&
            (isdigit((unsigned char)argument[0]) || strpbrk(argument, ":="));
+}
+
+/* A long argument is cut short, to leave room for the cause. */
+static status blame(const char *argument, status outcome)
+{
+    enum { SHOWN = 200 };
+    return FAIL(outcome, "%.*s%s: %s", SHOWN, argument, strlen(argument) > SHOWN ? "..." : "",
+                failure_text());
 }
 
 static status read_argument(const char *argument, struct reading *reading)
@@ -74,11 +82,11 @@ static status read_argument(const char *argument, struct reading *reading)
     struct pattern pattern;
     if (pattern_parse(argument, &pattern) == STATUS_OK) {
         status added = add_pattern(&pattern, "", reading);
-        return added == STATUS_OK ? added : FAIL(added, "%s: %s", argument, failure_text());
+        return added == STATUS_OK ? added : blame(argument, added);
     }
     FILE *file = fopen(argument, "re");
     if (!file && resembles_problem(argument))
-        return FAIL(STATUS_INVALID, "%s: %s", argument, failure_text());
+        return blame(argument, STATUS_INVALID);
     if (!file)
         return FAIL(STATUS_INVALID,
                     "'%s' is neither a problem, such as 4096x4096x4096, nor a readable file: %s",

@@ -38,8 +38,8 @@ static status capture_lane(struct trial *trial, const struct race_rules *rules,
     TRY(CU(StreamBeginCapture, trial->stream, CU_STREAM_CAPTURE_MODE_RELAXED));
     status outcome = STATUS_OK;
     for (int call = 0; call < lane->calls && outcome == STATUS_OK; call++) {
-        outcome = contender->launch(contender->self, trial_operands(trial, trial->next_set),
-                                    trial->stream);
+        const void *operands = trial_operands(trial, trial->first_timed + trial->next_set);
+        outcome = contender->launch(contender->self, operands, trial->stream);
         trial->next_set = (trial->next_set + 1) % trial->set_count;
         if (outcome == STATUS_OK && rules->calls_between_gaps &&
             (call + 1) % rules->calls_between_gaps == 0)

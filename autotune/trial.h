@@ -28,7 +28,10 @@ struct trial {
     /* Set by the operation's trial_open. Both are freed with the trial. */
     int set_count;
     size_t operand_size;
-    void *operands; /* set_count of the operation's operand structs */
+    void *operands; /* first_timed + set_count of the operation's operand structs */
+    /* Checks use the first struct. If that must differ from a timed call's, this is 1, and the last
+     * struct shares its memory. */
+    int first_timed;
     void *state;
 
     int next_set; /* where the next timed graph starts its rotation */

@@ -15,6 +15,7 @@ host_sources = files(
   'gemm/split.c',
   'gemm/tiny.c',
   'gemm/trial.c',
+  'gemm/trial_sets.c',
   'library.c',
   'operations.c',
   'pattern.c',

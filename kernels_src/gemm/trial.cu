@@ -1,24 +1,63 @@
 // Makes and judges the data on which GEMM kernels are checked and timed. The reference is fp64, and
-// shares no product or indexing code with any family.
+// shares no product, indexing, conversion or epilogue code with any family.
 //
-// Parameter: DTYPE.
-#include "device/element.cuh"
+// It has no parameters: types are arguments, so that one compile serves every problem.
+#include "device/integers.cuh"
 #include "gemm/trial.h"
 
-#ifdef PTX_TYPE
-using Precise = float;
-#else
-using Precise = double;
-#endif
-
-struct __align__(2 * sizeof(Precise)) Reference
-{
-    Precise value, bound;
-};
-static_assert(sizeof(Reference) == REFERENCE_BYTES(sizeof(Element)));
+// An element of any type.
+using Bits = u64;
 
 constexpr int PATCH = REFERENCE_TILE / TRIAL_SIDE;
 constexpr int DEPTH = 16;
+
+// An f16's magnitude, shifted into a float's place, is too small by this factor.
+constexpr int F16_SHIFT = 13;
+constexpr float F16_SCALE = 0x1p112f;
+constexpr u32 F16_SIGN = 0x8000;
+constexpr u32 F16_EXPONENT = 0x7c00;
+
+constexpr int bytes_of(int type)
+{
+    return type == TRIAL_F64 ? 8 : type == TRIAL_F32 ? 4 : 2;
+}
+
+inline Bits load(const void *data, i64 index, int type)
+{
+    if (type == TRIAL_F64)
+        return static_cast<const u64 *>(data)[index];
+    if (type == TRIAL_F32)
+        return static_cast<const u32 *>(data)[index];
+    return static_cast<const u16 *>(data)[index];
+}
+
+inline void store(void *data, i64 index, int type, Bits bits)
+{
+    if (type == TRIAL_F64)
+        static_cast<u64 *>(data)[index] = bits;
+    else if (type == TRIAL_F32)
+        static_cast<u32 *>(data)[index] = u32(bits);
+    else
+        static_cast<u16 *>(data)[index] = u16(bits);
+}
+
+union Double {
+    Bits bits;
+    double value;
+};
+
+// An infinite f16 comes out as NaN, which is as wrong.
+inline double value_of(Bits bits, int type)
+{
+    u32 word = u32(bits);
+    if (type == TRIAL_F64)
+        return Double{bits}.value;
+    if (type != TRIAL_F16)
+        return __uint_as_float(type == TRIAL_BF16 ? word << 16 : word);
+    if ((word & F16_EXPONENT) == F16_EXPONENT)
+        return __uint_as_float(~0u);
+    return F16_SCALE * __uint_as_float((word & F16_SIGN) << 16 | (word & ~F16_SIGN) << F16_SHIFT);
+}
 
 // The finaliser of SplitMix64.
 inline u64 scramble(u64 x)
@@ -30,93 +69,197 @@ inline u64 scramble(u64 x)
 }
 
 // Box and Muller's method, with the low bits of a double filled in too.
-inline Element random_normal(i64 index)
+inline Bits random_normal(i64 seed, int type)
 {
     constexpr float two_pi = 6.2831853f;
-    u64 bits = scramble(index);
+    constexpr int extra_bits = 52 - 23;
+    u64 bits = scramble(seed);
     float radius = sqrtf(fabsf(2 * __logf(float((bits >> 40) + 1) * 0x1p-24f)));
-    Real value = radius * __cosf(two_pi * float(bits & 0xffffff) * 0x1p-24f);
-    return narrow(value * (1 + Real(u32(bits >> 8)) * Real(0x1p-52)));
+    float value = radius * __cosf(two_pi * float(bits & 0xffffff) * 0x1p-24f);
+    u32 word = __float_as_uint(value);
+    if (type == TRIAL_F64) {
+        Double wide;
+        wide.value = value;
+        return value == 0 ? 0 : wide.bits | (bits >> 16 & ((1 << extra_bits) - 1));
+    }
+    if (type != TRIAL_F16)
+        return type == TRIAL_BF16 ? word >> 16 : word;
+    return (word >> 16 & F16_SIGN) | __float_as_uint(fabsf(value) * (1 / F16_SCALE)) >> F16_SHIFT;
 }
 
-inline bool is_output(Reference reference)
+// What an element holds before any call, unless it is poisoned.
+inline Bits initial(const trial_span &span, i64 index)
 {
-    return reference.bound >= 0;
+    return random_normal(span.offset + index * bytes_of(span.type), span.type);
 }
 
-// What an element of the span holds before a call, unless it is poisoned.
-inline Element initial(i64 index)
+struct Reference {
+    double value, bound;
+
+    bool is_output() const
+    {
+        return bound >= 0;
+    }
+};
+static_assert(sizeof(Reference) == REFERENCE_BYTES(4) && sizeof(float2) == REFERENCE_BYTES(2));
+
+inline Reference load_reference(const trial_arguments &arguments, i64 index)
 {
-    return random_normal(~index);
+    if (bytes_of(arguments.span.type) > 2)
+        return static_cast<const Reference *>(arguments.references)[index];
+    float2 pair = static_cast<const float2 *>(arguments.references)[index];
+    return {pair.x, pair.y};
+}
+
+inline void store_reference(const trial_arguments &arguments, i64 index, Reference reference)
+{
+    if (bytes_of(arguments.span.type) > 2)
+        static_cast<Reference *>(arguments.references)[index] = reference;
+    else
+        static_cast<float2 *>(arguments.references)[index] = {float(reference.value),
+                                                              float(reference.bound)};
 }
 
 template <class Visit>
 inline void for_each_index(i64 count, Visit visit)
 {
+#pragma unroll 1
     for (i64 i = i64(blockIdx.x) * TRIAL_THREADS + threadIdx.x; i < count;
          i += i64(gridDim.x) * TRIAL_THREADS)
         visit(i);
 }
 
-extern "C" __global__ void fill(const trial_arguments arguments)
+extern "C" __global__ void fill(const trial_fill arguments)
 {
-    for_each_index(arguments.pool_count,
-                   [&](i64 i) { static_cast<Element *>(arguments.pool)[i] = random_normal(i); });
+    for_each_index(arguments.span.count * arguments.set_count, [&](i64 i) {
+        trial_span span = arguments.span;
+        span.offset += i / span.count * arguments.set_bytes;
+        store(span.pool + span.offset, i % span.count, span.type, initial(span, i % span.count));
+    });
 }
 
 extern "C" __global__ void reset(const trial_arguments arguments)
 {
-    const Element poison = narrow(__int_as_float(-1));
-    for_each_index(arguments.span_count, [&](i64 i) {
-        bool poisoned =
-            arguments.beta == 0 && is_output(static_cast<Reference *>(arguments.references)[i]);
-        static_cast<Element *>(arguments.span)[i] = poisoned ? poison : initial(i);
+    constexpr Bits nan = ~0ull; // of every type
+    const trial_span &span = arguments.span;
+    for_each_index(span.count, [&](i64 i) {
+        bool poisoned = arguments.poisons && load_reference(arguments, i).is_output();
+        store(span.pool + span.offset, i, span.type, poisoned ? nan : initial(span, i));
     });
+}
+
+struct Place {
+    i64 batch, row, column;
+};
+
+inline i64 index_of(const trial_matrix &matrix, Place place)
+{
+    return place.batch * matrix.batch_stride + place.row * matrix.row_stride +
+           place.column * matrix.column_stride;
+}
+
+inline double element(const trial_matrix &matrix, Place place)
+{
+    return matrix.data
+               ? value_of(load(matrix.data, index_of(matrix, place), matrix.type), matrix.type)
+               : 0;
+}
+
+// A product's element, and that of (|A| |B|).
+struct Sum {
+    double value, magnitude;
+};
+
+inline Reference scale(const trial_arguments &arguments, Sum sum, Place place)
+{
+    double old = arguments.beta * element(arguments.c, place);
+    double bias = element(arguments.bias, place);
+    return {arguments.alpha * sum.value + old + bias,
+            arguments.bounds.summation *
+                (fabs(arguments.alpha) * sum.magnitude + fabs(old) + fabs(bias))};
+}
+
+// Each activation is x times a share of it.
+inline double share(int activation, double x)
+{
+    constexpr double root_2 = 1.4142135623730951;
+    constexpr double root_2_over_pi = 0.7978845608028654;
+    constexpr double cubic = 0.044715;
+    if (activation == TRIAL_RELU)
+        return x > 0;
+    if (activation == TRIAL_GELU)
+        return (1 + erf(x * (root_2 / 2))) / 2;
+    // (1 + tanh(u)) / 2 is the logistic function of 2u.
+    double argument = activation == TRIAL_SILU ? x : 2 * root_2_over_pi * (x + cubic * x * x * x);
+    return 1 / (1 + exp(-argument));
+}
+
+inline Reference activate(const trial_arguments &arguments, Reference x)
+{
+    constexpr double steepest = 1.13; // GELU's slope at the root of 2
+    if (arguments.activation == TRIAL_IDENTITY)
+        return x;
+    return {x.value * share(arguments.activation, x.value),
+            steepest * x.bound + arguments.bounds.activation * fabs(x.value)};
+}
+
+// `sums` starts at the place, and has its neighbour next.
+inline void finish(const trial_arguments &arguments, const Sum *sums, Place place)
+{
+    const trial_bounds &bounds = arguments.bounds;
+    Reference y = activate(arguments, scale(arguments, sums[0], place));
+    if (arguments.gated) {
+        Reference gate = scale(arguments, sums[1], {place.batch, place.row, place.column + 1});
+        y.bound = y.bound * (fabs(gate.value) + gate.bound) + fabs(y.value) * gate.bound;
+        y.value *= gate.value;
+        y.bound += bounds.operation * fabs(y.value);
+        place.column /= 2;
+    }
+    if (arguments.residual.data) {
+        y.value += element(arguments.residual, place);
+        y.bound += bounds.operation * fabs(y.value);
+    }
+    y.bound += bounds.rounding * (fabs(y.value) + y.bound) + bounds.underflow;
+
+    const trial_span &span = arguments.span;
+    i64 lead_bytes = static_cast<const char *>(arguments.d.data) - (span.pool + span.offset);
+    store_reference(arguments, lead_bytes / bytes_of(span.type) + index_of(arguments.d, place), y);
 }
 
 using Panel = double[DEPTH][REFERENCE_TILE + 1];
 
-inline void load_panel(Panel &panel, const trial_matrix &matrix, i64 first, i64 extent, i64 first_k,
-                       i64 k)
+inline void load_panel(Panel &panel, const trial_matrix &matrix, Place first, i64 rows, i64 k)
 {
-    for (int i = int(threadIdx.x); i < DEPTH * REFERENCE_TILE; i += TRIAL_THREADS) {
-        int depth = matrix.k_stride == 1 ? i % DEPTH : i / REFERENCE_TILE;
-        int at = matrix.k_stride == 1 ? i / DEPTH : i % REFERENCE_TILE;
-        i64 index = (first + at) * matrix.extent_stride + (first_k + depth) * matrix.k_stride;
-        bool inside = first + at < extent && first_k + depth < k;
-        panel[depth][at] = inside ? widen(static_cast<const Element *>(matrix.data)[index]) : 0;
+#pragma unroll
+    for (int pass = 0; pass < DEPTH * REFERENCE_TILE / TRIAL_THREADS; pass++) {
+        int i = pass * TRIAL_THREADS + int(threadIdx.x);
+        int depth = matrix.column_stride == 1 ? i % DEPTH : i / REFERENCE_TILE;
+        int at = matrix.column_stride == 1 ? i / DEPTH : i % REFERENCE_TILE;
+        Place place = {first.batch, first.row + at, first.column + depth};
+        panel[depth][at] = place.row < rows && place.column < k ? element(matrix, place) : 0;
     }
 }
 
-inline void store_reference(const trial_arguments &arguments, i64 row, i64 column, double sum,
-                            double magnitude)
+// Where a thread's sums lie in the tile. Its columns come in pairs, for gating.
+inline int row_of(int i)
 {
-    if (row >= arguments.m || column >= arguments.n)
-        return;
-    i64 index = arguments.c_offset + row * arguments.ldc + column;
-    double old = arguments.beta * widen(initial(index));
-    double value = arguments.alpha * sum + old;
-    double bound = arguments.rounding * fabs(value) + arguments.underflow +
-                   arguments.summation * (fabs(arguments.alpha) * magnitude + fabs(old));
-    static_cast<Reference *>(arguments.references)[index] = {Precise(value), Precise(bound)};
+    return int(threadIdx.x) / TRIAL_SIDE + i / PATCH * TRIAL_SIDE;
 }
 
-// One block for each tile.
-extern "C" __global__ void __launch_bounds__(TRIAL_THREADS) refer(const trial_arguments arguments)
+inline int column_of(int i)
+{
+    return 2 * (int(threadIdx.x) % TRIAL_SIDE + i % PATCH / 2 * TRIAL_SIDE) + i % 2;
+}
+
+inline void multiply(const trial_arguments &arguments, Place corner, Sum (&sums)[PATCH * PATCH])
 {
     __shared__ Panel a;
     __shared__ Panel b;
-    i64 tiles_n = ceil_div<i64>(arguments.n, REFERENCE_TILE);
-    i64 first_row = blockIdx.x / tiles_n * REFERENCE_TILE;
-    i64 first_column = blockIdx.x % tiles_n * REFERENCE_TILE;
-    int y = int(threadIdx.x) / TRIAL_SIDE;
-    int x = int(threadIdx.x) % TRIAL_SIDE;
-    double sums[PATCH * PATCH] = {};
+    double values[PATCH * PATCH] = {};
     double magnitudes[PATCH * PATCH] = {};
-
     for (i64 k = 0; k < arguments.k; k += DEPTH) {
-        load_panel(a, arguments.a, first_row, arguments.m, k, arguments.k);
-        load_panel(b, arguments.b, first_column, arguments.n, k, arguments.k);
+        load_panel(a, arguments.a, {corner.batch, corner.row, k}, arguments.m, arguments.k);
+        load_panel(b, arguments.b, {corner.batch, corner.column, k}, arguments.n, arguments.k);
         __syncthreads();
         // Summed apart, so that the reference is well ahead of an f64 kernel's own error.
         double recent[PATCH * PATCH] = {};
@@ -124,21 +267,51 @@ extern "C" __global__ void __launch_bounds__(TRIAL_THREADS) refer(const trial_ar
         for (int depth = 0; depth < DEPTH; depth++) {
 #pragma unroll
             for (int i = 0; i < PATCH * PATCH; i++) {
-                double left = a[depth][y + i / PATCH * TRIAL_SIDE];
-                double right = b[depth][x + i % PATCH * TRIAL_SIDE];
+                double left = a[depth][row_of(i)];
+                double right = b[depth][column_of(i)];
                 recent[i] += left * right;
                 magnitudes[i] += fabs(left) * fabs(right);
             }
         }
 #pragma unroll
         for (int i = 0; i < PATCH * PATCH; i++)
-            sums[i] += recent[i];
+            values[i] += recent[i];
         __syncthreads();
     }
 #pragma unroll
     for (int i = 0; i < PATCH * PATCH; i++)
-        store_reference(arguments, first_row + y + i / PATCH * TRIAL_SIDE,
-                        first_column + x + i % PATCH * TRIAL_SIDE, sums[i], magnitudes[i]);
+        sums[i] = {values[i], magnitudes[i]};
+}
+
+template <class Real>
+inline void store_scalars(const trial_arguments &arguments)
+{
+    static_cast<Real *>(arguments.scalars)[0] = Real(arguments.alpha);
+    static_cast<Real *>(arguments.scalars)[1] = Real(arguments.beta);
+}
+
+// One block for each tile of each matrix.
+extern "C" __global__ void __launch_bounds__(TRIAL_THREADS) refer(const trial_arguments arguments)
+{
+    if (blockIdx.x == 0 && threadIdx.x == 0) {
+        if (arguments.span.type == TRIAL_F64)
+            store_scalars<double>(arguments);
+        else
+            store_scalars<float>(arguments);
+    }
+    u32 tiles_m = u32(ceil_div<i64>(arguments.m, REFERENCE_TILE));
+    u32 tiles_n = u32(ceil_div<i64>(arguments.n, REFERENCE_TILE));
+    Place corner = {blockIdx.x / tiles_n / tiles_m,
+                    i64(blockIdx.x / tiles_n % tiles_m) * REFERENCE_TILE,
+                    i64(blockIdx.x % tiles_n) * REFERENCE_TILE};
+    Sum sums[PATCH * PATCH];
+    multiply(arguments, corner, sums);
+#pragma unroll 1
+    for (int i = 0; i < PATCH * PATCH; i += arguments.gated ? 2 : 1) {
+        Place place = {corner.batch, corner.row + row_of(i), corner.column + column_of(i)};
+        if (place.row < arguments.m && place.column < arguments.n)
+            finish(arguments, sums + i, place);
+    }
 }
 
 template <class T>
@@ -152,15 +325,16 @@ inline void add_over_warp(T *total, T value)
 
 extern "C" __global__ void judge(const trial_arguments arguments)
 {
+    const trial_span &span = arguments.span;
     trial_tally tally = {};
-    for_each_index(arguments.span_count, [&](i64 i) {
-        Reference reference = static_cast<const Reference *>(arguments.references)[i];
-        Element found = static_cast<const Element *>(arguments.span)[i];
-        if (!is_output(reference)) {
-            tally.wrong += !(found == initial(i));
+    for_each_index(span.count, [&](i64 i) {
+        Reference reference = load_reference(arguments, i);
+        Bits found = load(span.pool + span.offset, i, span.type);
+        if (!reference.is_output()) {
+            tally.wrong += found != initial(span, i);
             return;
         }
-        Precise error = Precise(widen(found)) - reference.value;
+        double error = value_of(found, span.type) - reference.value;
         tally.wrong += !(fabs(error) <= reference.bound);
         tally.squared_error += error * error;
         tally.squared_reference += reference.value * reference.value;

@@ -5,13 +5,32 @@
 
 enum { TRIAL_SIDE = 16, TRIAL_THREADS = TRIAL_SIDE * TRIAL_SIDE, REFERENCE_TILE = 64 };
 
+enum { TRIAL_F16, TRIAL_BF16, TRIAL_F32, TRIAL_F64 };
+enum { TRIAL_IDENTITY, TRIAL_RELU, TRIAL_GELU, TRIAL_GELU_TANH, TRIAL_SILU };
+
 /* An element's reference is its value and its bound, as two floats or, beside elements that are
  * wider than 16 bits, two doubles. */
 #define REFERENCE_BYTES(element_bytes) ((element_bytes) == 2 ? 8 : 16)
 
+/* One operand's part of a set, with its padding and a guard on each side. Each element starts as a
+ * function of its place in the pool. */
+struct trial_span {
+    char *pool;
+    long long offset; /* in bytes */
+    long long count;
+    int type;
+};
+
+struct trial_fill {
+    struct trial_span span; /* of the first set */
+    long long set_count, set_bytes;
+};
+
+/* Strides are in elements, and 0 along a side that a vector lacks. With no data it is all zeros. */
 struct trial_matrix {
     const void *data;
-    long long extent_stride, k_stride;
+    long long batch_stride, row_stride, column_stride;
+    int type;
 };
 
 struct trial_tally {
@@ -19,22 +38,32 @@ struct trial_tally {
     unsigned long long wrong;
 };
 
+/* An element may be off by shares of some magnitudes, and by `underflow`. */
+struct trial_bounds {
+    double summation;  /* of |alpha| |A| |B| + |beta C| + |bias| */
+    double activation; /* of its argument */
+    double operation;  /* of the result of a gate's product, or of adding the residual */
+    double rounding;   /* of D */
+    double underflow;
+};
+
+/* All of the first set. */
 struct trial_arguments {
-    void *pool; /* every set of operands */
-    long long pool_count;
-
-    struct trial_matrix a, b; /* of the first set */
-    long long m, n, k, ldc;
+    struct trial_matrix a, b; /* m x k and n x k */
+    struct trial_matrix c, bias, residual;
+    struct trial_matrix d;
+    long long m, n, k;
     double alpha, beta;
+    int activation, gated;
+    struct trial_bounds bounds;
 
-    /* The first set's C with its padding and a guard on each side, and a reference for each of
-     * those elements. A reference of all ones in binary means that it must not change. */
-    void *span;
+    /* Around D, with a reference for each element. A reference of all ones in binary means that the
+     * element must not change. */
+    struct trial_span span;
     void *references;
-    long long span_count, c_offset;
+    int poisons; /* D is not also read as C */
 
-    /* An element may be off by these shares of its value and of (|A| |B|), and by `underflow`. */
-    double rounding, summation, underflow;
+    void *scalars; /* gets alpha and beta in the sums' type, for calls that read them there */
     struct trial_tally *tally;
 };
 

@@ -4,11 +4,20 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
+#include "jit/workspace.h"
+
 enum { CHAINS = 4096 };
+
+/* What runs when there is no room for a workspace that the plan needs. */
+struct spare {
+    struct plan plan;
+    status outcome; /* of making it: a failure matters only once it is wanted */
+    char failure[FAILURE_TEXT_SIZE];
+};
 
 struct entry {
     struct plan plan;
-    struct plan *spare; /* if the plan needs a workspace, and one that needs none could be had */
+    struct spare *spare; /* NULL if the plan needs no workspace */
     struct entry *next;
 };
 
@@ -43,6 +52,17 @@ static status make_plans(struct context *context, const struct problem *problem,
     if (!options->has_mode)
         TRY(tune_mode_from_environment(&request.mode));
     TRY(planner_plan(context, problem, &request, &entry->plan, &origin));
+    if (!plan_needs_workspace(&entry->plan))
+        return STATUS_OK;
+
+    struct spare *spare = entry->spare = malloc(sizeof *spare);
+    if (!spare)
+        return FAIL_MEMORY();
+    char earlier_failure[FAILURE_TEXT_SIZE];
+    failure_save(earlier_failure);
+    spare->outcome = planner_spare(&entry->plan, request.mode, &spare->plan);
+    failure_save(spare->failure);
+    failure_set("%s", earlier_failure);
     return STATUS_OK;
 }
 
@@ -88,6 +108,29 @@ static status launch(const struct plan *plan, const void *operands,
                           options->stream);
 }
 
+static status launch_or_spare(const struct entry *entry, const void *operands,
+                              const struct call_options *options)
+{
+    const struct plan *plan = &entry->plan;
+    const struct spare *spare = entry->spare;
+    size_t bytes = plan->workspace_bytes;
+    if (!spare || bytes == 0 || (options->workspace && options->workspace_bytes >= bytes))
+        return launch(plan, operands, options);
+
+    struct workspace workspace = {0};
+    if (!options->workspace)
+        TRY(workspace_take(plan->context, options->stream, bytes, &workspace));
+    if (workspace.address)
+        return workspace_give_back(
+            &workspace, plan_launch_in(plan, operands, workspace.address, bytes, options->stream));
+    if (spare->outcome != STATUS_OK)
+        return FAIL(
+            spare->outcome,
+            "there is no room for a workspace of %zu bytes, and no kernel that needs none: %s",
+            bytes, spare->failure);
+    return launch(&spare->plan, operands, options);
+}
+
 status dispatch(const struct problem *problem, const void *operands,
                 const struct call_options *options)
 {
@@ -96,7 +139,7 @@ status dispatch(const struct problem *problem, const void *operands,
     TRY(context_enter(options->stream, &scope));
     status outcome = find_or_add(scope.context, problem, options, &entry);
     if (outcome == STATUS_OK)
-        outcome = launch(&entry->plan, operands, options);
+        outcome = launch_or_spare(entry, operands, options);
     context_leave(&scope);
     return outcome;
 }

@@ -10,5 +10,6 @@ autotune_sources = files(
   'texts.c',
   'trial.c',
   'tuner.c',
+  'untimed.c',
   'variant.c',
 )

@@ -25,8 +25,7 @@ status plan_force(struct context *context, const struct problem *problem,
 
 bool plan_needs_workspace(const struct plan *plan)
 {
-    const struct family *family = plan->variant.family;
-    return family->needs_workspace && family->needs_workspace(&plan->problem, &plan->variant);
+    return variant_needs_workspace(&plan->variant, &plan->problem);
 }
 
 status plan_launch_in(const struct plan *plan, const void *operands, CUdeviceptr workspace,

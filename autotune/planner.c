@@ -5,6 +5,7 @@
 
 #include "autotune/race.h"
 #include "autotune/record.h"
+#include "autotune/untimed.h"
 #include "jit/build.h"
 #include "jit/numbers.h"
 
@@ -63,20 +64,6 @@ static bool satisfies(const struct record *record, const struct problem *problem
            (record->exhaustive || request->mode != TUNE_EXHAUSTIVE);
 }
 
-/* A recipe's binary, by the record's compiler if that one is at hand. */
-static status obtain(const struct recipe *recipe, const char *compiler, bool may_compile,
-                     const struct binary **binary)
-{
-    *binary = binary_find(recipe, compiler);
-    if (!*binary && may_compile)
-        TRY(build_one(recipe, binary));
-    if (!*binary)
-        return FAIL(STATUS_NOT_CACHED, "the kernel is not in the cache");
-    if ((*binary)->degraded)
-        return FAIL(STATUS_COMPILE, BINARY_DEGRADED);
-    return STATUS_OK;
-}
-
 static status check(const struct plan *plan)
 {
     struct trial trial;
@@ -94,7 +81,7 @@ static status plan_recorded(struct context *context, const struct problem *probl
 {
     struct recipe recipe = variant_recipe(&record->winner, problem, &context->target);
     const struct binary *binary = NULL;
-    TRY(obtain(&recipe, record->compiler, may_compile, &binary));
+    TRY(untimed_binary(&recipe, record->compiler, may_compile, &binary));
     TRY(plan_make(context, problem, &record->winner, binary, plan));
     if (!may_compile || (strcmp(binary->recipe.hex, record->recipe.hex) == 0 &&
                          strcmp(binary->compiler, record->compiler) == 0))
@@ -108,91 +95,11 @@ static status plan_recorded(struct context *context, const struct problem *probl
     return checked == STATUS_NO_MEMORY ? STATUS_OK : checked;
 }
 
-struct model_search {
-    const struct problem *problem;
-    const struct target *target;
-    bool may_compile;
-    struct plan *plan;              /* if set, the choice must load into its context */
-    const struct variant *wrong;    /* if set, its code failed a check */
-    const struct candidates *raced; /* if set, those of a race that failed */
-};
-
-static bool compiles_to(const struct model_search *search, const struct variant *variant,
-                        const struct recipe *recipe)
-{
-    struct recipe own = variant_recipe(variant, search->problem, search->target);
-    return recipe_equal(&own, recipe);
-}
-
-static bool known_wrong(const struct model_search *search, const struct recipe *recipe)
-{
-    for (int i = 0; search->raced && i < search->raced->count; i++) {
-        const struct candidate *candidate = &search->raced->items[i];
-        if (candidate->wrong && compiles_to(search, &candidate->variant, recipe))
-            return true;
-    }
-    return search->wrong && compiles_to(search, search->wrong, recipe);
-}
-
-static status try_candidate(const struct model_search *search, struct candidate *candidate)
-{
-    struct recipe recipe = variant_recipe(&candidate->variant, search->problem, search->target);
-    if (known_wrong(search, &recipe))
-        return FAIL(STATUS_UNSUPPORTED, "the only kernel left failed its check");
-    TRY(obtain(&recipe, NULL, search->may_compile, &candidate->binary));
-    if (!search->plan)
-        return STATUS_OK;
-    return plan_make(search->plan->context, search->problem, &candidate->variant, candidate->binary,
-                     search->plan);
-}
-
-/* The model's first choice that has a sound binary. */
-static status choose_by_model(const struct model_search *search, struct candidate *chosen)
-{
-    /* After this many bad compiles the fault is hardly a tile's: only the plain family is tried. */
-    enum { MOST_BAD_COMPILES = 4 };
-    const struct family *plain = operation_plain_family(search->problem->operation);
-    struct candidates candidates;
-    TRY(candidates_rank(search->problem, search->target, &candidates));
-    status outcome = STATUS_NOT_CACHED;
-    for (int i = 0, bad_compiles = 0; i < candidates.count; i++) {
-        *chosen = candidates.items[i];
-        if (bad_compiles >= MOST_BAD_COMPILES && chosen->variant.family != plain)
-            continue;
-        outcome = try_candidate(search, chosen);
-        bad_compiles += outcome == STATUS_COMPILE;
-        /* Any other failure would meet the next candidate too. */
-        if (outcome != STATUS_NOT_CACHED && outcome != STATUS_UNSUPPORTED &&
-            outcome != STATUS_COMPILE)
-            break;
-    }
-    candidates_free(&candidates);
-    return outcome;
-}
-
-static status plan_untimed(struct model_search search)
-{
-    struct candidate chosen;
-    status outcome = choose_by_model(&search, &chosen);
-    if (outcome == STATUS_NOT_CACHED)
-        return FAIL(outcome,
-                    "JITGEMM_TUNE is cached, and no cached kernel serves this call: run "
-                    "`jitgemm warmup %s`",
-                    problem_format(search.problem).text);
-    if (outcome != STATUS_NO_COMPILER)
-        return outcome;
-    /* With no compiler a cached kernel will do. With neither, the compiler is what is missing. */
-    char reason[FAILURE_TEXT_SIZE];
-    failure_save(reason);
-    search.may_compile = false;
-    return choose_by_model(&search, &chosen) == STATUS_OK ? STATUS_OK : FAIL(outcome, "%s", reason);
-}
-
 /* Whether the problem has a final record of its own, whose winner has not just failed. */
 static bool has_final_record(const struct model_search *search)
 {
     struct record record;
-    return record_find(search->problem, search->target, &record) &&
+    return record_find_current(search->problem, search->target, &record) &&
            origin_of(&record, search->problem) == ORIGIN_RECORD && !record.provisional &&
            !(search->wrong && variant_equal(&record.winner, search->wrong));
 }
@@ -211,7 +118,7 @@ static status plan_tuned(struct context *context, const struct request *request,
         outcome = plan_make(context, search.problem, &winner->variant, winner->binary, search.plan);
     } else if (!request->exact && !tuning.hopeless) {
         search.raced = &tuning.candidates;
-        outcome = plan_untimed(search);
+        outcome = untimed_plan(search);
     }
     candidates_free(&tuning.candidates);
     return outcome;
@@ -224,8 +131,9 @@ static status plan_relaxed(struct context *context, const struct problem *proble
     bool may_tune = tune_mode_races(request->mode) && has_work(problem);
     plan->context = context;
     struct record record;
-    if (has_work(problem) && record_find(problem, &context->target, &record) &&
-        satisfies(&record, problem, request)) {
+    bool found = may_tune ? record_find_current(problem, &context->target, &record)
+                          : has_work(problem) && record_find(problem, &context->target, &record);
+    if (found && satisfies(&record, problem, request)) {
         *origin = origin_of(&record, problem);
         status outcome = plan_recorded(context, problem, &record, search.may_compile, plan);
         if (outcome == STATUS_OK)
@@ -240,7 +148,15 @@ static status plan_relaxed(struct context *context, const struct problem *proble
     if (may_tune)
         return plan_tuned(context, request, search, origin);
     *origin = ORIGIN_MODEL;
-    return plan_untimed(search);
+    return untimed_plan(search);
+}
+
+/* The mode that never compiles cannot be blamed for a missing spare. */
+static status warm_spare(const struct problem *problem, const struct target *target,
+                         enum tune_mode mode)
+{
+    return mode == TUNE_CACHED ? STATUS_OK
+                               : untimed_spare((struct model_search){problem, target, true});
 }
 
 status planner_plan(struct context *context, const struct problem *problem,
@@ -251,9 +167,21 @@ status planner_plan(struct context *context, const struct problem *problem,
     failure_save(earlier_failure);
     CUstreamCaptureMode mode = capture_relax();
     status outcome = plan_relaxed(context, problem, request, plan, origin);
+    if (outcome == STATUS_OK && request->exact && plan_needs_workspace(plan))
+        outcome = warm_spare(problem, &context->target, request->mode);
     capture_restore(mode);
     if (outcome == STATUS_OK)
         failure_set("%s", earlier_failure);
+    return outcome;
+}
+
+status planner_spare(const struct plan *plan, enum tune_mode mode, struct plan *spare)
+{
+    spare->context = plan->context;
+    CUstreamCaptureMode capture_mode = capture_relax();
+    status outcome = untimed_spare(
+        (struct model_search){&plan->problem, &plan->context->target, mode != TUNE_CACHED, spare});
+    capture_restore(capture_mode);
     return outcome;
 }
 
@@ -265,11 +193,11 @@ status planner_predict(const struct problem *problem, const struct target *targe
         struct recipe recipe = variant_recipe(&record.winner, problem, target);
         *variant = record.winner;
         *origin = origin_of(&record, problem);
-        if (obtain(&recipe, record.compiler, true, binary) == STATUS_OK)
+        if (untimed_binary(&recipe, record.compiler, true, binary) == STATUS_OK)
             return STATUS_OK;
     }
     struct candidate chosen = {0};
-    TRY(choose_by_model(&(struct model_search){problem, target, true}, &chosen));
+    TRY(untimed_choose(&(struct model_search){problem, target, true}, &chosen));
     *variant = chosen.variant;
     *binary = chosen.binary;
     *origin = ORIGIN_MODEL;
@@ -293,13 +221,15 @@ status planner_precompile(const struct problem *problem, const struct target *ta
     if (!tune_mode_races(mode) || !has_work(problem)) {
         struct candidate chosen;
         status outcome =
-            choose_by_model(&(struct model_search){problem, target, mode != TUNE_CACHED}, &chosen);
+            untimed_choose(&(struct model_search){problem, target, mode != TUNE_CACHED}, &chosen);
         if (outcome == STATUS_NOT_CACHED)
             return FAIL(outcome,
                         "no cached kernel for %s serves it, and the mode `cached` never compiles: "
                         "use --tune measure or --tune estimate",
                         target->arch);
-        return outcome;
+        TRY(outcome);
+        return variant_needs_workspace(&chosen.variant, problem) ? warm_spare(problem, target, mode)
+                                                                 : STATUS_OK;
     }
     struct candidates candidates;
     TRY(candidates_rank(problem, target, &candidates));
@@ -310,9 +240,14 @@ status planner_precompile(const struct problem *problem, const struct target *ta
     status outcome = candidates_recipes(&candidates, &recipes, &count, NULL);
     if (outcome == STATUS_OK)
         outcome = build_all(recipes, count);
+    bool wants_spare = false;
+    for (int i = 0; i < candidates.count; i++)
+        wants_spare |= variant_needs_workspace(&candidates.items[i].variant, problem);
     free(recipes);
     candidates_free(&candidates);
     TRY(outcome);
+    if (wants_spare)
+        TRY(warm_spare(problem, target, mode));
 
     struct recipe for_trials[TRIAL_RECIPES];
     trial_recipes(problem, target, for_trials);

@@ -23,8 +23,8 @@ status tune_mode_from_environment(enum tune_mode *mode);
 struct request {
     enum tune_mode mode;
     /* Warm-up's rule: a neighbour's record, a provisional one, or one from a narrower search than
-     * the mode's is not enough, and a failed race is a failure. Modes that do not tune ignore it.
-     */
+     * the mode's is not enough, and a failed race is a failure. Modes that do not tune ignore that.
+     * A plan that needs a workspace also leaves its spare's cubin in the cache. */
     bool exact;
     CUstream stream; /* the caller's; only asked whether it is busy */
 };
@@ -39,6 +39,10 @@ enum origin {
 /* The context must be current, and no other thread planning in it. Safe during a capture. */
 status planner_plan(struct context *context, const struct problem *problem,
                     const struct request *request, struct plan *plan, enum origin *origin);
+
+/* For a plan that needs a workspace: one that needs none. The same rules hold, but this may change
+ * the thread's failure text even if it succeeds. */
+status planner_spare(const struct plan *plan, enum tune_mode mode, struct plan *spare);
 
 /* The variant that a call would run if it did not tune: a record's winner, else the model's first
  * choice that compiles cleanly. Needs no GPU. */

@@ -38,8 +38,7 @@ static status capture_lane(struct trial *trial, const struct race_rules *rules,
     TRY(CU(StreamBeginCapture, trial->stream, CU_STREAM_CAPTURE_MODE_RELAXED));
     status outcome = STATUS_OK;
     for (int call = 0; call < lane->calls && outcome == STATUS_OK; call++) {
-        const void *operands = trial_operands(trial, trial->first_timed + trial->next_set);
-        outcome = contender->launch(contender->self, operands, trial->stream);
+        outcome = trial_launch(trial, contender, trial->first_timed + trial->next_set);
         trial->next_set = (trial->next_set + 1) % trial->set_count;
         if (outcome == STATUS_OK && rules->calls_between_gaps &&
             (call + 1) % rules->calls_between_gaps == 0)
@@ -152,8 +151,10 @@ status race_run(struct trial *trial, const struct race_rules *rules, double call
         {.turns = 1, .turn_ns = 1, .most_calls = 1},
         {.turns = 1, .turn_ns = 2e5, .most_calls = 32},
     };
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
+        trial_make_room(trial, &contenders[i]);
         timings[i] = (struct timing){.mean_ns = call_ns};
+    }
     for (int i = 0; call_ns == 0 && i < COUNT_OF(soundings); i++)
         TRY(run(trial, &soundings[i], contenders, count, timings));
     return run(trial, rules, contenders, count, timings);
@@ -166,5 +167,5 @@ static status launch_plan(const void *self, const void *operands, CUstream strea
 
 struct contender contender_of_plan(const struct plan *plan)
 {
-    return (struct contender){launch_plan, plan};
+    return (struct contender){launch_plan, plan, plan};
 }

@@ -195,9 +195,60 @@ static bool read_record(const struct problem *tuned, const struct target *target
     return sound;
 }
 
+static const char *variant_text_of(const json_t *entry)
+{
+    const char *text = json_string_value(json_object_get(entry, "variant"));
+    return text ? text : "";
+}
+
+static bool race_saw(const struct record *record, const struct target *target,
+                     const struct family *family)
+{
+    json_t *document = record_load(&record->problem, target);
+    const json_t *entries = json_object_get(document, "candidates");
+    bool saw = false;
+    for (size_t i = 0; i < json_array_size(entries) && !saw; i++) {
+        const char *text = variant_text_of(json_array_get(entries, i));
+        size_t length = strcspn(text, ":");
+        saw = length == strlen(family->name) && strncmp(text, family->name, length) == 0;
+    }
+    json_decref(document);
+    return saw;
+}
+
+static bool is_outdated(const struct record *record, const struct target *target)
+{
+    const struct family *plain = operation_plain_family(record->problem.operation);
+    struct candidates candidates;
+    if (record->winner.family != plain ||
+        candidates_rank(&record->problem, target, &candidates) != STATUS_OK)
+        return false;
+    const struct family *favourite = candidates.items[0].variant.family;
+    candidates_free(&candidates);
+    return favourite != plain && !race_saw(record, target, favourite);
+}
+
+bool record_find_spare(const struct record *record, const struct problem *problem,
+                       const struct target *target, struct variant *spare)
+{
+    json_t *document = record_load(&record->problem, target);
+    const json_t *entries = json_object_get(document, "candidates");
+    bool found = false;
+    for (size_t i = 0; i < json_array_size(entries) && !found; i++) {
+        const json_t *entry = json_array_get(entries, i);
+        found = json_object_get(entry, "round") &&
+                variant_parse(problem->operation, variant_text_of(entry), spare) == STATUS_OK &&
+                !variant_objection(spare, problem, target) &&
+                !variant_needs_workspace(spare, problem);
+    }
+    json_decref(document);
+    return found;
+}
+
 struct search {
     const struct problem *problem;
     const struct target *target;
+    bool only_current;
     struct record *nearest;
     double distance; /* the sum of the sizes' log ratios; infinite until there is a record */
 };
@@ -206,7 +257,8 @@ static void consider(struct search *search, const struct problem *tuned, double 
 {
     struct record record;
     if (distance < search->distance && read_record(tuned, search->target, &record) &&
-        !variant_objection(&record.winner, search->problem, search->target)) {
+        !variant_objection(&record.winner, search->problem, search->target) &&
+        !(search->only_current && is_outdated(&record, search->target))) {
         *search->nearest = record;
         search->distance = distance;
     }
@@ -247,16 +299,26 @@ static void consider_unstored(struct search *search, const struct record_name *f
     json_decref(names);
 }
 
-bool record_find(const struct problem *problem, const struct target *target, struct record *record)
+static bool find(struct search search)
 {
-    struct search search = {problem, target, record, INFINITY};
-    consider(&search, problem, 0);
+    consider(&search, search.problem, 0);
     if (search.distance > 0) {
-        struct record_name folder = folder_of(problem, target);
+        struct record_name folder = folder_of(search.problem, search.target);
         store_list(folder.text, record_suffix, consider_file, &search);
         consider_unstored(&search, &folder);
     }
     return isfinite(search.distance);
+}
+
+bool record_find(const struct problem *problem, const struct target *target, struct record *record)
+{
+    return find((struct search){problem, target, false, record, INFINITY});
+}
+
+bool record_find_current(const struct problem *problem, const struct target *target,
+                         struct record *record)
+{
+    return find((struct search){problem, target, true, record, INFINITY});
 }
 
 void record_release_all(void)

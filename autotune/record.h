@@ -22,6 +22,15 @@ void record_save(const struct tuning *tuning);
  * it. Damaged records are passed over. */
 bool record_find(const struct problem *problem, const struct target *target, struct record *record);
 
+/* The same, but it passes over outdated records: those that the plain family won in a race without
+ * the family that the model now favours. */
+bool record_find_current(const struct problem *problem, const struct target *target,
+                         struct record *record);
+
+/* The best placed of the race's sound variants that serves the problem with no workspace. */
+bool record_find_spare(const struct record *record, const struct problem *problem,
+                       const struct target *target, struct variant *spare);
+
 /* Notes that the winner, compiled anew as `binary`, passed its check. */
 void record_renew(const struct record *record, const struct target *target,
                   const struct binary *binary);

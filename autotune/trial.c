@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "autotune/plan.h"
 #include "jit/build.h"
 #include "jit/launch.h"
 #include "jit/numbers.h"
@@ -39,6 +40,8 @@ void trial_close(struct trial *trial)
     cu.StreamSynchronize(trial->stream);
     for (int i = 0; i < trial->allocation_count; i++)
         cu.MemFree(trial->allocations[i]);
+    if (trial->workspace)
+        cu.MemFree(trial->workspace);
     cu.StreamDestroy(trial->stream);
     workspace_trim(trial->context);
     free(trial->operands);
@@ -49,6 +52,38 @@ void trial_close(struct trial *trial)
 const void *trial_operands(const struct trial *trial, int set)
 {
     return (const char *)trial->operands + (size_t)set * trial->operand_size;
+}
+
+static bool replace_workspace(struct trial *trial, size_t bytes)
+{
+    if (trial->workspace) {
+        cu.StreamSynchronize(trial->stream);
+        cu.MemFree(trial->workspace);
+    }
+    bool fits = bytes > 0 && cu.MemAlloc(&trial->workspace, bytes) == CUDA_SUCCESS;
+    trial->workspace_bytes = fits ? bytes : 0;
+    if (!fits)
+        trial->workspace = 0;
+    return fits;
+}
+
+void trial_make_room(struct trial *trial, const struct contender *contender)
+{
+    size_t had = trial->workspace_bytes;
+    if (!contender->plan || contender->plan->workspace_bytes <= had ||
+        replace_workspace(trial, contender->plan->workspace_bytes))
+        return;
+    trial->lacked_room = true;
+    replace_workspace(trial, had);
+}
+
+status trial_launch(const struct trial *trial, const struct contender *contender, int set)
+{
+    const void *operands = trial_operands(trial, set);
+    if (!contender->plan)
+        return contender->launch(contender->self, operands, trial->stream);
+    return plan_launch_in(contender->plan, operands, trial->workspace, trial->workspace_bytes,
+                          trial->stream);
 }
 
 status trial_idle(const struct trial *trial)
@@ -80,8 +115,9 @@ bool trial_lacks_sms(const struct trial *trial)
 status trial_check(struct trial *trial, const struct contender *contender, struct verdict *verdict)
 {
     const struct operation *operation = trial->problem.operation;
+    trial_make_room(trial, contender);
     TRY(operation->trial_reset(trial));
-    TRY(contender->launch(contender->self, trial_operands(trial, 0), trial->stream));
+    TRY(trial_launch(trial, contender, 0));
     return operation->trial_judge(trial, verdict);
 }
 

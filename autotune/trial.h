@@ -9,6 +9,7 @@
 struct contender {
     status (*launch)(const void *self, const void *operands, CUstream stream);
     const void *self;
+    const struct plan *plan; /* if it is one: a trial then launches it in the trial's workspace */
 };
 
 struct verdict {
@@ -37,6 +38,11 @@ struct trial {
     int next_set; /* where the next timed graph starts its rotation */
     CUdeviceptr allocations[TRIAL_ALLOCATIONS];
     int allocation_count;
+
+    /* Contenders run one at a time, so they share this. */
+    CUdeviceptr workspace;
+    size_t workspace_bytes;
+    bool lacked_room; /* for some contender's workspace */
 };
 
 /* What a trial of the problem compiles. */
@@ -49,6 +55,13 @@ status trial_open(struct context *context, const struct problem *problem, struct
 void trial_close(struct trial *trial);
 
 const void *trial_operands(const struct trial *trial, int set);
+
+/* Grows the workspace for the contender, if there is room. It may move, so no graph of the trial's
+ * calls may exist. */
+void trial_make_room(struct trial *trial, const struct contender *contender);
+
+/* Queues one call on that set of operands. */
+status trial_launch(const struct trial *trial, const struct contender *contender, int set);
 
 /* Queues a kernel that does nothing. */
 status trial_idle(const struct trial *trial);

@@ -361,7 +361,8 @@ static status run_rounds(struct tuner *tuner, CUstream caller, struct tuning *tu
     TRY(race(tuner, leaders, count, ROUND_FINAL, &final_rules));
     sort_by_standing(tuner->candidates);
     tuning->provisional |= tuner->spread > busy_spread || tuner->fault != STATUS_OK ||
-                           tuner->candidates->out_of_memory || trial_lacks_sms(&tuner->trial);
+                           tuner->candidates->out_of_memory || tuner->trial.lacked_room ||
+                           trial_lacks_sms(&tuner->trial);
     return STATUS_OK;
 }
 
@@ -371,9 +372,11 @@ static status find_survivors(struct tuner *tuner, struct context *context, struc
     if (!tuner->exhaustive)
         candidates_shortlist(candidates);
     TRY(compile_and_screen(tuner, context));
-    /* Without a compiler, the cache may hold something better than the plain family. */
-    if (candidates->items[0].round == ROUND_NONE && !tuner->exhaustive &&
-        tuner->fault != STATUS_NO_COMPILER) {
+    /* Without a compiler the cache may hold something better than the plain family, and without
+     * room for a workspace the spare plan is better. */
+    bool has_better = tuner->fault == STATUS_NO_COMPILER ||
+                      (tuner->fault == STATUS_NO_MEMORY && tuner->trial.lacked_room);
+    if (candidates->items[0].round == ROUND_NONE && !tuner->exhaustive && !has_better) {
         tuning->provisional = true;
         operation_plain_family(candidates->problem->operation)->enumerate(candidates);
         TRY(compile_and_screen(tuner, context));

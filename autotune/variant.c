@@ -87,6 +87,11 @@ const char *variant_objection(const struct variant *variant, const struct proble
     return family->objection(problem, target, variant);
 }
 
+bool variant_needs_workspace(const struct variant *variant, const struct problem *problem)
+{
+    return variant->family->needs_workspace && variant->family->needs_workspace(problem, variant);
+}
+
 struct recipe variant_recipe(const struct variant *variant, const struct problem *problem,
                              const struct target *target)
 {

@@ -28,6 +28,8 @@ status variant_parse(const struct operation *operation, const char *text, struct
 const char *variant_objection(const struct variant *variant, const struct problem *problem,
                               const struct target *target);
 
+bool variant_needs_workspace(const struct variant *variant, const struct problem *problem);
+
 struct recipe variant_recipe(const struct variant *variant, const struct problem *problem,
                              const struct target *target);
 

@@ -63,6 +63,19 @@ static status create_pool(CUdevice device, CUmemoryPool *pool)
     return outcome;
 }
 
+/* A call may not wait to free the loans that it has outgrown. Once needs are seen to grow, loans
+ * come in powers of two, so that the smaller ones add up to little. */
+static size_t loan_size(const struct workspaces *workspaces, size_t bytes)
+{
+    const struct loan *smaller = workspaces->loans;
+    while (smaller && smaller->bytes >= bytes)
+        smaller = smaller->next;
+    size_t power = 1;
+    while (power < bytes && power <= SIZE_MAX / 2)
+        power *= 2;
+    return smaller && power > bytes ? power : bytes;
+}
+
 static status find_spare_loan(struct workspaces *workspaces, size_t bytes, struct loan **found)
 {
     for (*found = workspaces->loans; *found; *found = (*found)->next)
@@ -72,12 +85,16 @@ static status find_spare_loan(struct workspaces *workspaces, size_t bytes, struc
     struct loan *loan = calloc(1, sizeof *loan);
     if (!loan)
         return FAIL_MEMORY();
-    status outcome = CU(MemAlloc, &loan->address, bytes);
+    loan->bytes = loan_size(workspaces, bytes);
+    status outcome = CU(MemAlloc, &loan->address, loan->bytes);
+    if (outcome == STATUS_NO_MEMORY && loan->bytes > bytes) {
+        loan->bytes = bytes;
+        outcome = CU(MemAlloc, &loan->address, bytes);
+    }
     if (outcome != STATUS_OK) {
         free(loan);
         return outcome;
     }
-    loan->bytes = bytes;
     loan->holders = 1;
     loan->next = workspaces->loans;
     workspaces->loans = *found = loan;
@@ -222,10 +239,11 @@ status workspace_take(struct context *context, CUstream stream, size_t bytes,
     status outcome = allocate(context, &need, workspace);
     pthread_mutex_unlock(&context->workspace_lock);
     capture_restore(mode);
-    if (outcome != STATUS_NO_MEMORY)
+    if (outcome != STATUS_OK && outcome != STATUS_NO_MEMORY)
         return outcome;
     failure_set("%s", earlier_failure);
-    workspace->address = 0;
+    if (outcome == STATUS_NO_MEMORY)
+        workspace->address = 0;
     return STATUS_OK;
 }
 

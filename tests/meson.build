@@ -12,6 +12,7 @@ programs = {
   'autotune/problem': toy,
   'autotune/race': toy,
   'autotune/record': toy,
+  'autotune/spare': toy,
   'autotune/tuner': toy,
   'host/arguments': fake_cuda,
   'host/families': fake_cuda,

@@ -349,6 +349,41 @@ TEST(a_provisional_race_replaces_a_winner_that_has_become_wrong)
     assert_plans(SIZE, cached, 0, ORIGIN_RECORD);
 }
 
+/* As a release that had only the last family would. */
+static void tune_without_codes(void)
+{
+    int code_count = toy.code_count;
+    toy.code_count = 0;
+    assert_plans(SIZE, measure, TOY_FALLBACK, ORIGIN_TUNED);
+    toy.code_count = code_count;
+}
+
+TEST(a_plain_winner_that_never_met_the_favourite_family_races_again_once)
+{
+    tune_without_codes();
+    assert_plans(SIZE, cached, TOY_FALLBACK, ORIGIN_RECORD);
+    assert_plans(SIZE, estimate, TOY_FALLBACK, ORIGIN_RECORD);
+    toy.fallback.ns = 50e3;
+    assert_plans(SIZE, measure, TOY_FALLBACK, ORIGIN_TUNED);
+    assert_plans(SIZE, measure, TOY_FALLBACK, ORIGIN_RECORD);
+    assert_plans(SIZE, warm_up, TOY_FALLBACK, ORIGIN_RECORD);
+}
+
+TEST(even_a_provisional_race_replaces_an_outdated_record)
+{
+    tune_without_codes();
+    fake_set_busy(NULL, true);
+    assert_plans(SIZE, warm_up, 0, ORIGIN_TUNED);
+    assert_plans(SIZE, measure, 0, ORIGIN_RECORD);
+}
+
+TEST(an_outdated_record_costs_its_neighbours_one_race_in_all)
+{
+    tune_without_codes();
+    assert_plans(LESS_NEAR, measure, 0, ORIGIN_TUNED);
+    assert_plans(NEAR, measure, 0, ORIGIN_NEIGHBOUR);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -381,6 +416,9 @@ int main(void)
         toy_test(a_call_fails_when_every_candidate_was_wrong),
         toy_test(a_provisional_race_does_not_replace_a_final_record),
         toy_test(a_provisional_race_replaces_a_winner_that_has_become_wrong),
+        toy_test(a_plain_winner_that_never_met_the_favourite_family_races_again_once),
+        toy_test(even_a_provisional_race_replaces_an_outdated_record),
+        toy_test(an_outdated_record_costs_its_neighbours_one_race_in_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

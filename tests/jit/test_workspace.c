@@ -273,6 +273,18 @@ TEST(calls_in_one_capture_share_a_workspace_that_is_large_enough)
     cu.GraphDestroy(capture_end(stream));
 }
 
+TEST(ever_larger_calls_in_one_capture_hold_few_workspaces)
+{
+    CUstream stream = device_stream();
+    capture_begin(stream);
+    for (size_t bytes = LARGE; bytes <= 4UL * LARGE; bytes += LARGE / 16)
+        use(stream, bytes);
+    assert_int_equal(fake_live(FAKE_MEMORY), 3);
+    fake_gpu(0)->memory_bytes = 12UL * LARGE;
+    use(stream, 5UL * LARGE);
+    cu.GraphDestroy(capture_end(stream));
+}
+
 TEST(only_a_dead_graphs_workspace_goes_to_another_graph)
 {
     CUstream stream = device_stream();
@@ -380,6 +392,7 @@ int main(void)
         device_test(a_graphs_workspace_outlives_larger_calls_and_trimming),
         device_test(an_instance_keeps_the_workspace_of_a_destroyed_graph),
         device_test(calls_in_one_capture_share_a_workspace_that_is_large_enough),
+        device_test(ever_larger_calls_in_one_capture_hold_few_workspaces),
         device_test(only_a_dead_graphs_workspace_goes_to_another_graph),
         device_test(a_call_on_another_stream_leaves_a_capture_valid),
         device_test(a_graph_may_be_destroyed_after_the_context_is_released),

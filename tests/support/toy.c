@@ -93,13 +93,17 @@ static status prepare(struct plan *plan, const struct binary *binary)
     struct launch launch = {.blocks = {1, 1, 1}, .threads = 32};
     TRY(context_function(plan->context, binary, "toy", &launch.function));
     memcpy(plan->state, &launch, sizeof launch);
+    plan->workspace_bytes = script_of(toy_code_of(&plan->variant))->workspace_bytes;
     return STATUS_OK;
 }
 
 static status launch(const struct plan *plan, const void *operands, CUdeviceptr workspace,
                      CUstream stream)
 {
-    (void)workspace;
+    if (workspace) {
+        script_of(toy_code_of(&plan->variant))->workspace = workspace;
+        fake_memory(workspace, plan->workspace_bytes);
+    }
     struct launch prepared;
     memcpy(&prepared, plan->state, sizeof prepared);
     struct toy_arguments arguments = {
@@ -110,13 +114,20 @@ static status launch(const struct plan *plan, const void *operands, CUdeviceptr 
     return launch_kernel(&prepared, &arguments, stream);
 }
 
+static bool needs_workspace(const struct problem *problem, const struct variant *variant)
+{
+    (void)problem;
+    return script_of(toy_code_of(variant))->needs_workspace;
+}
+
 static const struct knob knobs[] = {
     [TOY_CODE] = {.name = "code", .highest = TOY_CODES - 1},
     [TOY_ORDER] = {"order", 0, TOY_ORDERS - 1, 0, TOY_ORDERS, {0, 1, 2}},
 };
 
 #define TOY_HOOKS                                                                                  \
-    .objection = objection, .cost = cost, .define = define, .prepare = prepare, .launch = launch
+    .objection = objection, .cost = cost, .define = define, .prepare = prepare, .launch = launch,  \
+    .needs_workspace = needs_workspace
 
 const struct family toy_family = {
     .name = "toy",

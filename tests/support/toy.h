@@ -17,7 +17,10 @@ struct toy_code {
     enum toy_flaw flaw;
     bool writes_half;     /* and leaves the rest of its output as it was */
     int64_t largest_size; /* that it is legal for; 0 for any */
+    size_t workspace_bytes;
+    bool needs_workspace;
     long runs;
+    CUdeviceptr workspace; /* the last that it was given */
 };
 
 struct toy_script {

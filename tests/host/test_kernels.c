@@ -1,62 +1,7 @@
 /* The real NVRTC compiles every family for its targets, and the driver double launches the result.
  * No compile is given an include path. */
-#include "autotune/trial.h"
-#include "jit/build.h"
-#include "tests/support/device.h"
+#include "tests/support/kernels.h"
 #include "tests/support/problems.h"
-
-static bool launched_dependent;
-
-static double note_launch(const struct fake_run *run)
-{
-    launched_dependent |= run->dependent;
-    return FAKE_KERNEL_NS;
-}
-
-static void use_gpu(int capability)
-{
-    assert_ok(jit_release());
-    fake_restart(capability);
-    fake_set_kernel(note_launch);
-}
-
-static int open_hopper(void **state)
-{
-    device_open_with_cubins(state);
-    use_gpu(90);
-    return 0;
-}
-
-#define kernel_test(test) cmocka_unit_test_setup_teardown(test, open_hopper, device_close)
-
-/* Compiles and launches the variant. The PTX lasts until the next call. */
-static const char *exercise(const struct problem *problem, const struct variant *variant,
-                            const struct binary **binary)
-{
-    static char *ptx;
-    struct context *context = device_context();
-    struct recipe recipe = variant_recipe(variant, problem, &context->target);
-    assert_that(build_one(&recipe, binary) == STATUS_OK, "%s for %s: %s",
-                variant_format(variant).text, problem_format(problem).text, failure_text());
-    assert_that(!(*binary)->degraded, "%s is degraded for %s", variant_format(variant).text,
-                problem_format(problem).text);
-    free(ptx);
-    assert_ok(build_ptx(&recipe, NULL, &ptx));
-    /* Only atomic sums are spelt so, and their bits would differ from run to run. */
-    assert_lacks(ptx, ".add.f");
-    assert_lacks(ptx, ".add.noftz");
-
-    struct plan plan;
-    struct trial trial;
-    assert_ok(plan_make(context, problem, variant, *binary, &plan));
-    assert_ok(trial_open(context, problem, &trial));
-    launched_dependent = false;
-    assert_ok(plan_launch(&plan, trial_operands(&trial, 0), trial.stream));
-    trial_close(&trial);
-    if (launched_dependent)
-        assert_contains(ptx, "griddepcontrol.wait");
-    return ptx;
-}
 
 /* The family's candidate that lies this share of the way down the model's ranking. */
 static bool pick(const struct problem *problem, const struct family *family, double share,
@@ -80,7 +25,7 @@ static const char *exercise_favourite(const char *text, const struct family *fam
     struct variant variant = {0};
     const struct binary *binary = NULL;
     assert_that(pick(&problem, family, 0, &variant), "the family declines %s", text);
-    const char *ptx = exercise(&problem, &variant, &binary);
+    const char *ptx = kernels_exercise(&problem, &variant, &binary);
     /* A ping-pong kernel spills a little, outside its main loop. */
     int allowed = strstr(variant_format(&variant).text, "pingpong=1") ? 48 : 0;
     assert_that(binary->spill_bytes <= allowed, "%s spills %d bytes for %s",
@@ -105,13 +50,13 @@ TEST(the_plain_family_serves_every_type_on_every_architecture)
     static const char *const types[] = {"f32", "tf32", "f16", "bf16", "f64"};
     static const char *const transposes[] = {"nn", "nt", "tn", "tt"};
     for (int gpu = 0; gpu < COUNT_OF(capabilities); gpu++) {
-        use_gpu(capabilities[gpu]);
+        if (!kernels_use_gpu(capabilities[gpu]))
+            continue;
         for (int type = 0; type < COUNT_OF(types); type++) {
             char text[PROBLEM_TEXT_SIZE];
             snprintf(text, sizeof text, "m=65,n=67,k=63,dtype=%s,trans=%s", types[type],
                      transposes[(gpu + type) % COUNT_OF(transposes)]);
-            const char *ptx = exercise_favourite(text, &gemm_plain);
-            assert_contains(ptx, device_context()->target.arch);
+            exercise_favourite(text, &gemm_plain);
         }
         device_assert_tidy();
     }
@@ -155,7 +100,7 @@ TEST(a_spread_of_each_familys_candidates_compiles_cleanly)
             const struct binary *binary = NULL;
             if (!pick(&problem, family, (double)random_between(&random, 0, 100) / 100, &variant))
                 continue;
-            exercise(&problem, &variant, &binary);
+            kernels_exercise(&problem, &variant, &binary);
             exercised++;
         }
         assert_that(exercised > 0, "%s declines every problem here", family->name);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "jit/digest.h"
 #include "tests/support/check.h"
 
 static char folder[256];
@@ -46,9 +47,15 @@ int scratch_close(void **state)
 
 void scratch_share_cubins(void)
 {
-    mkdir(SHARED_CUBINS, 0755);
+    /* Any compiler's cubin serves a recipe, so a run with another NVRTC must not see the usual
+     * ones. */
+    const char *nvrtc = getenv("JITGEMM_NVRTC");
+    struct path shared;
+    snprintf(shared.text, sizeof shared.text, "%s%s", SHARED_CUBINS,
+             nvrtc ? digest_of(nvrtc, strlen(nvrtc)).hex : "");
+    mkdir(shared.text, 0755);
     mkdir(scratch_path("cache").text, 0755);
-    assert_int_equal(symlink(SHARED_CUBINS, scratch_path("cache/cubins").text), 0);
+    assert_int_equal(symlink(shared.text, scratch_path("cache/cubins").text), 0);
 }
 
 void scratch_block_cache(void)

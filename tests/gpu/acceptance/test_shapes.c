@@ -29,7 +29,7 @@ struct pool {
 
 static const struct pool *pool_for(jit_dtype dtype, int64_t count)
 {
-    static struct pool pools[JIT_F64 + 1];
+    static struct pool pools[DTYPE_TF32X3 + 1];
     struct pool *pool = &pools[dtype];
     if (pool->count >= count)
         return pool;
@@ -98,7 +98,8 @@ static int count_wrong_samples(const struct call *call, const struct pool *pool,
             struct dot dot = motif_dot(&a.values, i, &b.values, j);
             int64_t place = a.indices[i] * call->n + b.indices[j];
             double got = element_decode(call->dtype, element_load(c + place * bytes, bytes));
-            double limit = element_tolerance(call->dtype, call->k, dot.sum, dot.magnitude);
+            double limit = element_tolerance(
+                call->dtype, dot.sum, element_sum_error(call->dtype, call->k) * dot.magnitude);
             if (!(fabs(got - dot.sum) <= limit) && ++wrong <= FAULTS_SHOWN)
                 print_error("    [%" PRId64 "][%" PRId64 "] is %.9g, expected %.9g within %.3g\n",
                             a.indices[i], b.indices[j], got, dot.sum, limit);
@@ -132,7 +133,10 @@ static unsigned char *compute(const struct call *call, const struct pool *pool, 
     GPU(MemsetD8Async, c, POISON_BYTE, size, NULL);
     GPU(StreamSynchronize, NULL);
     CUdeviceptr b = pool->address + (size_t)B_START * element_bytes(call->dtype);
-    assert_true(call_queue(call, gpu_pointer(pool->address), gpu_pointer(b), gpu_pointer(c), NULL));
+    void *addresses[ROLES] = {[ROLE_A] = gpu_pointer(pool->address),
+                              [ROLE_B] = gpu_pointer(b),
+                              [ROLE_D] = gpu_pointer(c)};
+    assert_true(call_queue(call, addresses, NULL));
     GPU(StreamSynchronize, NULL);
     unsigned char *result = host_allocate((int64_t)size, 1);
     GPU(MemcpyDtoH, result, c, size);
@@ -180,7 +184,7 @@ static void read_cell(const char *column, const char *cell, struct call *call)
         call->trans_a = cell[0] == 't';
         call->trans_b = cell[0] && cell[1] == 't';
     }
-    for (jit_dtype dtype = JIT_F32; dtype <= JIT_F64; dtype++)
+    for (jit_dtype dtype = JIT_F32; dtype <= DTYPE_TF32X3; dtype++)
         if (strcmp(column, "dtype") == 0 && strcmp(cell, element_name(dtype)) == 0)
             call->dtype = dtype;
 }

@@ -1,13 +1,12 @@
-/* test_api [PATTERN]: the public API, as a program linked to the shared library meets it. */
-#include "support/gpu.h"
+/* test_api [PATTERN | --list]: the public API, as a program linked to the shared library meets it.
+ */
+#include "support/suite.h"
 #include "tests.h"
 
 int main(int argc, char **argv)
 {
-    if (argc > 1) {
+    if (argc > 1)
         run_if_second_process(argv[1]);
-        cmocka_set_test_filter(argv[1]);
-    }
     /* Those that call jit_release come last, so that the others share their compiled kernels. */
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_type_works_in_both_layouts),
@@ -28,5 +27,5 @@ int main(int argc, char **argv)
         cmocka_unit_test(second_process_does_not_load_nvrtc),
         cmocka_unit_test(second_process_keeps_other_kinds_of_call_apart),
     };
-    return cmocka_run_group_tests_name("api", tests, NULL, NULL) != 0;
+    return suite_run("api", tests, sizeof tests / sizeof tests[0], argc > 1 ? argv[1] : NULL);
 }

@@ -21,7 +21,7 @@ void calls_after_a_release_start_from_the_disk(void **state)
     product_open(&product, &call);
     CUstream stream = gpu_stream();
     for (int round = 0; round < 3; round++) {
-        matrix_reset(&product.c);
+        matrix_reset(&product.d);
         assert_true(product_queue(&product, stream));
         assert_int_equal(jit_release(), JIT_OK);
         assert_true(product_is_right(&product, stream));

@@ -50,7 +50,7 @@ static bool scales(const struct motif *before, int64_t k, double alpha, double b
     assert_accepted(jit_gemm(JIT_ROW_MAJOR, JIT_NO_TRANS, JIT_NO_TRANS, 3, 3, k, alpha, NULL, 8,
                              NULL, 8, beta, matrix_at(&c, 0, 0), 3, JIT_F32, NULL));
     GPU(StreamSynchronize, NULL);
-    bool right = matrix_holds(&c, &(struct motif){1, 1, &after}, NULL);
+    bool right = matrix_holds(&c, MOTIF_OF(after), NULL);
     matrix_close(&c);
     return right;
 }
@@ -59,11 +59,11 @@ void empty_sum_only_scales_c(void **state)
 {
     (void)state;
     require_untuned();
-    const struct motif threes = {1, 1, &(double){3}};
-    int failures = !scales(&threes, 0, 1, 2, 6);
-    failures += !scales(&threes, 0, 1, 1, 3);
+    const struct motif *threes = MOTIF_OF(3);
+    int failures = !scales(threes, 0, 1, 2, 6);
+    failures += !scales(threes, 0, 1, 1, 3);
     failures += !scales(NULL, 0, 1, 0, 0);
-    failures += !scales(&threes, 8, 0, 2, 6);
+    failures += !scales(threes, 8, 0, 2, 6);
     failures += !scales(NULL, 8, 0, 0, 0);
     assert_int_equal(failures, 0);
 }
@@ -78,7 +78,7 @@ void empty_output_is_not_written(void **state)
         product_open(&product, &calls[i]);
         assert_true(product_queue(&product, NULL));
         GPU(StreamSynchronize, NULL);
-        assert_true(matrix_is_untouched(&product.c));
+        assert_true(matrix_is_untouched(&product.d));
         product_close(&product);
     }
 }
@@ -187,7 +187,7 @@ static bool huge_call_is_right(CUdeviceptr c, int64_t a_offset)
     matrix_open(&a, &(struct matrix_shape){JIT_F16, HUGE_M, HUGE_K, false, {0, a_offset}},
                 &counting);
     matrix_open(&b, &(struct matrix_shape){JIT_F16, HUGE_K, HUGE_N, false, {0, 0}},
-                &(struct motif){HUGE_K, 1, (double[HUGE_K]){1}});
+                &(struct motif){1, HUGE_K, 1, (double[HUGE_K]){1}});
     GPU(MemsetD8Async, c, POISON_BYTE, (size_t)(HUGE_M + 1) * HUGE_N * HALF_BYTES, NULL);
     assert_accepted(jit_gemm(JIT_ROW_MAJOR, JIT_NO_TRANS, JIT_NO_TRANS, HUGE_M, HUGE_N, HUGE_K, 1,
                              matrix_at(&a, 0, 0), HUGE_K, matrix_at(&b, 0, 0), HUGE_N, 0,

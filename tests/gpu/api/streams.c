@@ -24,7 +24,7 @@ void cold_call_keeps_a_capture_valid(void **state)
     bool queued = product_queue(&product, stream);
     CUgraph graph = graph_end(stream);
     assert_true(queued);
-    assert_true(matrix_is_untouched(&product.c));
+    assert_true(matrix_is_untouched(&product.d));
     graph_run_once(graph, stream);
     assert_true(product_is_right(&product, stream));
     product_close(&product);
@@ -38,13 +38,13 @@ static bool runs_between_copies(const struct product *product, struct product *t
 {
     gpu_watch("%s on %s", call_format(&product->call).text, name);
     GPU(MemsetD8Async, product->a.allocation, POISON_BYTE, product->a.size, NULL);
-    matrix_reset(&product->c);
-    matrix_reset(&twin->c);
+    matrix_reset(&product->d);
+    matrix_reset(&twin->d);
 
     kernels_hold(stream, 1, DELAY_MS);
     GPU(MemcpyDtoDAsync, product->a.allocation, twin->a.allocation, product->a.size, stream);
     bool queued = product_queue(product, stream);
-    GPU(MemcpyDtoDAsync, twin->c.allocation, product->c.allocation, product->c.size, stream);
+    GPU(MemcpyDtoDAsync, twin->d.allocation, product->d.allocation, product->d.size, stream);
     return product_is_right(twin, stream) && queued;
 }
 

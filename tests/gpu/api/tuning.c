@@ -16,7 +16,7 @@ void tuning_updates_c_only_once(void **state)
     product_open(&product, &call);
     assert_true(product_queue(&product, NULL));
     GPU(StreamSynchronize, NULL);
-    assert_true(matrix_holds(&product.c, &(struct motif){1, 1, &(double){257}}, NULL));
+    assert_true(matrix_holds(&product.d, MOTIF_OF(257), NULL));
     assert_true(matrix_is_untouched(&product.a));
     assert_true(matrix_is_untouched(&product.b));
     product_close(&product);
@@ -51,7 +51,7 @@ void tuned_record_does_no_harm_to_shifted_operands(void **state)
     settings_use_mode("estimate");
     for (size_t i = 0; i < sizeof shifts / sizeof shifts[0]; i++) {
         struct call calls[] = {aligned, aligned, aligned};
-        calls[0].a = calls[1].b = calls[2].c = shifts[i];
+        calls[0].a = calls[1].b = calls[2].d = shifts[i];
         for (size_t j = 0; j < sizeof calls / sizeof calls[0]; j++)
             failures += !call_is_right(&calls[j], NULL);
     }

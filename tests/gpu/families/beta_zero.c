@@ -1,10 +1,10 @@
 /* With beta 0, C starts as NaN: a kernel that read it would pass that on. */
 #include "tests.h"
 
-#include "forced.h"
 #include "jit/numbers.h"
+#include "offers.h"
 
-enum { SAMPLED_RECIPES = 4 };
+enum { SAMPLED_RECIPES = 3, MOST_GROUPS = 3 };
 
 /* Each way in which a family finishes a sum, whether or not it is offered for so small a call. */
 static const char *const endings[] = {
@@ -60,23 +60,34 @@ static void add_endings(const struct family *family, struct candidates *candidat
     }
 }
 
+static void add_groups(struct candidates *candidates)
+{
+    if (candidates->count == 0)
+        return;
+    struct variant variant = candidates->items[0].variant;
+    if (variant_set_groups(&variant, candidates->problem, candidates->target, MOST_GROUPS))
+        candidates_offer(candidates, &variant);
+}
+
 void never_reads_c_when_beta_is_zero(void **state)
 {
-    const struct family *family = *state;
+    const struct family *family = family_of(state);
     struct context *context = forced_require();
     /* The others are deep enough to split, and the last two have C aligned. Every family can store
      * the last, whose n is even. */
     struct call calls[] = {call_linear(65, 67, 64), call_linear(65, 67, 2048),
                            call_linear(65, 67, 2048), call_linear(65, 66, 2048)};
     const int last = COUNT_OF(calls) - 1;
-    calls[last - 1].c.padding = 5;
-    calls[last].c.padding = 6;
+    calls[last - 1].d.padding = 5;
+    calls[last].d.padding = 6;
     int failures = 0;
     int runs = 0;
     for (int i = 0; i <= last; i++) {
+        calls[i] = family_adapt(family, calls[i], &context->target);
         calls[i].data = DATA_ONES;
         struct problem problem = problem_of(&calls[i]);
         struct candidates candidates = sample_offers(family, &problem, &context->target);
+        add_groups(&candidates);
         add_endings(family, &candidates, i == last);
         struct product product;
         product_open(&product, &calls[i]);

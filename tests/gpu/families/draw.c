@@ -1,112 +1,137 @@
 #include "draw.h"
 
-#include "jit/numbers.h"
+#include <math.h>
 
-/* 1, or next to a multiple of a likely tile size. */
-static int64_t draw_edge(struct random *random)
+#include "draw_placement.h"
+#include "draw_sizes.h"
+
+static jit_dtype draw_storage(struct random *random, jit_dtype beside)
 {
-    static const int steps[] = {8, 16, 64, 64, 128, 128, 192, 256};
-    if (random_one_in(random, 8))
-        return 1;
-    int64_t step = RANDOM_CHOICE(random, steps);
-    int64_t multiple = random_between(random, 1, step < 64 ? 16 : 3);
-    return step * multiple + random_between(random, -1, 1);
+    static const jit_dtype dtypes[] = {JIT_F32, JIT_F16, JIT_BF16};
+    return beside == JIT_F64 ? JIT_F64 : RANDOM_CHOICE(random, dtypes);
 }
 
-static void draw_within(struct random *random, struct call *call, const int64_t ranges[3][2])
+/* Fast paths want the usual kind of input, in D's type. */
+static struct input draw_input(struct random *random, const struct call *call, jit_per usual)
 {
-    int64_t *sizes[] = {&call->m, &call->n, &call->k};
-    for (int i = 0; i < COUNT_OF(sizes); i++)
-        *sizes[i] = ranges ? random_between(random, ranges[i][0], ranges[i][1]) : draw_edge(random);
+    struct input input = {call_out(call), usual};
+    if (random_one_in(random, 2))
+        input.dtype = draw_storage(random, call->dtype);
+    if (!random_one_in(random, 3))
+        input.per = (jit_per)random_between(random, JIT_PER_ELEMENT, JIT_PER_MATRIX);
+    return input;
 }
 
-static void draw_sizes(struct random *random, struct call *call)
+static void draw_epilogue(struct random *random, struct call *call)
 {
-    static const int64_t kinds[][3][2] = {
-        {{1, 700}, {1, 700}, {1, 1200}},
-        {{1, 700}, {1, 700}, {1, 1200}},
-        {{1, 70}, {1, 70}, {1, 300}},
-        {{2500, 4200}, {2500, 4200}, {1, 500}}, /* several waves of the largest tiles */
-        {{1, 40}, {500, 6000}, {64, 1500}},
-        {{500, 6000}, {1, 40}, {64, 1500}},
-        {{1, 200}, {1, 200}, {2000, 14000}},
-    };
-    if (random_one_in(random, 4))
-        draw_within(random, call, NULL);
+    if (random_one_in(random, 2))
+        call->out = draw_storage(random, call->dtype);
+    if (random_one_in(random, 3)) {
+        int64_t scalars = random_between(random, 1, 3);
+        call->device_alpha = scalars & 1;
+        call->device_beta = scalars & 2;
+    }
+    if (random_one_in(random, 2))
+        call->bias = draw_input(random, call, call->column_major ? JIT_PER_ROW : JIT_PER_COLUMN);
+    if (random_one_in(random, 2))
+        call->residual = draw_input(random, call, JIT_PER_ELEMENT);
+    if (random_one_in(random, 2))
+        call->activation =
+            (jit_activation)random_between(random, JIT_ACTIVATION_RELU, JIT_ACTIVATION_SILU);
+    call->gated = random_one_in(random, 3);
+    if (!random_one_in(random, 3))
+        return;
+    call->formula = &RANDOM_CHOICE(random, formulas);
+    for (int i = 0; i < JIT_EXTRAS; i++)
+        if (call->formula->inputs >> i & 1)
+            call->in[i] = draw_input(random, call, JIT_PER_ELEMENT);
+}
+
+static bool is_bare(const struct call *call)
+{
+    return !call_is_fused(call) && call_out(call) == element_storage(call->dtype);
+}
+
+struct call draw_model(struct random *random, const struct stratum *stratum)
+{
+    struct call model = {.dtype = stratum->dtype, .column_major = random_one_in(random, 2)};
+    model.trans_a = model.column_major ? stratum->trans_b : stratum->trans_a;
+    model.trans_b = model.column_major ? stratum->trans_a : stratum->trans_b;
+    while (stratum->fused && is_bare(&model) && !model.device_alpha && !model.device_beta)
+        draw_epilogue(random, &model);
+    return model;
+}
+
+/* An epilogue or a narrow output would overflow on extreme data, or hide what they are to show. */
+int draw_themes(struct random *random, const struct call *model, struct theme *themes)
+{
+    static const enum data inexact[] = {DATA_NORMAL, DATA_CANCELLING, DATA_WIDE};
+    bool bare = is_bare(model);
+    int count = 0;
+    themes[count++] = (struct theme){DATA_WHOLE};
+    themes[count++] = (struct theme){bare ? RANDOM_CHOICE(random, inexact) : DATA_NORMAL};
+    if (model->dtype == JIT_TF32)
+        themes[count++] = (struct theme){bare ? DATA_NEARLY_WHOLE : DATA_NORMAL};
     else
-        draw_within(random, call, RANDOM_CHOICE(random, kinds));
-
-    /* Fast paths want whole 16-byte pieces, which chance would seldom give. */
-    int64_t *sizes[] = {&call->m, &call->n, &call->k};
-    for (int i = 0; i < COUNT_OF(sizes); i++)
-        if (random_one_in(random, 3))
-            *sizes[i] = round_up(*sizes[i], random_one_in(random, 3) ? 64 : 8);
+        themes[count++] =
+            (struct theme){bare && element_bytes(model->dtype) > 2 ? DATA_LONG : DATA_WHOLE};
+    if (model->dtype == DTYPE_TF32X3 && bare)
+        for (enum data data = DATA_HUGE; data <= DATA_INFINITE; data++)
+            themes[count++] = (struct theme){data};
+    else
+        themes[count++] = (struct theme){DATA_WHOLE};
+    if (model->device_alpha || random_one_in(random, 2))
+        themes[count++] = (struct theme){DATA_WHOLE, .no_product = true};
+    if (model->device_beta)
+        themes[count++] = (struct theme){DATA_WHOLE, .no_c = true};
+    return count;
 }
 
-/* Aligns the pointer and the leading dimension to one of the classes, or by luck to more. */
-static struct placement draw_placement(struct random *random, struct matrix_shape shape)
+static void draw_scalars(struct random *random, struct theme theme, struct call *call)
 {
-    static const int classes[] = {2, 4, 8, 16, 16, 16, 128, 128};
-    int64_t step = max64(1, RANDOM_CHOICE(random, classes) / element_bytes(shape.dtype));
-    shape.placement = (struct placement){0};
-    int64_t least = matrix_leading_dimension(&shape);
-    int64_t spare = random_one_in(random, 2) ? 0 : random_between(random, 1, 3);
-    int64_t offset = random_between(random, 0, 3);
-    return (struct placement){round_up(least, step) - least + spare * step, offset * step};
-}
-
-static void draw_scalars(struct random *random, struct call *call)
-{
-    static const enum data kinds[] = {DATA_WHOLE,  DATA_WHOLE,      DATA_WHOLE,
-                                      DATA_NORMAL, DATA_CANCELLING, DATA_WIDE};
     static const double alphas[] = {1, 1, 1, -2, 0.75};
     static const double betas[] = {0, 0, 0, 1, 1, -0.5, 3};
-    call->data = RANDOM_CHOICE(random, kinds);
+    static const double others[] = {-2, -0.5, 0.25, 1.5, 3};
     call->alpha = RANDOM_CHOICE(random, alphas);
-    call->beta = RANDOM_CHOICE(random, betas);
-    if (call->data != DATA_WHOLE && random_one_in(random, 2)) {
+    call->beta = theme.no_c ? 0 : RANDOM_CHOICE(random, betas);
+    for (int i = 0; i < JIT_EXTRAS; i++)
+        call->s[i] = RANDOM_CHOICE(random, others);
+    if (theme.data != DATA_WHOLE && theme.data != DATA_LONG && random_one_in(random, 2)) {
         call->alpha *= 1.1;
         call->beta *= 0.7;
     }
-    if (call->beta != 1 && random_one_in(random, 12)) {
-        if (random_one_in(random, 2))
-            call->alpha = 0;
-        else
-            call->k = 0;
-    }
+    /* Brings the sums to where an activation bends, and keeps their products within f16. */
+    if ((call->activation || call->gated) && !random_one_in(random, 4))
+        call->alpha = ldexp(call->alpha, -ilogb(2 * sqrt((double)call->k)));
+    if (!theme.no_product)
+        return;
+    if (call->device_alpha || random_one_in(random, 2))
+        call->alpha = 0;
+    else
+        call->k = 0;
+    if (call->beta == 1)
+        call->beta = -1;
 }
 
-static void draw_operands(struct random *random, struct call *call)
-{
-    draw_scalars(random, call);
-    call->a = draw_placement(random, call_shape_a(call));
-    call->b = draw_placement(random, call_shape_b(call));
-    call->c = draw_placement(random, call_shape_c(call));
-}
-
-struct call draw_call_like(struct random *random, const struct call *model)
+struct call draw_call_sized(struct random *random, const struct call *model, bool aligned,
+                            struct theme theme)
 {
     struct call call = *model;
     call.seed = random_bits(random);
+    call.data = theme.data;
+    draw_scalars(random, theme, &call);
+    call.c_apart = call.gated ? call.beta != 0 || call.device_beta : random_one_in(random, 2);
+    draw_placements(random, aligned, &call);
+    return call;
+}
+
+struct call draw_call_like(struct random *random, const struct call *model, bool aligned,
+                           struct theme theme)
+{
+    struct call call = *model;
     draw_sizes(random, &call);
-    draw_operands(random, &call);
-    return call;
-}
-
-struct call draw_call_sized(struct random *random, const struct call *model)
-{
-    struct call call = *model;
-    call.seed = random_bits(random);
-    draw_operands(random, &call);
-    return call;
-}
-
-struct call draw_call(struct random *random)
-{
-    static const jit_dtype dtypes[] = {JIT_F32, JIT_TF32, JIT_F16, JIT_BF16, JIT_F64};
-    struct call model = {.dtype = RANDOM_CHOICE(random, dtypes)};
-    model.column_major = random_one_in(random, 2);
-    model.trans_a = random_one_in(random, 2);
-    model.trans_b = random_one_in(random, 2);
-    return draw_call_like(random, &model);
+    call.max_sms = 0;
+    if (random_one_in(random, 6))
+        call.max_sms = (int)random_between(random, 1, random_one_in(random, 2) ? 16 : 100);
+    return draw_call_sized(random, &call, aligned, theme);
 }

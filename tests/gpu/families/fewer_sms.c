@@ -10,7 +10,7 @@
 #include "support/kernels.h"
 #include "support/settings.h"
 
-enum { FEW_SMS = 16, HOLD_MS = 20, HOLD_START_US = 1000, VARIANTS = 4 };
+enum { FEW_SMS = 16, HOLD_MS = 20, HOLD_START_US = 1000, VARIANTS = 3, MOST_GROUPS = 4 };
 
 /* A stream of a green context with FEW_SMS, which lasts as long as the process. Skips the test if
  * the driver has no such thing. */
@@ -80,7 +80,7 @@ static bool run_beside_another_kernel(const struct variant *variant, const struc
     /* A stream's first call may allocate, and that could outlast the other kernel. */
     bool queued = forced_queue(&plan, product, stream);
     GPU(StreamSynchronize, stream);
-    matrix_reset(&product->c);
+    matrix_reset(&product->d);
     hold_most_sms(other);
     queued = queued && forced_queue(&plan, product, stream);
     GPU(StreamSynchronize, stream);
@@ -97,8 +97,8 @@ static int count_failures(cramped_run *run, struct product *product, const struc
     int failures = 0;
     for (int i = 0; i < count; i++) {
         failures += !forced_is_right(context_current(), &variants[i], product, NULL);
-        matrix_reset(&product->c);
-        failures += !run(&variants[i], product) || !matrix_repeats(&product->c);
+        matrix_reset(&product->d);
+        failures += !run(&variants[i], product) || !matrix_repeats(&product->d);
     }
     return failures;
 }
@@ -117,11 +117,16 @@ static void check_family(const struct family *family, cramped_run *run)
     int failures = 0;
     int runs = 0;
     for (int i = 0; i < COUNT_OF(calls); i++) {
-        struct problem problem = problem_of(&calls[i]);
-        struct variant variants[VARIANTS];
+        struct call call = family_adapt(family, calls[i], target);
+        struct problem problem = problem_of(&call);
+        struct variant variants[VARIANTS + 1];
         int count = variants_sample(family, &problem, target, VARIANTS, variants);
+        if (count > 0) {
+            variants[count] = variants[0];
+            count += variant_set_groups(&variants[count], &problem, target, MOST_GROUPS);
+        }
         struct product product;
-        open_inexact(&product, calls[i]);
+        open_inexact(&product, call);
         failures += count_failures(run, &product, variants, count);
         product_close(&product);
         runs += count;
@@ -168,12 +173,12 @@ void finishes_in_a_small_green_context(void **state)
 {
     gpu_require();
     small_stream();
-    check_family(*state, run_in_green_context);
+    check_family(family_of(state), run_in_green_context);
 }
 
 void finishes_beside_a_kernel_that_holds_most_sms(void **state)
 {
-    check_family(*state, run_beside_another_kernel);
+    check_family(family_of(state), run_beside_another_kernel);
 }
 
 void stream_k_finishes_in_a_small_green_context(void **state)
@@ -204,13 +209,13 @@ void tuner_record_from_the_whole_gpu_serves_fewer_sms(void **state)
     long tuned = counter_read(COUNTER_TUNED);
 
     gpu_watch("%s, tuned, beside another kernel", call_format(&call).text);
-    matrix_reset(&product.c);
+    matrix_reset(&product.d);
     hold_most_sms(other);
     assert_true(product_queue(&product, stream) && product_is_right(&product, stream));
     GPU(StreamSynchronize, other);
 
     gpu_watch("%s, tuned, in a green context", call_format(&call).text);
-    matrix_reset(&product.c);
+    matrix_reset(&product.d);
     assert_true(product_queue(&product, small) && product_is_right(&product, small));
     assert_int_equal(counter_read(COUNTER_TUNED), tuned);
     product_close(&product);

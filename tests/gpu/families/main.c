@@ -1,27 +1,33 @@
-/* test_families [PATTERN]: every kernel family, forced in turn. A test that runs for each family
- * has the family's name before its own, so 'split_*' selects one family. A kernel's fault spoils
- * the context for all later tests of the process. */
+/* test_families [PATTERN | --list]: every kernel family, forced in turn. A test that runs for each
+ * family has the family's name before its own, and then perhaps a type's: 'split_*' selects one
+ * family, and '*_f64_*' one type. A kernel's fault spoils the context for all later tests of the
+ * process. */
 #include <malloc.h>
 #include <stdio.h>
-#include <stdlib.h>
 
-#include "forced.h"
 #include "jit/numbers.h"
+#include "offers.h"
+#include "support/suite.h"
 #include "tests.h"
 
-enum { TEST_NAME_SIZE = 128 };
+enum { MOST_TESTS = 256, TEST_NAME_SIZE = 128 };
+
+static const struct CMUnitTest for_each_type =
+    cmocka_unit_test(matches_the_reference_on_random_calls);
 
 static const struct CMUnitTest for_each_family[] = {
-    cmocka_unit_test(matches_the_reference_on_random_calls),
     cmocka_unit_test(never_reads_c_when_beta_is_zero),
     cmocka_unit_test(waits_for_the_call_before_it),
     cmocka_unit_test(finishes_beside_a_kernel_that_holds_most_sms),
     cmocka_unit_test(finishes_in_a_small_green_context),
 };
 
+static const struct CMUnitTest for_groups[] = {
+    cmocka_unit_test(group_sums_on_two_streams_stay_apart),
+    cmocka_unit_test(group_sum_in_a_graph_outlives_larger_calls),
+};
+
 static const struct CMUnitTest once[] = {
-    cmocka_unit_test(split_sums_on_two_streams_stay_apart),
-    cmocka_unit_test(split_sum_in_a_graph_outlives_larger_calls),
     cmocka_unit_test(stream_k_matches_the_reference_on_random_calls),
     cmocka_unit_test(stream_k_waits_for_the_call_before_it),
     cmocka_unit_test(stream_k_sums_on_two_streams_stay_apart),
@@ -35,30 +41,58 @@ static const struct CMUnitTest once[] = {
     cmocka_unit_test(tuner_record_from_the_whole_gpu_serves_fewer_sms),
 };
 
+struct list {
+    struct CMUnitTest tests[MOST_TESTS];
+    struct subject subjects[MOST_TESTS];
+    char names[MOST_TESTS][TEST_NAME_SIZE];
+    int count;
+};
+
+static void add(struct list *list, struct CMUnitTest test, struct subject subject)
+{
+    assert_true(list->count < MOST_TESTS);
+    if (subject.family) {
+        char *name = list->names[list->count];
+        snprintf(name, TEST_NAME_SIZE, "%s_%s%s%s", subject.family->name,
+                 subject.dtype ? element_name(subject.dtype) : "", subject.dtype ? "_" : "",
+                 test.name);
+        list->subjects[list->count] = subject;
+        test.name = name;
+        test.initial_state = &list->subjects[list->count];
+    }
+    list->tests[list->count++] = test;
+}
+
+/* The list is the same on any GPU: it has the types that a family takes on Hopper. */
+static void add_sweeps(struct list *list, const struct family *family)
+{
+    struct target hopper;
+    assert_ok(target_from_arch("sm_90", &hopper));
+    for (jit_dtype dtype = JIT_F32; dtype <= DTYPE_TF32X3; dtype++)
+        if (family_takes_type(family, dtype, &hopper))
+            add(list, for_each_type, (struct subject){family, dtype});
+}
+
+static void add_others(struct list *list, const struct family *family)
+{
+    for (int i = 0; i < COUNT_OF(for_each_family); i++)
+        add(list, for_each_family[i], (struct subject){family});
+    for (int i = 0; i < COUNT_OF(for_groups) && family_find_knob(family, "groups") >= 0; i++)
+        add(list, for_groups[i], (struct subject){family});
+}
+
 int main(int argc, char **argv)
 {
-    if (argc > 1)
-        cmocka_set_test_filter(argv[1]);
-
     /* Keeps freed matrices for the next: faulting in fresh pages would take most of the time. */
     mallopt(M_MMAP_MAX, 0);
     mallopt(M_TRIM_THRESHOLD, 1 << 30);
 
-    int family_tests = gemm_operation.family_count * COUNT_OF(for_each_family);
-    int count = family_tests + COUNT_OF(once);
-    struct CMUnitTest *tests = host_allocate(count, sizeof *tests);
-    char(*names)[TEST_NAME_SIZE] = host_allocate(family_tests, sizeof *names);
-    for (int i = 0; i < family_tests; i++) {
-        const struct family *family = gemm_operation.families[i % gemm_operation.family_count];
-        tests[i] = for_each_family[i / gemm_operation.family_count];
-        snprintf(names[i], sizeof names[i], "%s_%s", family->name, tests[i].name);
-        tests[i].name = names[i];
-        tests[i].initial_state = (void *)family;
-    }
-    memcpy(&tests[family_tests], once, sizeof once);
-
-    int failures = _cmocka_run_group_tests("families", tests, (size_t)count, NULL, NULL);
-    free(names);
-    free(tests);
-    return failures != 0;
+    static struct list list;
+    for (int i = 0; i < gemm_operation.family_count; i++)
+        add_sweeps(&list, gemm_operation.families[i]);
+    for (int i = 0; i < gemm_operation.family_count; i++)
+        add_others(&list, gemm_operation.families[i]);
+    for (int i = 0; i < COUNT_OF(once); i++)
+        add(&list, once[i], (struct subject){0});
+    return suite_run("families", list.tests, (size_t)list.count, argc > 1 ? argv[1] : NULL);
 }

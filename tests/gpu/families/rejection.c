@@ -2,8 +2,8 @@
 #include "tests.h"
 
 #include "autotune/record.h"
-#include "forced.h"
 #include "jit/numbers.h"
+#include "offers.h"
 #include "support/settings.h"
 
 static struct family whole_family, half_family;
@@ -57,10 +57,11 @@ static status prepare_half(struct plan *plan, const struct binary *binary)
     return STATUS_OK;
 }
 
-static status launch_half(const struct plan *plan, const void *operands, CUstream stream)
+static status launch_half(const struct plan *plan, const void *operands, CUdeviceptr workspace,
+                          CUstream stream)
 {
     struct plan half = halved(plan);
-    return plan_launch(&half, operands, stream);
+    return gemm_plain.launch(&half, operands, workspace, stream);
 }
 
 static const struct operation *operation_with_both(void)

@@ -4,12 +4,15 @@
 
 #include "draw.h"
 #include "jit/numbers.h"
+#include "traits.h"
 
 enum {
-    CALLS_PER_RECIPE = 3,
-    DRAWS = 400,        /* before concluding that the family takes no such call */
+    DRAWS = 2000, /* before concluding that the family takes no such call */
+    RIVALS = 6,   /* calls among which the one with the freshest traits starts a recipe */
+    STRATA_PER_TYPE = 8,
+    TYPES = DTYPE_TF32X3 - JIT_F32 + 1,
     VALUE_SLOTS = 2048, /* a knob's values are told apart modulo this */
-    MOST_JOBS = 16384,
+    MOST_JOBS = 8192,
 };
 
 /* One value of one knob. */
@@ -24,6 +27,7 @@ struct scheduler {
     const struct target *target;
     struct random random;
     struct schedule schedule;
+    struct traits traits;
     struct value values[VARIANT_KNOBS][VALUE_SLOTS];
 };
 
@@ -135,51 +139,118 @@ static void add_variant(struct scheduler *self, struct job *job, const struct va
     job->variants[job->variant_count++] = *variant;
 }
 
-/* A job for the variant and for mutants of it that need no other compile. Returns their recipe. */
-static struct recipe add_job(struct scheduler *self, const struct call *call,
-                             const struct variant *variant)
+/* A job for the variant and for mutants of it that need no other compile. */
+static const struct job *add_job(struct scheduler *self, const struct call *call,
+                                 const struct variant *variant)
 {
     struct job *job = schedule_add(&self->schedule, call, variant, self->target);
     struct recipe recipe = self->schedule.recipes[job->recipe];
+    traits_note(&self->traits, call);
     add_variant(self, job, variant);
     for (int i = 1; i < JOB_VARIANTS; i++) {
         struct variant mutant = *variant;
         mutate(self, call, &recipe, i * self->family->knob_count, &mutant);
         add_variant(self, job, &mutant);
     }
-    return recipe;
+    return job;
 }
 
-/* More calls for a recipe, with a variant that is offered for them or else with the first one. */
-static void add_similar_jobs(struct scheduler *self, const struct call *model,
-                             const struct variant *first, const struct recipe *recipe)
+/* Another call for a recipe, with a variant that is offered for it or else with the first one. */
+static void add_similar_job(struct scheduler *self, const struct job *first, bool aligned,
+                            struct theme theme)
 {
-    for (int added = 1, draws = 0; added < CALLS_PER_RECIPE && draws < DRAWS; draws++) {
-        struct call call = draw_call_like(&self->random, model);
+    const struct recipe *recipe = &self->schedule.recipes[first->recipe];
+    for (int draws = 0; draws < DRAWS; draws++) {
+        struct call call = draw_call_like(&self->random, &first->call, aligned, theme);
         struct problem problem = problem_of(&call);
-        struct variant variant = *first;
-        if (suits(self, &problem, first, recipe)) {
+        struct variant variant = first->variants[0];
+        if (suits(self, &problem, &variant, recipe)) {
             choose(self, &call, recipe, &variant);
             add_job(self, &call, &variant);
-            added++;
+            return;
         }
     }
 }
 
-static bool add_recipe(struct scheduler *self)
+static bool offers_any(const struct scheduler *self, const struct call *call)
 {
-    for (int draws = 0; draws < DRAWS * 10; draws++) {
-        struct call call = draw_call(&self->random);
-        struct variant variant;
-        if (!choose(self, &call, NULL, &variant))
+    struct problem problem = problem_of(call);
+    struct candidates candidates = {.problem = &problem, .target = self->target};
+    self->family->enumerate(&candidates);
+    bool offers = candidates.count > 0;
+    candidates_free(&candidates);
+    return offers;
+}
+
+static bool draw_first_call(struct scheduler *self, const struct stratum *stratum,
+                            struct call *chosen)
+{
+    int best = -1;
+    for (int draws = 0, rivals = 0; draws < DRAWS && rivals < RIVALS; draws++) {
+        struct call model = draw_model(&self->random, stratum);
+        struct call call =
+            draw_call_like(&self->random, &model, stratum->aligned, (struct theme){DATA_WHOLE});
+        if (!offers_any(self, &call))
             continue;
-        if (random_one_in(&self->random, 4))
-            mutate(self, &call, NULL, self->family->knob_count / 2, &variant);
-        struct recipe recipe = add_job(self, &call, &variant);
-        add_similar_jobs(self, &call, &variant, &recipe);
-        return true;
+        rivals++;
+        int fresh = traits_count_fresh(&self->traits, &call);
+        if (fresh > best) {
+            best = fresh;
+            *chosen = call;
+        }
     }
-    return false;
+    return best >= 0;
+}
+
+static bool add_recipe(struct scheduler *self, const struct stratum *stratum)
+{
+    struct call call;
+    struct variant variant;
+    if (!draw_first_call(self, stratum, &call) || !choose(self, &call, NULL, &variant))
+        return false;
+    if (random_one_in(&self->random, 4))
+        mutate(self, &call, NULL, self->family->knob_count / 2, &variant);
+    const struct job *first = add_job(self, &call, &variant);
+    struct theme themes[MOST_THEMES];
+    int count = draw_themes(&self->random, &call, themes);
+    for (int i = 1; i < count; i++)
+        add_similar_job(self, first, stratum->aligned, themes[i]);
+    return true;
+}
+
+/* Of a type's two strata with the same transposes, one is fused; the next round has the other. */
+static struct stratum stratum_at(uint64_t seed, jit_dtype dtype, int turn)
+{
+    uint64_t bits = (seed + 3 * ((uint64_t)dtype + (uint64_t)turn)) % STRATA_PER_TYPE;
+    struct stratum stratum = {dtype, bits & 1, bits & 2, bits & 4};
+    uint64_t round = seed + dtype + (uint64_t)turn / STRATA_PER_TYPE;
+    stratum.fused = (round + stratum.trans_a + stratum.trans_b + stratum.aligned) % 2;
+    return stratum;
+}
+
+static void add_recipes(struct scheduler *self, uint64_t seed, int recipes, bool complete)
+{
+    bool declined[TYPES][STRATA_PER_TYPE];
+    bool has_recipe[TYPES] = {false};
+    for (int type = 0; type < TYPES; type++)
+        memset(declined[type], !family_takes_type(self->family, JIT_F32 + type, self->target),
+               sizeof declined[type]);
+    int added = 0;
+    for (int turn = 0; turn < STRATA_PER_TYPE || (added > 0 && added < recipes); turn++) {
+        for (int type = 0; type < TYPES; type++) {
+            bool wanted =
+                added < recipes || !has_recipe[type] || (complete && turn < STRATA_PER_TYPE);
+            if (!wanted || declined[type][turn % STRATA_PER_TYPE])
+                continue;
+            struct stratum stratum = stratum_at(seed, JIT_F32 + type, turn);
+            if (add_recipe(self, &stratum)) {
+                has_recipe[type] = true;
+                added++;
+            } else if (turn < STRATA_PER_TYPE) {
+                declined[type][turn] = true;
+            }
+        }
+    }
 }
 
 static void cover_the_rest(struct scheduler *self)
@@ -201,13 +272,26 @@ struct schedule schedule_make(const struct family *family, const struct target *
     self->target = target;
     self->random.state = seed;
     self->schedule = schedule_empty();
-    while (recipes > 0 && add_recipe(self))
-        recipes--;
+    add_recipes(self, seed, recipes, complete);
     if (complete)
         cover_the_rest(self);
     struct schedule schedule = self->schedule;
     free(self);
     return schedule;
+}
+
+struct schedule schedule_keep_type(struct schedule schedule, jit_dtype dtype)
+{
+    struct schedule kept = schedule_empty();
+    for (int i = 0; i < schedule.job_count; i++) {
+        struct job job = schedule.jobs[i];
+        if (job.call.dtype == dtype) {
+            job.recipe = find_recipe(&kept, &schedule.recipes[job.recipe]);
+            kept.jobs[kept.job_count++] = job;
+        }
+    }
+    schedule_free(&schedule);
+    return kept;
 }
 
 void schedule_free(struct schedule *schedule)

@@ -1,48 +1,69 @@
 #include "spy.h"
 
-/* Where the next launch's arguments go; NULL once they have. */
-static void *destination;
-static size_t destination_size;
+#include "jit/numbers.h"
+
+static struct {
+    CUfunction function; /* whose arguments are wanted, if any */
+    struct persistent_arguments arguments;
+    int64_t largest_grid;
+    CUdeviceptr workspace;
+} seen;
 
 static CUresult CUDAAPI intercept(const CUlaunchConfig *config, CUfunction function,
                                   void **parameters, void **extra)
 {
-    (void)config, (void)function, (void)extra;
-    if (destination)
-        memcpy(destination, parameters[0], destination_size);
-    destination = NULL;
+    (void)extra;
+    if (function == seen.function)
+        memcpy(&seen.arguments, parameters[0], sizeof seen.arguments);
+    seen.largest_grid =
+        max64(seen.largest_grid, (int64_t)config->gridDimX * config->gridDimY * config->gridDimZ);
     return CUDA_SUCCESS;
 }
 
-static void copy_first_arguments(const struct plan *plan, const struct gemm_operands *operands,
-                                 CUstream stream, void *arguments, size_t size)
+static void watch_launch(const struct plan *plan, const struct gemm_operands *operands,
+                         CUstream stream, CUfunction function)
 {
     PFN_cuLaunchKernelEx_v11060 real = cu.LaunchKernelEx;
-    destination = arguments;
-    destination_size = size;
+    memset(&seen, 0, sizeof seen);
+    seen.function = function;
     cu.LaunchKernelEx = intercept;
     status outcome = plan_launch(plan, operands, stream);
     cu.LaunchKernelEx = real;
-    destination = NULL;
     assert_ok(outcome);
 }
 
 struct stream_schedule spy_schedule(const struct plan *plan, const struct gemm_operands *operands,
                                     CUstream stream)
 {
-    struct persistent_arguments arguments = {0};
     assert_ptr_equal(plan->variant.family, &gemm_persistent);
-    copy_first_arguments(plan, operands, stream, &arguments, sizeof arguments);
-    return arguments.schedule;
+    struct recipe recipe = variant_recipe(&plan->variant, &plan->problem, &plan->context->target);
+    CUfunction function = NULL;
+    assert_ok(context_function(plan->context, binary_find(&recipe, NULL), "gemm", &function));
+    watch_launch(plan, operands, stream, function);
+    return seen.arguments.schedule;
+}
+
+static status note_workspace(const struct plan *plan, const void *operands, CUdeviceptr workspace,
+                             CUstream stream)
+{
+    (void)plan, (void)operands, (void)stream;
+    seen.workspace = workspace;
+    return STATUS_OK;
 }
 
 void *spy_workspace(const struct plan *plan, const struct gemm_operands *operands, CUstream stream)
 {
-    if (plan->variant.family != &gemm_split) {
-        struct stream_schedule schedule = spy_schedule(plan, operands, stream);
-        return schedule.pieces > 0 ? schedule.workspace : NULL;
-    }
-    struct split_arguments arguments = {0};
-    copy_first_arguments(plan, operands, stream, &arguments, sizeof arguments);
-    return arguments.partials;
+    struct family family = *plan->variant.family;
+    struct plan spied = *plan;
+    family.launch = note_workspace;
+    spied.variant.family = &family;
+    watch_launch(&spied, operands, stream, NULL);
+    return gpu_pointer(seen.workspace);
+}
+
+int64_t spy_largest_grid(const struct plan *plan, const struct gemm_operands *operands,
+                         CUstream stream)
+{
+    watch_launch(plan, operands, stream, NULL);
+    return seen.largest_grid;
 }

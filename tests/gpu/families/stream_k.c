@@ -110,8 +110,8 @@ static struct units draw_units(struct random *random, const struct last_wave *la
 }
 
 /* All that is compiled in: the tile, swap, the type, the transposes, and whether C is read. */
-static struct forced_case draw_model(struct random *random, int index, int tile_index,
-                                     const struct target *target)
+static struct forced_case draw_recipe(struct random *random, int index, int tile_index,
+                                      const struct target *target)
 {
     static const int tiles[STREAM_K_RECIPES][4] = {
         {128, 256, 64},
@@ -133,8 +133,10 @@ static struct forced_case draw_model(struct random *random, int index, int tile_
         {192, 112, 64, 1},
     };
     const int *tile = tiles[tile_index % STREAM_K_RECIPES];
-    struct forced_case model = {draw_call(random), variant_from("persistent", target)};
-    model.call.dtype = random_one_in(random, 2) ? JIT_F16 : JIT_BF16;
+    struct stratum stratum = {.dtype = random_one_in(random, 2) ? JIT_F16 : JIT_BF16};
+    stratum.trans_a = random_one_in(random, 2);
+    stratum.trans_b = random_one_in(random, 2);
+    struct forced_case model = {draw_model(random, &stratum), variant_from("persistent", target)};
     model.call.beta = index % 2;
     int *v = model.variant.knobs;
     v[SWAP] = index / 2 % 2;
@@ -162,10 +164,11 @@ static struct forced_case draw_case(struct random *random, const struct forced_c
         struct units units = draw_units(random, last, wave_of(&drawn.variant, target));
         int64_t spare = random_one_in(random, 4) ? 0 : random_between(random, 1, MOST_SPARE_STEPS);
         set_sizes(&drawn, units, fewest_steps(drawn.variant, target, units) + spare, random);
-        drawn.call = draw_call_sized(random, &drawn.call);
+        struct theme theme = {random_one_in(random, 2) ? DATA_WHOLE : DATA_NORMAL};
+        drawn.call = draw_call_sized(random, &drawn.call, true, theme);
 
         struct problem problem = problem_of(&drawn.call);
-        if ((drawn.call.beta == 0) == (model->call.beta == 0) &&
+        if ((drawn.call.beta == 0) == (model->call.beta == 0) && gemm_of(&problem).align_c >= 16 &&
             !variant_objection(&drawn.variant, &problem, target))
             return drawn;
     }
@@ -180,7 +183,7 @@ struct schedule stream_k_schedule(const struct target *target, uint64_t seed, in
     int first_tile = (int)(seed % STREAM_K_RECIPES);
     struct schedule schedule = schedule_empty();
     for (int i = 0; i < recipes; i++) {
-        struct forced_case model = draw_model(&random, i, first_tile + i, target);
+        struct forced_case model = draw_recipe(&random, i, first_tile + i, target);
         for (int j = 0; j < COUNT_OF(last_waves); j++) {
             const int *cluster = clusters[(i / 4 + j) % COUNT_OF(clusters)];
             model.variant.knobs[CLUSTER_M] = cluster[0];

@@ -1,13 +1,15 @@
 /* Each family's results, over its search space and the calls that it takes. */
 #include "tests.h"
 
+#include <inttypes.h>
+
 #include "jit/build.h"
 #include "jit/numbers.h"
 #include "spy.h"
 #include "stream_k.h"
 #include "support/settings.h"
 
-enum { RECIPES_PER_KNOB = 6, FEWEST_RECIPES = 30, MOST_RECIPES = 64 };
+enum { RECIPES_PER_KNOB = 4, FEWEST_RECIPES = 24, MOST_RECIPES = 48 };
 
 struct tally {
     int runs, failures, degraded;
@@ -15,15 +17,9 @@ struct tally {
     int shared, under_a_wave, several_waves, many_to_a_tile, many_to_a_helper, idle_helpers;
 };
 
-static void note_sharing(struct context *context, const struct variant *variant,
-                         const struct product *product, CUstream stream, struct tally *tally)
+static void note_sharing(struct stream_schedule schedule, struct tally *tally)
 {
     enum { MANY = 4 };
-    struct plan plan;
-    struct gemm_operands operands = operands_of(product);
-    if (variant->family != &gemm_persistent || !force(context, &product->call, variant, &plan))
-        return;
-    struct stream_schedule schedule = spy_schedule(&plan, &operands, stream);
     if (schedule.pieces == 0)
         return;
     unsigned owners = schedule.shared_units.value;
@@ -35,6 +31,24 @@ static void note_sharing(struct context *context, const struct variant *variant,
     tally->idle_helpers += schedule.helpers > schedule.pieces;
 }
 
+static void inspect_launch(struct context *context, const struct variant *variant,
+                           const struct product *product, CUstream stream, struct tally *tally)
+{
+    struct plan plan;
+    struct gemm_operands operands = operands_of(product);
+    assert_true(force(context, &product->call, variant, &plan));
+    if (variant->family == &gemm_persistent)
+        note_sharing(spy_schedule(&plan, &operands, stream), tally);
+    int max_sms = product->call.max_sms;
+    if (max_sms == 0 || max_sms >= context->target.sm_count)
+        return;
+    int64_t blocks = spy_largest_grid(&plan, &operands, stream);
+    if (blocks > max_sms) {
+        print_error("TOO MANY BLOCKS, %" PRId64 ", in %s\n", blocks, gpu_watched());
+        tally->failures++;
+    }
+}
+
 static void run_job(struct context *context, const struct job *job, CUstream stream,
                     struct tally *tally)
 {
@@ -42,10 +56,12 @@ static void run_job(struct context *context, const struct job *job, CUstream str
     product_open(&product, &job->call);
     for (int i = 0; i < job->variant_count; i++) {
         tally->runs++;
-        tally->failures += !forced_is_right(context, &job->variants[i], &product, stream);
-        note_sharing(context, &job->variants[i], &product, stream, tally);
+        if (forced_is_right(context, &job->variants[i], &product, stream))
+            inspect_launch(context, &job->variants[i], &product, stream, tally);
+        else
+            tally->failures++;
     }
-    tally->failures += !matrix_is_untouched(&product.a) + !matrix_is_untouched(&product.b);
+    tally->failures += !product_inputs_are_untouched(&product);
     product_close(&product);
 }
 
@@ -63,6 +79,8 @@ static void run_recipe(struct context *context, const struct schedule *schedule,
             return;
         }
         if (built->binary->degraded) {
+            print_message("DEGRADED, so not run: %s\n    variant %s\n",
+                          call_format(&job->call).text, variant_format(&job->variants[0]).text);
             tally->degraded++;
             return;
         }
@@ -95,15 +113,17 @@ static struct tally sweep(struct context *context, const struct family *family,
     return tally;
 }
 
+/* Each type's test draws the whole family's schedule, so that they share out its knobs' values. */
 void matches_the_reference_on_random_calls(void **state)
 {
-    const struct family *family = *state;
+    const struct subject *subject = *state;
+    const struct family *family = subject->family;
     struct context *context = forced_require();
     int recipes = (int)min64(MOST_RECIPES,
                              max64(FEWEST_RECIPES, (int64_t)RECIPES_PER_KNOB * family->knob_count));
-    sweep(context, family,
-          schedule_make(family, &context->target, settings_seed(), settings_scaled(recipes),
-                        settings_scale() >= 1));
+    struct schedule whole = schedule_make(family, &context->target, settings_seed(),
+                                          settings_scaled(recipes), settings_scale() >= 1);
+    sweep(context, family, schedule_keep_type(whole, subject->dtype));
 }
 
 void stream_k_matches_the_reference_on_random_calls(void **state)

@@ -2,15 +2,32 @@
 #ifndef TESTS_GPU_FAMILIES_TESTS_H
 #define TESTS_GPU_FAMILIES_TESTS_H
 
-/* Run once for each family, which is their state. */
+#include "autotune/operation.h"
+#include "support/element.h"
+
+/* The state of a test that runs for each family. */
+struct subject {
+    const struct family *family;
+    jit_dtype dtype; /* if it runs for each type too */
+};
+
+static inline const struct family *family_of(void **state)
+{
+    return ((const struct subject *)*state)->family;
+}
+
+/* For each family and each type that it takes. */
 void matches_the_reference_on_random_calls(void **state);
+
+/* For each family. */
 void never_reads_c_when_beta_is_zero(void **state);
 void waits_for_the_call_before_it(void **state);
 void finishes_in_a_small_green_context(void **state);
 void finishes_beside_a_kernel_that_holds_most_sms(void **state);
 
-void split_sums_on_two_streams_stay_apart(void **state);
-void split_sum_in_a_graph_outlives_larger_calls(void **state);
+/* For each family with the knob `groups`. */
+void group_sums_on_two_streams_stay_apart(void **state);
+void group_sum_in_a_graph_outlives_larger_calls(void **state);
 
 void stream_k_matches_the_reference_on_random_calls(void **state);
 void stream_k_waits_for_the_call_before_it(void **state);

@@ -1,5 +1,5 @@
-/* Partial sums that pass through a workspace: those of the split family's groups, and the pieces of
- * the persistent family's last wave. */
+/* Partial sums that pass through a workspace: those of any family's groups, and the pieces of the
+ * persistent family's last wave. */
 #include "tests.h"
 
 #include "jit/numbers.h"
@@ -13,16 +13,27 @@
 enum { MANY_CALLS = 10000, SOME_CALLS = 2000, CALLS_PER_ROUND = 200, QUEUEING_MS = 2 };
 enum { REPLAYS = 400, REPLAYS_PER_ROUND = 41, CANARIES = 8, MOST_LEASES = 256 };
 
-static struct forced_case in_groups(struct call call, int groups, const struct target *target)
+/* The family's favourite among the variants that can have groups. */
+static struct forced_case in_groups(const struct family *family, struct call call, int most_groups,
+                                    const struct target *target)
 {
-    struct forced_case forced = {call, variant_from("split:tile_m=64,tile_n=64,split=2", target)};
-    forced.variant.knobs[family_knob(&gemm_split, "groups")] = groups;
+    struct forced_case forced = {family_adapt(family, call, target), variant_default(family)};
+    struct problem problem = problem_of(&forced.call);
+    struct candidates candidates = family_candidates(family, &problem, target);
+    bool found = false;
+    for (int i = 0; i < candidates.count && !found; i++) {
+        forced.variant = candidates.items[i].variant;
+        found = variant_set_groups(&forced.variant, &problem, target, most_groups);
+    }
+    candidates_free(&candidates);
+    if (!found)
+        family_was_not_run(family, target);
     return forced;
 }
 
-static struct forced_case one_deep_tile(const struct target *target)
+static struct forced_case one_deep_tile(const struct family *family, const struct target *target)
 {
-    return in_groups(call_linear(64, 64, 65536), target->sm_count / 2, target);
+    return in_groups(family, call_linear(64, 64, 65536), target->sm_count / 2, target);
 }
 
 /* One plan that takes two products in turn. With one, the sums that the last call left in the
@@ -53,7 +64,7 @@ static void lane_close(struct lane *lane)
 static void lane_reset(const struct lane *lane)
 {
     for (int i = 0; i < COUNT_OF(lane->products); i++)
-        matrix_reset(&lane->products[i].c);
+        matrix_reset(&lane->products[i].d);
 }
 
 static void lane_queue(const struct lane *lane, int turn)
@@ -110,10 +121,9 @@ static bool overlap(struct forced_case first, struct forced_case second, int cal
     return shared;
 }
 
-void split_sums_on_two_streams_stay_apart(void **state)
+void group_sums_on_two_streams_stay_apart(void **state)
 {
-    (void)state;
-    struct forced_case forced = one_deep_tile(&forced_require()->target);
+    struct forced_case forced = one_deep_tile(family_of(state), &forced_require()->target);
     assert_false(overlap(forced, forced, MANY_CALLS));
 }
 
@@ -132,7 +142,7 @@ void stream_k_and_split_sums_take_turns_in_one_workspace(void **state)
 {
     (void)state;
     const struct target *target = &forced_require()->target;
-    const struct forced_case cases[] = {one_deep_tile(target),
+    const struct forced_case cases[] = {one_deep_tile(&gemm_split, target),
                                         stream_k_case(STREAM_K_FEW_TILES, target)};
     CUstream stream = gpu_stream();
     assert_true(interleave(cases, (CUstream[]){stream, stream}, SOME_CALLS));
@@ -156,8 +166,8 @@ void stream_k_and_split_sums_stay_apart_with_no_lease_left(void **state)
     (void)state;
     struct context *context = forced_require();
     use_up_leases(context);
-    overlap(one_deep_tile(&context->target), stream_k_case(STREAM_K_FEW_TILES, &context->target),
-            SOME_CALLS);
+    overlap(one_deep_tile(&gemm_split, &context->target),
+            stream_k_case(STREAM_K_FEW_TILES, &context->target), SOME_CALLS);
 }
 
 static CUresult CUDAAPI refuse_memory(CUdeviceptr *address, size_t bytes, CUmemoryPool pool,
@@ -188,7 +198,7 @@ void stream_k_and_split_sums_are_right_with_no_room_for_a_workspace(void **state
 {
     (void)state;
     const struct target *target = &forced_require()->target;
-    run_with_no_workspace(one_deep_tile(target));
+    run_with_no_workspace(one_deep_tile(&gemm_split, target));
     run_with_no_workspace(stream_k_case(STREAM_K_FEW_TILES, target));
     run_with_no_workspace(stream_k_case(STREAM_K_SECOND_WAVE, target));
 }
@@ -205,10 +215,11 @@ static CUgraph lane_capture(const struct lane *lane)
 }
 
 /* Runs it directly, then from a graph of its own, which is then destroyed. */
-static void run_larger_call(const struct target *target, CUstream stream)
+static void run_larger_call(const struct family *family, const struct target *target,
+                            CUstream stream)
 {
     struct lane lane;
-    lane_open(&lane, in_groups(call_linear(192, 256, 16384), 64, target), stream);
+    lane_open(&lane, in_groups(family, call_linear(192, 256, 16384), 64, target), stream);
     for (int i = 0; i < COUNT_OF(lane.products); i++)
         lane_queue(&lane, i);
     lane_check(&lane);
@@ -228,7 +239,9 @@ static void replay_after_larger_calls(struct context *context, struct forced_cas
         GPU(GraphInstantiateWithFlags, &instances[i], graph, 0);
     GPU(GraphDestroy, graph);
 
-    run_larger_call(&context->target, lane.stream);
+    const struct family *family = forced.variant.family;
+    run_larger_call(family == &gemm_persistent ? &gemm_split : family, &context->target,
+                    lane.stream);
     workspace_trim(context);
 
     /* One of these would take the workspace's place, had it been freed. */
@@ -254,11 +267,11 @@ static void replay_after_larger_calls(struct context *context, struct forced_cas
     GPU(StreamDestroy, lane.stream);
 }
 
-void split_sum_in_a_graph_outlives_larger_calls(void **state)
+void group_sum_in_a_graph_outlives_larger_calls(void **state)
 {
-    (void)state;
     struct context *context = forced_require();
-    replay_after_larger_calls(context, in_groups(call_linear(64, 64, 65536), 4, &context->target));
+    replay_after_larger_calls(
+        context, in_groups(family_of(state), call_linear(64, 64, 65536), 4, &context->target));
 }
 
 void stream_k_sum_in_a_graph_outlives_larger_calls(void **state)

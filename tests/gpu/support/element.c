@@ -8,15 +8,16 @@ struct format {
     int fraction_bits;
     int lowest_exponent;  /* of a normal number */
     double sum_error;     /* of one addition; tensor cores truncate */
-    double product_error; /* where the factors may be cut short */
+    double product_error; /* where the factors may be rounded */
 };
 
 static const struct format formats[] = {
     [JIT_F32] = {"f32", 4, 23, -126, 0x1p-23, 0},
-    [JIT_TF32] = {"tf32", 4, 23, -126, 0x1p-23, 0x1p-9},
+    [JIT_TF32] = {"tf32", 4, 23, -126, 0x1p-23, 0x1p-10},
     [JIT_F16] = {"f16", 2, 10, -14, 0x1p-23, 0},
     [JIT_BF16] = {"bf16", 2, 7, -126, 0x1p-23, 0},
     [JIT_F64] = {"f64", 8, 52, -1022, 0x1p-52, 0},
+    [DTYPE_TF32X3] = {"tf32x3", 4, 23, -126, 0x1p-22, 0x1p-20},
 };
 
 const char *element_name(jit_dtype dtype)
@@ -27,6 +28,16 @@ const char *element_name(jit_dtype dtype)
 int element_bytes(jit_dtype dtype)
 {
     return formats[dtype].bytes;
+}
+
+jit_dtype element_storage(jit_dtype dtype)
+{
+    return formats[dtype].bytes == 4 ? JIT_F32 : dtype;
+}
+
+jit_dtype element_accumulator(jit_dtype dtype)
+{
+    return dtype == JIT_F64 ? JIT_F64 : JIT_F32;
 }
 
 static uint64_t sign_bit(const struct format *format)
@@ -44,7 +55,8 @@ uint64_t element_encode(jit_dtype dtype, double value)
     const struct format *format = &formats[dtype];
     uint64_t sign = signbit(value) ? sign_bit(format) : 0;
     if (!isfinite(value))
-        return isnan(value) ? sign_bit(format) - 1 : sign | infinity_bits(format);
+        return infinity_bits(format) |
+               (isnan(value) ? UINT64_C(1) << (format->fraction_bits - 1) : sign);
     if (value == 0)
         return sign;
     int exponent = ilogb(value);
@@ -80,11 +92,14 @@ void element_store(jit_dtype dtype, double value, unsigned char *at)
     memcpy(at, &bits, (size_t)formats[dtype].bytes);
 }
 
-double element_tolerance(jit_dtype dtype, int64_t k, double exact, double magnitude)
+double element_sum_error(jit_dtype dtype, int64_t k)
+{
+    return formats[dtype].product_error + formats[dtype].sum_error * (8 + 2 * sqrt((double)k));
+}
+
+double element_tolerance(jit_dtype dtype, double exact, double error)
 {
     const struct format *format = &formats[dtype];
-    double summing =
-        (format->product_error + format->sum_error * (8 + 2 * sqrt((double)k))) * magnitude;
-    double size = fmax(fabs(exact) + summing, ldexp(1, format->lowest_exponent));
-    return summing + ldexp(size, -format->fraction_bits - 1);
+    double size = fmax(fabs(exact) + error, ldexp(1, format->lowest_exponent));
+    return error + ldexp(size, -format->fraction_bits - 1);
 }

@@ -9,7 +9,7 @@
 
 #include "settings.h"
 
-enum { WATCHED_SIZE = 1024 };
+enum { WATCHED_SIZE = 2048 };
 
 struct gpu gpu;
 

@@ -33,6 +33,7 @@
     X(TensorMapEncodeTiled, 12000)                                                                 \
     X(TensorMapReplaceAddress, 12000)                                                              \
     X(MemAlloc, 3020)                                                                              \
+    X(MemGetInfo, 3020)                                                                            \
     X(MemFree, 3020)                                                                               \
     X(MemcpyHtoD, 3020)                                                                            \
     X(MemcpyDtoH, 3020)                                                                            \
@@ -45,6 +46,7 @@
     X(StreamBeginCapture, 10010)                                                                   \
     X(StreamEndCapture, 10000)                                                                     \
     X(GraphGetNodes, 10000)                                                                        \
+    X(GraphKernelNodeGetParams, 12000)                                                             \
     X(GraphNodeGetType, 10000)                                                                     \
     X(GraphInstantiateWithFlags, 11040)                                                            \
     X(GraphLaunch, 10000)                                                                          \

@@ -1,53 +1,19 @@
-/* A matrix on the GPU, with poison around it and between its rows. */
+/* A batch of matrices on the GPU, with poison around them and between their rows. */
 #ifndef TESTS_GPU_SUPPORT_MATRIX_H
 #define TESTS_GPU_SUPPORT_MATRIX_H
 
 #include "element.h"
 #include "gpu.h"
-
-/* Row-major values that repeat in both directions to cover a matrix of any size. */
-struct motif {
-    int64_t rows, columns;
-    double *values;
-};
-
-/* All zeros. The caller frees `values`. */
-struct motif motif_make(int64_t rows, int64_t columns);
-
-static inline double *motif_at(const struct motif *motif, int64_t row, int64_t column)
-{
-    return &motif->values[row * motif->columns + column];
-}
-
-struct dot {
-    double sum;
-    double magnitude; /* the sum of the terms' absolute values */
-};
-
-/* Of one row of each. */
-struct dot motif_dot(const struct motif *a, int64_t a_row, const struct motif *b, int64_t b_row);
-
-/* In elements. */
-struct placement {
-    int64_t padding; /* the leading dimension beyond the least */
-    int64_t offset;  /* from an address aligned to 256 bytes */
-};
-
-struct matrix_shape {
-    jit_dtype dtype;
-    int64_t rows, columns;
-    bool by_columns;
-    struct placement placement;
-};
-
-int64_t matrix_leading_dimension(const struct matrix_shape *shape);
+#include "motif.h"
+#include "shape.h"
 
 struct matrix {
     struct matrix_shape shape;
+    struct layout layout;
     CUdeviceptr allocation;
     size_t size;
     unsigned char *image; /* what matrix_reset puts into the allocation */
-    unsigned char *seen;  /* what the last check found there */
+    unsigned char *seen;  /* what matrix_fetch last found there */
 };
 
 /* The elements are poison too if `values` is NULL. */
@@ -56,17 +22,25 @@ void matrix_open(struct matrix *matrix, const struct matrix_shape *shape,
 void matrix_close(struct matrix *matrix);
 void matrix_reset(const struct matrix *matrix);
 
-/* The device address of an element. */
+/* Gives it other values, as matrix_open would. */
+void matrix_fill(struct matrix *matrix, const struct motif *values);
+
+/* The device address of an element of the first matrix. */
 void *matrix_at(const struct matrix *matrix, int64_t row, int64_t column);
 
-/* The checks print what is wrong under the name given to gpu_watch. The caller has waited for the
- * matrix's writers. */
+/* For these and the checks, the caller has waited for the matrix's writers. */
+void matrix_fetch(struct matrix *matrix);
+double matrix_seen(const struct matrix *matrix, int64_t row, int64_t column);
 
-/* Every element is within its tolerance (NULL for none), and nothing else was written. */
+/* The checks print what is wrong under the name given to gpu_watch, at [batch][line][place]: as
+ * the elements lie in memory, which is how the kernels see them. */
+
+/* Fetches. Every element is within its tolerance, and nothing else was written. The tolerances
+ * are of the same size as the values, or NULL. An infinite one asks for an infinity or NaN. */
 bool matrix_holds(struct matrix *matrix, const struct motif *expected,
                   const struct motif *tolerance);
 
-/* The bits are those that the last matrix_holds saw. */
+/* The bits are those that were last fetched. */
 bool matrix_repeats(const struct matrix *matrix);
 
 /* The bits are those of matrix_reset. */

@@ -56,7 +56,8 @@ struct family {
     /* The model's nanoseconds for one call among many. */
     double (*cost)(const struct problem *, const struct target *, const struct variant *);
     /* Adds the parameters that are compiled in. */
-    void (*define)(const struct problem *, const struct variant *, struct recipe *);
+    void (*define)(const struct problem *, const struct target *, const struct variant *,
+                   struct recipe *);
     /* Loads the functions and fills plan->state and workspace_bytes. The rest of the plan is set.
      */
     status (*prepare)(struct plan *, const struct binary *);

@@ -6,7 +6,7 @@
 
 #include "autotune/variant.h"
 
-enum { PLAN_STATE_SIZE = 640 };
+enum { PLAN_STATE_SIZE = 768 };
 
 /* Plain data: it may be copied, and is valid until its context is released. */
 struct plan {

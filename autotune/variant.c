@@ -96,6 +96,6 @@ struct recipe variant_recipe(const struct variant *variant, const struct problem
                              const struct target *target)
 {
     struct recipe recipe = recipe_for(variant->family->file, target);
-    variant->family->define(problem, variant, &recipe);
+    variant->family->define(problem, target, variant, &recipe);
     return recipe;
 }

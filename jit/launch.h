@@ -4,9 +4,19 @@
 
 #include <stdbool.h>
 
-#include "jit/driver.h"
+#include "jit/target.h"
 
-enum { LONGEST_GRID_SIDE = 65535 }; /* along y and z */
+enum {
+    LONGEST_GRID_SIDE = 65535, /* along y and z */
+    REGISTERS_PER_SM = 65536,
+    RESERVED_SHARED_BYTES = 1024, /* by the driver, for each block */
+};
+
+/* How many blocks of this size an SM's shared memory holds. */
+static inline int launch_blocks_by_shared(const struct target *target, int shared_bytes)
+{
+    return (target->shared_bytes + RESERVED_SHARED_BYTES) / (shared_bytes + RESERVED_SHARED_BYTES);
+}
 
 struct launch {
     CUfunction function;

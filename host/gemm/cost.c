@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "host/gemm/hopper.h"
 #include "jit/numbers.h"
 
 /* Fitted by least squares to the logarithms of the times in exhaustive races on an H100, with
@@ -24,6 +25,14 @@ static const struct {
     double groups, groups_rate;
     double pieces, piece_per_sum, helper_step; /* the last as a share of an owner's step */
     double swap;                               /* for each sum, where C is stored by threads */
+
+    double held, held_alone;  /* more time for products whose left operand is in registers */
+    double stored_per_sum[3]; /* by the persistent family's threads, for each way of storing */
+    double fused_per_sum;     /* for each operation of an epilogue */
+    double repack, repack_share;
+
+    double gemv_start, gemv_latency, gemv_memory_share, gemv_narrow, gemv_sm_rate;
+    double gemv_load, gemv_product, gemv_sum, gemv_wave;
 
     double tiny_start, tiny_round, tiny_sm_rate, tiny_l2_rate, tiny_memory_share;
     double tiny_split, tiny_per_sum, tiny_block, tiny_wave;
@@ -59,6 +68,21 @@ static const struct {
     .piece_per_sum = 0.0431,
     .helper_step = 0.0101,
     .swap = 0.00143,
+    .held = 0.05,
+    .held_alone = 0.4,
+    .stored_per_sum = {0, 0.05, 0.08},
+    .fused_per_sum = 0.005,
+    .repack = 2000,
+    .repack_share = 0.85,
+    .gemv_start = 2400,
+    .gemv_latency = 800,
+    .gemv_memory_share = 0.92,
+    .gemv_narrow = 8,
+    .gemv_sm_rate = 80,
+    .gemv_load = 12,
+    .gemv_product = 1.5,
+    .gemv_sum = 10,
+    .gemv_wave = 300,
     .tiny_start = 1960,
     .tiny_round = 351,
     .tiny_sm_rate = 91.4,
@@ -70,9 +94,7 @@ static const struct {
     .tiny_wave = 491,
 };
 
-enum { REGISTERS_PER_SM = 65536 };
-
-static double slowest(const double *times, int count, double sharpness)
+double cost_slowest(const double *times, int count, double sharpness)
 {
     double longest = 0;
     double sum = 0;
@@ -83,7 +105,7 @@ static double slowest(const double *times, int count, double sharpness)
     return longest * pow(sum, 1 / sharpness);
 }
 
-static double memory_ns(const struct gemm *g, const struct target *target)
+double cost_memory_ns(const struct gemm *g, const struct target *target)
 {
     return gemm_bytes(g) / target->memory_bytes_per_ns;
 }
@@ -107,11 +129,10 @@ static struct occupation occupation_of(const struct hopper_shape *shape,
         .steps = (double)ceil_div(shape->steps, parts),
         .cluster = shape->team * schedule->split,
     };
-    int fitting = (target->shared_bytes + RESERVED_SHARED_BYTES) /
-                  (schedule->shared_bytes + RESERVED_SHARED_BYTES);
+    int fitting = launch_blocks_by_shared(target, schedule->shared_bytes);
     double resident =
         hopper_trades_registers(shape->knobs) ? 1 : (double)min64(fitting, MOST_RESIDENT);
-    double sms = (double)hopper_usable_sms(target, o.cluster);
+    double sms = (double)hopper_usable_sms(&shape->gemm, target, o.cluster);
     o.per_sm = ceil(o.blocks / sms);
     o.waves = ceil(o.per_sm / resident);
     if (schedule->stream.pieces) {
@@ -122,15 +143,22 @@ static struct occupation occupation_of(const struct hopper_shape *shape,
 }
 
 /* A wgmma is bound by its multiply-adds or, if narrow, by reading its operands. */
-static double tensor_step_ns(const int *v)
+static double tensor_step_ns(const struct hopper_shape *shape)
 {
+    const int *v = shape->knobs;
     double cycles = fmax(v[TILE_N] / 2.0, 16 + v[TILE_N] / 4.0);
-    return fit.tensor_cycle * cycles * (v[TILE_M] / 64.0) * (v[TILE_K] / 16.0);
+    double ns = fit.tensor_cycle * cycles * (v[TILE_M] / 64.0) * 4 * v[TILE_K] / shape->slab_width;
+    /* With one consumer, nothing hides the left operand's way through the registers. */
+    double held = 1 + fit.held / (v[TILE_N] / 128.0) + (v[TILE_M] == 64 ? fit.held_alone : 0);
+    if (shape->gemm.dtype == GEMM_TF32X3)
+        return 3 * ns * held;
+    return shape->gemm.dtype == GEMM_TF32 && shape->left.across ? ns * held : ns;
 }
 
 static double weighted_bytes(const struct hopper_side *side)
 {
-    bool straddles = side->alignment < SLAB_ROW_BYTES || (side->across && side->tile % SLAB_WIDTH);
+    bool straddles = side->alignment < SLAB_ROW_BYTES ||
+                     (side->across && side->tile * side->repack.element_bytes % SLAB_ROW_BYTES);
     return side->landing_bytes * (straddles ? fit.misalignment : 1);
 }
 
@@ -148,8 +176,8 @@ static double main_loop_ns(const struct hopper_shape *shape, const struct occupa
     const int *v = shape->knobs;
     const struct hopper_side *left = &shape->left;
     const struct hopper_side *right = &shape->right;
-    int boxes = OPERAND_SLABS(left->tile, v[TILE_K], left->across) +
-                OPERAND_SLABS(right->tile, v[TILE_K], right->across);
+    int boxes = OPERAND_SLABS(left->tile, left->depth, left->across, shape->slab_width) +
+                OPERAND_SLABS(right->tile, right->depth, right->across, shape->slab_width);
     double latency = fit.latency * (1 + fit.multicast * log2(shape->team));
     double in_flight = v[STAGES] >= o->steps && o->waves <= 1 ? HUGE_VAL : v[STAGES] - 1;
     double times[] = {
@@ -158,16 +186,30 @@ static double main_loop_ns(const struct hopper_shape *shape, const struct occupa
         o->waves * o->steps * latency / in_flight,
         o->blocks * o->steps *
             (fetched_bytes(left, v[CLUSTER_N]) + fetched_bytes(right, v[CLUSTER_M])) / fit.l2_rate,
-        memory_ns(&shape->gemm, target) / fit.memory_share,
+        cost_memory_ns(&shape->gemm, target) / fit.memory_share,
     };
     double spare_stages = fmax(1, in_flight - 1);
     double both[] = {
-        o->per_sm * o->steps * tensor_step_ns(v) *
+        o->per_sm * o->steps * tensor_step_ns(shape) *
             (1 + fit.shallow_ring / (spare_stages * spare_stages)),
-        slowest(times, COUNT_OF(times), fit.sharpness),
+        cost_slowest(times, COUNT_OF(times), fit.sharpness),
     };
-    return slowest(both, COUNT_OF(both),
-                   fit.tensor_sharpness * (1 + log1p(o->per_sm * o->steps / fit.settling_steps)));
+    return cost_slowest(both, COUNT_OF(both),
+                        fit.tensor_sharpness *
+                            (1 + log1p(o->per_sm * o->steps / fit.settling_steps)));
+}
+
+/* What a tile's ending takes beyond a plain one. */
+static double extra_ending_ns(const struct hopper_shape *shape,
+                              const struct hopper_schedule *schedule)
+{
+    static const int activation_operations[] = {0, 1, 24, 16, 16};
+    const struct gemm *g = &shape->gemm;
+    int operations = activation_operations[g->activation] + (g->epilogue ? 4 : 0);
+    for (int i = 0; i < EPILOGUE_INPUTS; i++)
+        operations += g->inputs[i] ? 2 : 0;
+    return (double)shape->knobs[TILE_M] * shape->knobs[TILE_N] *
+           (fit.stored_per_sum[schedule->store] + fit.fused_per_sum * operations);
 }
 
 /* From one tile to the next on the same SM. */
@@ -183,10 +225,14 @@ static double between_tiles_ns(const struct hopper_shape *shape,
     /* Past this size, registers cannot hold a rounded tile beside the next one's sums. */
     enum { LARGEST_HELD_TILE = 128 * 256 };
     if (!v[PINGPONG])
-        return switches * (fit.tile_switch + sums * fit.tile_switch_per_sum +
+        return switches * (fit.tile_switch + extra_ending_ns(shape, schedule) +
+                           sums * fit.tile_switch_per_sum +
                            fmax(0, sums - LARGEST_HELD_TILE) * fit.unheld_per_sum);
     /* A tile's stores hide behind the next one's products, if those take as long. */
-    return switches * fmax(0, sums * fit.pingpong_per_sum - o->steps * tensor_step_ns(v)) / 2;
+    return switches *
+           fmax(0, sums * fit.pingpong_per_sum + 2 * extra_ending_ns(shape, schedule) -
+                       o->steps * tensor_step_ns(shape)) /
+           2;
 }
 
 static double ending_ns(const struct hopper_shape *shape, const struct hopper_schedule *schedule)
@@ -195,6 +241,7 @@ static double ending_ns(const struct hopper_shape *shape, const struct hopper_sc
     int epilogue = schedule->epilogue;
     double sums = (double)v[TILE_M] * v[TILE_N];
     double ns = fit.last_tile[epilogue] + sums * fit.last_tile_per_sum[epilogue] / schedule->split;
+    ns += extra_ending_ns(shape, schedule) / schedule->split;
     if (v[SWAP] && epilogue != EPILOGUE_TMA)
         ns += sums * fit.swap;
     if (schedule->split > 1)
@@ -208,25 +255,52 @@ static double ending_ns(const struct hopper_shape *shape, const struct hopper_sc
     return ns;
 }
 
+static double repack_ns(const struct hopper_shape *shape, const struct target *target)
+{
+    double written = repack_bytes(&shape->left.repack) + repack_bytes(&shape->right.repack);
+    return written > 0 ? fit.repack + 2 * written / target->memory_bytes_per_ns / fit.repack_share
+                       : 0;
+}
+
 double hopper_cost(const struct hopper_shape *shape, const struct hopper_schedule *schedule,
                    const struct target *target)
 {
     struct occupation o = occupation_of(shape, schedule, target);
-    return fit.start + fit.cluster * log2(o.cluster) + main_loop_ns(shape, &o, target) +
-           between_tiles_ns(shape, schedule, &o) + ending_ns(shape, schedule);
+    return repack_ns(shape, target) + fit.start + fit.cluster * log2(o.cluster) +
+           main_loop_ns(shape, &o, target) + between_tiles_ns(shape, schedule, &o) +
+           ending_ns(shape, schedule);
 }
 
 double tiny_cost(const struct gemm *gemm, const struct tiny_load *load, const struct target *target)
 {
-    double per_sm = (double)ceil_div(load->blocks, hopper_usable_sms(target, load->split));
+    double per_sm = (double)ceil_div(load->blocks, hopper_usable_sms(gemm, target, load->split));
     double resident = (double)max64(1, REGISTERS_PER_SM / (load->registers * load->warps * 32));
     double times[] = {
         per_sm * load->block_bytes / fit.tiny_sm_rate,
         (double)load->blocks * load->block_bytes / fit.tiny_l2_rate,
-        memory_ns(gemm, target) / fit.tiny_memory_share,
+        cost_memory_ns(gemm, target) / fit.tiny_memory_share,
     };
-    return fit.tiny_start + slowest(times, COUNT_OF(times), fit.sharpness) +
+    return fit.tiny_start + cost_slowest(times, COUNT_OF(times), fit.sharpness) +
            fit.tiny_round * load->rounds + fit.tiny_wave * (ceil(per_sm / resident) - 1) +
            (load->split > 1 ? fit.tiny_split : 0) +
            per_sm * load->warps * (fit.tiny_block + fit.tiny_per_sum * load->tile_area);
+}
+
+double gemv_cost(const struct gemm *gemm, const struct gemv_load *load, const struct target *target)
+{
+    enum { THREADS = 256, MOST_BLOCKS = 8 };
+    double per_sm = ceil(load->blocks / gemm_sms(gemm, target));
+    double resident =
+        gemm->sms ? 1 : (double)min64(MOST_BLOCKS, REGISTERS_PER_SM / (load->registers * THREADS));
+    double waves = ceil(per_sm / resident);
+    double times[] = {
+        cost_memory_ns(gemm, target) / fit.gemv_memory_share *
+            (1 + fit.gemv_narrow / load->row_bytes),
+        waves * load->steps * fit.gemv_latency,
+        per_sm * load->steps * load->rows * load->row_bytes / fit.gemv_sm_rate,
+        per_sm * (load->steps * (fit.gemv_load * load->loads + fit.gemv_product * load->products) +
+                  fit.gemv_sum * load->sums),
+    };
+    return fit.gemv_start + cost_slowest(times, COUNT_OF(times), fit.sharpness) +
+           fit.gemv_wave * waves + (load->groups > 1 ? fit.groups : 0);
 }

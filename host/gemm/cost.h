@@ -1,9 +1,18 @@
-/* The cost model of the 16-bit families: nanoseconds for one call among other kernels. It ranks
+/* The cost model: nanoseconds for one call among other kernels. It ranks
  * candidates, and promises nothing about their true times. */
 #ifndef HOST_GEMM_COST_H
 #define HOST_GEMM_COST_H
 
-#include "host/gemm/hopper.h"
+#include "host/gemm/output.h"
+#include "kernels_src/gemm/hopper.h"
+
+struct hopper_shape;
+
+/* A smooth maximum: units of the GPU overlap, but not perfectly. */
+double cost_slowest(const double *times, int count, double sharpness);
+
+/* The least traffic at the bus's peak. */
+double cost_memory_ns(const struct gemm *gemm, const struct target *target);
 
 /* How a wgmma family runs a shape. */
 struct hopper_schedule {
@@ -11,6 +20,7 @@ struct hopper_schedule {
     int split, groups;
     int shared_bytes;
     struct stream_schedule stream;
+    int store; /* with EPILOGUE_TMA: STORE_TMA and so on */
 };
 
 double hopper_cost(const struct hopper_shape *shape, const struct hopper_schedule *schedule,
@@ -27,6 +37,18 @@ struct tiny_load {
 };
 
 double tiny_cost(const struct gemm *gemm, const struct tiny_load *load,
+                 const struct target *target);
+
+/* What the gemv family asks of the GPU. */
+struct gemv_load {
+    double blocks, steps;
+    int groups, registers;
+    int row_bytes, rows; /* that a block reads in a step */
+    int loads, products; /* of a thread in a step */
+    int sums;            /* of a thread */
+};
+
+double gemv_cost(const struct gemm *gemm, const struct gemv_load *load,
                  const struct target *target);
 
 #endif

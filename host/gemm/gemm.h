@@ -56,7 +56,8 @@ struct gemm_operands {
 };
 
 extern const struct operation gemm_operation;
-extern const struct family gemm_persistent, gemm_split, gemm_skinny, gemm_tiny, gemm_plain;
+extern const struct family gemm_persistent, gemm_split, gemm_skinny, gemm_tiny, gemm_mma, gemm_simt,
+    gemm_gemv, gemm_plain;
 
 static inline struct gemm gemm_of(const struct problem *problem)
 {
@@ -219,12 +220,6 @@ status gemm_canonical_ex(const jit_gemm_args *args, struct problem *problem,
 /* If there is a caller's text, supplies it as the header "caller/epilogue": an expression that
  * needs `acc` in scope, and has its type. */
 void gemm_attach_epilogue(const struct gemm *gemm, struct recipe *recipe);
-
-/* Adds the parameters of kernels_src/gemm/epilogue.cuh, DTYPE among them. */
-void gemm_define_epilogue(const struct gemm *gemm, struct recipe *recipe);
-
-/* That file's arguments. */
-struct gemm_output gemm_output_of(const struct gemm *gemm, const struct gemm_operands *operands);
 
 /* The operation's trial hooks. */
 struct recipe gemm_trial_recipe(const struct problem *problem, const struct target *target);

@@ -4,83 +4,107 @@
 
 #include "jit/numbers.h"
 
-enum {
-    WIDEST_WGMMA = 256,
-    LARGEST_SIZE = INT32_MAX - (1 << 16), /* TMA's coordinates are 32-bit, and tiles overhang */
-    ELEMENT_BYTES = 2,
-};
+enum { WIDEST_WGMMA = 256, TMA_ALIGNMENT = 16 };
 
 static_assert(sizeof(struct tensor_map) == sizeof(CUtensorMap), "the kernels' own tensor map type");
 
-static void divide_side(struct hopper_side *side, int sharers, int tile_k)
+static struct hopper_side side_of(const struct gemm *g, bool is_b, bool is_right, int tile_k)
 {
-    int slab_rows = OPERAND_SLAB_ROWS(side->tile, tile_k, side->across);
+    struct hopper_side side = {
+        .extent = is_b ? g->n : g->m,
+        .repack = {.source = is_b ? gemm_extent_b(g) : gemm_extent_a(g),
+                   .copies = gemm_copies(g, is_b ? GEMM_BROADCAST_B : GEMM_BROADCAST_A),
+                   .element_bytes = gemm_element_bytes(g->dtype)},
+        .alignment = is_b ? g->align_b : g->align_a,
+        .across = is_b ? gemm_b_across(g) : gemm_a_across(g),
+        .depth = tile_k,
+    };
+    if (is_right && side.across && side.repack.element_bytes == 4) {
+        side.repack.how |= REPACK_TURN;
+        side.across = false;
+    }
+    if (is_right && g->dtype == GEMM_TF32X3) {
+        side.repack.how |= REPACK_SPLIT;
+        side.depth *= 2;
+    }
+    if (side.repack.how || side.alignment < TMA_ALIGNMENT) {
+        side.repack.how |= REPACK_COPY;
+        side.alignment = SLAB_ROW_BYTES;
+    }
+    return side;
+}
+
+/* Returns the side's bytes in a stage. */
+static int divide_side(struct hopper_side *side, int tile, int cluster, int sharers, int slab_width)
+{
+    int slab_rows = OPERAND_SLAB_ROWS(tile, side->depth, side->across);
+    int slabs = OPERAND_SLABS(tile, side->depth, side->across, slab_width);
     int boxes = SLAB_BOXES(slab_rows);
     int64_t box_rows = slab_rows / boxes;
     /* Rows beyond the matrix cost TMA time, and what stands in their place is never stored. */
     if (!side->across && boxes == 1)
         box_rows = min64(box_rows, side->extent);
+    side->tile = tile;
+    side->cluster = cluster;
     side->part_rows = (int)ceil_div(box_rows, sharers);
-    side->landing_bytes = OPERAND_SLABS(side->tile, tile_k, side->across) * boxes *
-                          side->part_rows * sharers * SLAB_ROW_BYTES;
-    side->units = ceil_div(side->extent, (int64_t)side->tile * side->cluster);
+    side->landing_bytes = slabs * boxes * side->part_rows * sharers * SLAB_ROW_BYTES;
+    side->units = ceil_div(side->extent, (int64_t)tile * cluster);
+    return OPERAND_BYTES(tile, side->depth, side->across, slab_width);
 }
 
 struct hopper_shape hopper_shape_of(const struct problem *problem, const struct variant *variant)
 {
     const int *v = variant->knobs;
     struct gemm g = gemm_of(problem);
-    struct hopper_side a = {.extent = g.m, .alignment = g.align_a, .across = gemm_a_across(&g)};
-    struct hopper_side b = {.extent = g.n, .alignment = g.align_b, .across = gemm_b_across(&g)};
     struct hopper_shape shape = {
         .gemm = g,
         .knobs = v,
-        .left = v[SWAP] ? b : a,
-        .right = v[SWAP] ? a : b,
+        .left = side_of(&g, v[SWAP], false, v[TILE_K]),
+        .right = side_of(&g, !v[SWAP], true, v[TILE_K]),
         .team = v[CLUSTER_M] * v[CLUSTER_N],
         .steps = ceil_div(g.k, v[TILE_K]),
+        .slab_width = SLAB_ROW_BYTES / gemm_element_bytes(g.dtype),
     };
-    shape.left.tile = v[TILE_M];
-    shape.left.cluster = v[CLUSTER_M];
-    shape.right.tile = v[TILE_N];
-    shape.right.cluster = v[CLUSTER_N];
-    divide_side(&shape.left, v[CLUSTER_N], v[TILE_K]);
-    divide_side(&shape.right, v[CLUSTER_M], v[TILE_K]);
-    shape.units = shape.left.units * shape.right.units;
-    shape.stage_bytes = OPERAND_BYTES(v[TILE_M], v[TILE_K], shape.left.across) +
-                        OPERAND_BYTES(v[TILE_N], v[TILE_K], shape.right.across);
+    shape.stage_bytes =
+        divide_side(&shape.left, v[TILE_M], v[CLUSTER_M], v[CLUSTER_N], shape.slab_width) +
+        divide_side(&shape.right, v[TILE_N], v[CLUSTER_N], v[CLUSTER_M], shape.slab_width);
+    shape.units = shape.left.units * shape.right.units * g.batch;
     return shape;
 }
 
-int64_t hopper_usable_sms(const struct target *target, int cluster)
+int64_t hopper_usable_sms(const struct gemm *g, const struct target *target, int cluster)
 {
     static const int of_132[LARGEST_CLUSTER + 1] = {0, 132, 132, 117, 120, 110, 102, 105, 120};
     int size = (int)min64(cluster, LARGEST_CLUSTER);
-    return max64(1, target->sm_count * of_132[size] / 132 / size) * size;
+    return max64(1, min64(target->sm_count * of_132[size] / 132, gemm_sms(g, target)) / size) *
+           size;
 }
 
 const char *hopper_problem_objection(const struct gemm *g, const struct target *target)
 {
     if (!target->wgmma)
         return "it needs a Hopper GPU";
-    if (gemm_element_bytes(g->dtype) != ELEMENT_BYTES)
-        return "it takes only f16 and bf16";
+    if (g->dtype == GEMM_F32 || g->dtype == GEMM_F64)
+        return "it does not take f32 or f64";
     if (g->k == 0)
         return "there is no product";
-    if (g->align_a < 16 || g->align_b < 16)
-        return "the rows of A and B must be aligned to 16 bytes";
-    if (g->m > LARGEST_SIZE || g->n > LARGEST_SIZE || g->k > LARGEST_SIZE)
+    if (!gemm_fits_31_bits(g))
         return "a size does not fit in 31 bits";
     return NULL;
 }
 
-int hopper_widest_tile(const int *v)
+int hopper_widest_tile(const struct gemm *g, const int *v)
 {
-    enum { MOST_SUMS = 192, MOST_SUMS_OF_THREE = 96 };
-    if (v[TILE_M] == 64)
-        return WIDEST_WGMMA;
-    int sums = HOPPER_CONSUMERS(v[TILE_M], v[PINGPONG]) == 3 ? MOST_SUMS_OF_THREE : MOST_SUMS;
-    return sums / HOPPER_SUMS(v[TILE_M], 8, v[PINGPONG]) * 8;
+    /* By the number of consumers. Fragments of the left operand may take the place of sums, and in
+     * tf32x3 each sum has a second for the current step. */
+    static const int most_sums[][4] = {{0, 128, 192, 96}, {0, 128, 160, 96}, {0, 80, 80, 40}};
+    bool left_across = v[SWAP] ? gemm_b_across(g) : gemm_a_across(g);
+    int holds = g->dtype == GEMM_TF32X3 ? 2 : g->dtype == GEMM_TF32 && left_across;
+    int per_8 = HOPPER_SUMS(v[TILE_M], 8, v[PINGPONG]);
+    if (holds == 2 && (per_8 > 4 || v[PINGPONG]))
+        return 0;
+    int widest = most_sums[holds][HOPPER_CONSUMERS(v[TILE_M], v[PINGPONG])] / per_8 * 8;
+    return v[TILE_M] == 64 ? (int)min64(widest, WIDEST_WGMMA) : widest;
 }
 
 const char *hopper_objection(const struct problem *problem, const struct target *target,
@@ -91,26 +115,34 @@ const char *hopper_objection(const struct problem *problem, const struct target 
     const char *objection = hopper_problem_objection(&g, target);
     if (objection)
         return objection;
-    if (v[TILE_M] % 64 != 0 || v[TILE_N] % 8 != 0 || v[TILE_K] % SLAB_WIDTH != 0)
-        return "tile_m and tile_k are multiples of 64, and tile_n of 8";
-    if (v[TILE_N] > hopper_widest_tile(v))
+    struct hopper_shape shape = hopper_shape_of(problem, variant);
+    if (v[TILE_M] % 64 != 0 || v[TILE_N] % 8 != 0 || v[TILE_K] % shape.slab_width != 0)
+        return "tile_m is a multiple of 64, tile_n of 8, and tile_k of 128 bytes";
+    if (g.dtype == GEMM_TF32X3 && v[TILE_K] != SPLIT_RUN)
+        return "tile_k is 32 in tf32x3";
+    if (v[TILE_N] > hopper_widest_tile(&g, v))
         return "the tile's sums do not fit in the registers";
-    if (v[CLUSTER_M] == 3 || v[CLUSTER_N] == 3 || v[CLUSTER_M] * v[CLUSTER_N] > LARGEST_CLUSTER)
+    if (v[CLUSTER_M] == 3 || v[CLUSTER_N] == 3 || shape.team > LARGEST_CLUSTER)
         return "a cluster's sides are powers of two, and it has at most 8 blocks";
-    if (hopper_shape_of(problem, variant).units > INT32_MAX / (2 * LARGEST_CLUSTER))
+    if (shape.team > gemm_sms(&g, target))
+        return "a cluster has more blocks than may have SMs";
+    if (shape.units > INT32_MAX / (2 * LARGEST_CLUSTER))
         return "there are too many tiles";
+    if (repack_bytes(&shape.left.repack) + repack_bytes(&shape.right.repack) > LARGEST_REPACK)
+        return "the repacked operands need more than 512 MiB";
     return NULL;
 }
 
-void hopper_define(const struct problem *problem, const struct variant *variant,
-                   struct recipe *recipe)
+void hopper_define(const struct problem *problem, const struct target *target,
+                   const struct variant *variant, struct recipe *recipe)
 {
     const int *v = variant->knobs;
     struct hopper_shape shape = hopper_shape_of(problem, variant);
+    (void)target;
     int first_width = v[TILE_N];
     if (first_width > WIDEST_WGMMA)
-        first_width = (int)round_up(v[TILE_N] / 2, shape.right.across ? SLAB_WIDTH : 8);
-    recipe_define(recipe, "DTYPE", (int)shape.gemm.dtype);
+        first_width = (int)round_up(v[TILE_N] / 2, shape.right.across ? shape.slab_width : 8);
+    gemm_define_epilogue(&shape.gemm, recipe);
     recipe_define(recipe, "SWAP", v[SWAP]);
     recipe_define(recipe, "TILE_M", v[TILE_M]);
     recipe_define(recipe, "TILE_N", v[TILE_N]);
@@ -120,25 +152,39 @@ void hopper_define(const struct problem *problem, const struct variant *variant,
     recipe_define(recipe, "WIDTH_2", v[TILE_N] - first_width);
     recipe_define(recipe, "LEFT_ACROSS", shape.left.across);
     recipe_define(recipe, "RIGHT_ACROSS", shape.right.across);
+    recipe_define(recipe, "LEFT_REPACK", shape.left.repack.how);
+    recipe_define(recipe, "RIGHT_REPACK", shape.right.repack.how);
+    recipe_define(recipe, "IN_PAIRS", hopper_d_is_in_pairs(&shape.gemm));
 }
 
-void hopper_define_reading_c(const struct problem *problem, const struct variant *variant,
-                             struct recipe *recipe)
+bool hopper_needs_workspace(const struct problem *problem, const struct variant *variant)
 {
-    hopper_define(problem, variant, recipe);
-    recipe_define(recipe, "READS_C", (int)gemm_of(problem).reads_c);
+    struct hopper_shape shape = hopper_shape_of(problem, variant);
+    return shape.left.repack.how || shape.right.repack.how;
+}
+
+CUtensorMapDataType hopper_map_type(int64_t dtype)
+{
+    /* With TFLOAT32, TMA rounds what it loads. */
+    static const CUtensorMapDataType types[] = {
+        [GEMM_F16] = CU_TENSOR_MAP_DATA_TYPE_FLOAT16,
+        [GEMM_BF16] = CU_TENSOR_MAP_DATA_TYPE_BFLOAT16,
+        [GEMM_TF32] = CU_TENSOR_MAP_DATA_TYPE_TFLOAT32,
+        [GEMM_TF32X3] = CU_TENSOR_MAP_DATA_TYPE_FLOAT32,
+    };
+    return types[dtype];
 }
 
 static struct map_form form_of(const struct hopper_shape *shape, const struct hopper_side *side)
 {
-    cuuint64_t extent = (cuuint64_t)side->extent;
-    cuuint64_t k = (cuuint64_t)shape->gemm.k;
+    struct extent extent = repack_extent(&side->repack);
     return (struct map_form){
-        .sizes = {side->across ? extent : k, side->across ? k : extent},
-        .box = {SLAB_WIDTH, (cuuint32_t)side->part_rows},
-        .type = shape->gemm.dtype == GEMM_F16 ? CU_TENSOR_MAP_DATA_TYPE_FLOAT16
-                                              : CU_TENSOR_MAP_DATA_TYPE_BFLOAT16,
+        .sizes = {(cuuint64_t)extent.columns, (cuuint64_t)extent.rows,
+                  (cuuint64_t)side->repack.copies},
+        .box = {(cuuint32_t)shape->slab_width, (cuuint32_t)side->part_rows},
+        .type = hopper_map_type(shape->gemm.dtype),
         .promotion = (CUtensorMapL2promotion)shape->knobs[PROMOTION],
+        .element_bytes = side->repack.element_bytes,
     };
 }
 
@@ -149,7 +195,7 @@ static struct hopper_loads loads_of(const struct hopper_shape *shape, int split)
     for (int i = 0; i < v[CLUSTER_N]; i++)
         first_row_ranks |= 1U << (i * v[CLUSTER_M]);
     return (struct hopper_loads){
-        .steps = (int)shape->steps,
+        .parts = parts_of(shape->steps, 1),
         .split = split,
         .first_row_ranks = first_row_ranks,
         .stages = v[STAGES],
@@ -164,38 +210,41 @@ static struct hopper_loads loads_of(const struct hopper_shape *shape, int split)
         .units_m = (int)shape->left.units,
         .units_n = (int)shape->right.units,
         .trigger = v[TRIGGER],
+        .left_batch_mask = shape->left.repack.copies > 1 ? ~0 : 0,
+        .right_batch_mask = shape->right.repack.copies > 1 ? ~0 : 0,
     };
 }
 
-/* Granlund and Montgomery's method. */
-struct divisor hopper_divisor(int64_t value)
-{
-    unsigned shift = 0;
-    while (INT64_C(1) << shift < value)
-        shift++;
-    int64_t magic = (((INT64_C(1) << shift) - value) << 32) / value + 1;
-    return (struct divisor){(unsigned)value, (unsigned)magic, shift};
-}
-
-static struct hopper_walk walk_of(const struct hopper_shape *shape)
+static struct walk walk_over(const struct hopper_shape *shape)
 {
     bool rows = shape->knobs[BAND_AXIS] == 0;
-    const struct hopper_side *across = rows ? &shape->left : &shape->right;
-    int64_t along = shape->units / across->units;
-    int64_t width = min64(ceil_div(max64(1, shape->knobs[BAND]), across->cluster), across->units);
-    return (struct hopper_walk){
-        .band_is_rows = rows,
-        .along = (int)along,
-        .whole_bands = (int)(across->units / width),
-        .band_units = hopper_divisor(width * along),
-        .width = hopper_divisor(width),
-        .last_width = hopper_divisor(max64(1, across->units % width)),
-    };
+    return walk_of(shape->left.units, shape->right.units, rows,
+                   ceil_div(shape->knobs[BAND], (rows ? shape->left : shape->right).cluster));
 }
 
-status hopper_prepare(const struct plan *plan, const struct binary *binary, int split,
-                      int shared_bytes, struct hopper_plan *prepared, int *resident)
+static status prepare_repack(struct plan *plan, const struct binary *binary,
+                             const struct hopper_shape *shape, struct hopper_plan *prepared)
 {
+    prepared->left_bytes = (size_t)repack_bytes(&shape->left.repack);
+    prepared->right_bytes = (size_t)repack_bytes(&shape->right.repack);
+    if (prepared->left_bytes + prepared->right_bytes == 0)
+        return STATUS_OK;
+    plan->workspace_bytes += prepared->left_bytes + prepared->right_bytes;
+    prepared->repacked.left = repack_operand_of(&shape->left.repack);
+    prepared->repacked.right = repack_operand_of(&shape->right.repack);
+    int64_t tasks = (int64_t)prepared->repacked.left.tasks + prepared->repacked.right.tasks;
+    prepared->repack = (struct launch){
+        .blocks = {gemm_blocks_for(&shape->gemm, tasks), 1, 1},
+        .threads = REPACK_THREADS,
+        .dependent = prepared->launch.dependent,
+    };
+    return context_function(plan->context, binary, "repack", &prepared->repack.function);
+}
+
+status hopper_prepare(struct plan *plan, const struct binary *binary, int split, int shared_bytes,
+                      struct hopper_plan *prepared, int *resident)
+{
+    const struct target *target = &plan->context->target;
     const int *v = plan->variant.knobs;
     struct hopper_shape shape = hopper_shape_of(&plan->problem, &plan->variant);
     unsigned cluster = (unsigned)(shape.team * split);
@@ -204,51 +253,63 @@ status hopper_prepare(const struct plan *plan, const struct binary *binary, int 
                    .threads = HOPPER_THREADS(v[TILE_M], v[TILE_N], v[PINGPONG]),
                    .shared_bytes = (unsigned)shared_bytes,
                    .cluster = cluster,
-                   .dependent = true},
+                   .dependent = gemm_starts_early(&shape.gemm, target)},
         .loads = loads_of(&shape, split),
-        .walk = walk_of(&shape),
+        .walk = walk_over(&shape),
         .left = form_of(&shape, &shape.left),
         .right = form_of(&shape, &shape.right),
     };
+    TRY(prepare_repack(plan, binary, &shape, prepared));
     TRY(context_function(plan->context, binary, "gemm", &prepared->launch.function));
-    TRY(launch_allow_shared(prepared->launch.function, plan->context->target.shared_bytes));
-    return launch_resident_clusters(&prepared->launch, resident);
+    TRY(launch_allow_shared(prepared->launch.function, target->shared_bytes));
+    TRY(launch_resident_clusters(&prepared->launch, resident));
+    *resident = (int)(gemm_blocks_for(&shape.gemm, (int64_t)*resident * cluster) / cluster);
+    return STATUS_OK;
 }
 
-status hopper_encode(const struct map_form *form, const void *data, int64_t ld,
-                     struct tensor_map *map)
+status hopper_encode(const struct map_form *form, struct gemm_matrix matrix, struct tensor_map *map)
 {
-    /* With a single row the pitch is never used, and any value is legal for the caller. */
-    static const cuuint32_t every_element[2] = {1, 1};
-    cuuint64_t pitch =
-        form->sizes[1] == 1 ? (cuuint64_t)round_up((int64_t)form->sizes[0], 8) : (cuuint64_t)ld;
-    pitch *= ELEMENT_BYTES;
-    return CU(TensorMapEncodeTiled, (void *)map, form->type, 2, (void *)data, form->sizes, &pitch,
-              form->box, every_element, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+    static const cuuint32_t every_element[3] = {1, 1, 1};
+    const cuuint32_t box[3] = {form->box[0], form->box[1], 1};
+    /* A step that is never taken may have any value for the caller, but not for the driver. */
+    cuuint64_t steps[2] = {
+        (cuuint64_t)(form->sizes[1] > 1 ? matrix.ld : round_up((int64_t)form->sizes[0], 8)) *
+            (cuuint64_t)form->element_bytes,
+        (cuuint64_t)matrix.stride * (cuuint64_t)form->element_bytes,
+    };
+    if (form->sizes[2] == 1)
+        steps[1] = steps[0];
+    return CU(TensorMapEncodeTiled, (void *)map, form->type, 3, (void *)matrix.data, form->sizes,
+              steps, box, every_element, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
               form->promotion, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }
 
-status hopper_encode_operands(const struct plan *plan, const struct hopper_plan *prepared,
-                              const struct gemm_operands *operands, struct tensor_map *left,
-                              struct tensor_map *right)
+/* Where TMA finds the operand. */
+static struct gemm_matrix place_operand(struct gemm_matrix given, struct repack_operand *repacked,
+                                        size_t bytes, CUdeviceptr *workspace)
 {
-    bool swap = plan->variant.knobs[SWAP];
-    TRY(hopper_encode(swap ? &prepared->right : &prepared->left, operands->a, operands->lda,
-                      swap ? right : left));
-    return hopper_encode(swap ? &prepared->left : &prepared->right, operands->b, operands->ldb,
-                         swap ? left : right);
+    if (bytes == 0)
+        return given;
+    repacked->from = given;
+    repacked->to.data = (const void *)*workspace;
+    *workspace += bytes;
+    return repacked->to;
 }
 
-struct gemm_output hopper_output(const struct gemm *gemm, const struct gemm_operands *operands)
+status hopper_begin(const struct plan *plan, const struct hopper_plan *prepared,
+                    const struct gemm_operands *operands, CUdeviceptr *workspace, CUstream stream,
+                    struct tensor_map *left, struct tensor_map *right)
 {
-    return (struct gemm_output){
-        .c = operands->c,
-        .ldc = operands->ldc,
-        .m = (int)gemm->m,
-        .n = (int)gemm->n,
-        .alpha = (float)operands->alpha,
-        .beta = (float)operands->beta,
-        .reads_c = (int)gemm->reads_c,
-        .quads_aligned = gemm->align_c >= (int64_t)4 * ELEMENT_BYTES,
-    };
+    bool swap = plan->variant.knobs[SWAP];
+    struct gemm_matrix a = gemm_matrix_a(operands);
+    struct gemm_matrix b = gemm_matrix_b(operands);
+    struct repack_arguments repacked = prepared->repacked;
+    TRY(hopper_encode(&prepared->left,
+                      place_operand(swap ? b : a, &repacked.left, prepared->left_bytes, workspace),
+                      left));
+    TRY(hopper_encode(
+        &prepared->right,
+        place_operand(swap ? a : b, &repacked.right, prepared->right_bytes, workspace), right));
+    return prepared->repack.function ? launch_kernel(&prepared->repack, &repacked, stream)
+                                     : STATUS_OK;
 }

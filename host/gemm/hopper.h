@@ -3,8 +3,9 @@
 #ifndef HOST_GEMM_HOPPER_H
 #define HOST_GEMM_HOPPER_H
 
-#include "host/gemm/gemm.h"
-#include "jit/launch.h"
+#include "host/gemm/output.h"
+#include "host/gemm/repack.h"
+#include "host/gemm/walk.h"
 #include "kernels_src/gemm/hopper.h"
 
 /* Each family's knobs start with these. */
@@ -32,7 +33,7 @@ enum {
     [SWAP]      = {"swap",      0,  1,   0},                                                       \
     [TILE_M]    = {"tile_m",    64, 256, 128},                                                     \
     [TILE_N]    = {"tile_n",    8,  384, 128},                                                     \
-    [TILE_K]    = {"tile_k",    64, 256, 64},                                                      \
+    [TILE_K]    = {"tile_k",    32, 256, 64},                                                      \
     [PINGPONG]  = {"pingpong",  0,  (has_pingpong), 0},                                            \
     [CLUSTER_M] = {"cluster_m", 1,  4,   1},                                                       \
     [CLUSTER_N] = {"cluster_n", 1,  4,   1},                                                       \
@@ -47,15 +48,16 @@ enum {
 // clang-format on
 
 enum {
-    RESERVED_SHARED_BYTES = 1024, /* by the driver, for each block */
-    MOST_RESIDENT = 5,            /* blocks that we count on sharing an SM */
-    FEWEST_STAGES = 3,            /* that are worth offering for a long k */
+    MOST_RESIDENT = 5, /* blocks that we count on sharing an SM */
+    FEWEST_STAGES = 3, /* that are worth offering for a long k */
 };
 
 struct hopper_side {
     int64_t extent; /* the product's rows, or its columns */
-    int64_t alignment;
+    struct repack repack;
+    int64_t alignment; /* this and the next once it is repacked */
     bool across;
+    int depth; /* of a step, in elements of its rows */
     int tile;
     int cluster;       /* blocks along this side */
     int64_t units;     /* clusters along it */
@@ -68,15 +70,16 @@ struct hopper_shape {
     struct gemm gemm;
     const int *knobs;
     struct hopper_side left, right;
-    int team; /* blocks that share operands */
-    int64_t units, steps;
-    int stage_bytes;
+    int team;      /* blocks that share operands */
+    int64_t units; /* of the whole batch */
+    int64_t steps;
+    int slab_width, stage_bytes;
 };
 
 struct hopper_shape hopper_shape_of(const struct problem *problem, const struct variant *variant);
 
 /* The tile_n whose sums the consumers' registers hold, beside what the main loop needs. */
-int hopper_widest_tile(const int *v);
+int hopper_widest_tile(const struct gemm *gemm, const int *v);
 
 /* Such a block has an SM to itself. */
 static inline bool hopper_trades_registers(const int *v)
@@ -84,17 +87,17 @@ static inline bool hopper_trades_registers(const int *v)
     return HOPPER_TRADES_REGISTERS(v[TILE_M], v[TILE_N], v[PINGPONG]);
 }
 
-/* Whether C can be stored two elements at a time. */
-static inline bool hopper_c_is_in_pairs(const struct gemm *gemm)
+/* Whether D can be stored two elements at a time. */
+static inline bool hopper_d_is_in_pairs(const struct gemm *gemm)
 {
-    return gemm->align_c >= 4 && gemm->n % 2 == 0;
+    return gemm->align_c >= (int64_t)2 * gemm_out_bytes(gemm) && gemm->n % 2 == 0;
 }
 
 /* How many SMs clusters of this size can use. A cluster stays within one of the GPU's groups of
  * SMs, whose sizes differ from card to card: this is typical. */
-int64_t hopper_usable_sms(const struct target *target, int cluster);
+int64_t hopper_usable_sms(const struct gemm *gemm, const struct target *target, int cluster);
 
-/* Why no kernel that needs Hopper's tensor cores and 16-byte loads serves the problem, or NULL. */
+/* Why no kernel that needs Hopper's tensor cores serves the problem, or NULL. */
 const char *hopper_problem_objection(const struct gemm *gemm, const struct target *target);
 
 /* That, and the rules for the shared knobs. */
@@ -115,47 +118,43 @@ int hopper_stages_that_fit(const struct hopper_shape *shape, const struct target
 void hopper_offer_stages(struct candidates *candidates, struct variant variant, int parts,
                          int other_bytes);
 
-void hopper_define(const struct problem *problem, const struct variant *variant,
-                   struct recipe *recipe);
+/* Hooks of a struct family. */
+void hopper_define(const struct problem *problem, const struct target *target,
+                   const struct variant *variant, struct recipe *recipe);
+bool hopper_needs_workspace(const struct problem *problem, const struct variant *variant);
 
-/* The same, for kernels that also have READS_C compiled in. */
-void hopper_define_reading_c(const struct problem *problem, const struct variant *variant,
-                             struct recipe *recipe);
-
-/* A tensor map, but for the address and pitch. */
+/* A tensor map, but for the address, the pitch and the stride. */
 struct map_form {
-    cuuint64_t sizes[2];
+    cuuint64_t sizes[3];
     cuuint32_t box[2];
     CUtensorMapDataType type;
     CUtensorMapL2promotion promotion;
+    int element_bytes;
 };
 
 struct hopper_plan {
-    struct launch launch;
+    struct launch launch, repack;
     struct hopper_loads loads;
-    struct hopper_walk walk;
+    struct walk walk;
     struct map_form left, right;
+    struct repack_arguments repacked;
+    size_t left_bytes, right_bytes; /* of the workspace */
 };
 
-/* Fills everything but the grid's size, with k undivided. `split` multiplies the cluster.
- * `resident` is how many clusters the context runs at once. */
-status hopper_prepare(const struct plan *plan, const struct binary *binary, int split,
-                      int shared_bytes, struct hopper_plan *prepared, int *resident);
+/* Fills everything but the grid's size, with k undivided, and adds any repacked operands to the
+ * plan's workspace. `split` multiplies the cluster. `resident` is how many clusters may run at
+ * once.
+ */
+status hopper_prepare(struct plan *plan, const struct binary *binary, int split, int shared_bytes,
+                      struct hopper_plan *prepared, int *resident);
 
-struct divisor hopper_divisor(int64_t value);
-
-static inline void hopper_divide_k(struct hopper_loads *loads, int parts)
-{
-    loads->longer_parts = loads->steps % parts;
-    loads->steps /= parts;
-}
-
-status hopper_encode(const struct map_form *form, const void *data, int64_t ld,
+CUtensorMapDataType hopper_map_type(int64_t dtype);
+status hopper_encode(const struct map_form *form, struct gemm_matrix matrix,
                      struct tensor_map *map);
-status hopper_encode_operands(const struct plan *plan, const struct hopper_plan *prepared,
-                              const struct gemm_operands *operands, struct tensor_map *left,
-                              struct tensor_map *right);
 
-struct gemm_output hopper_output(const struct gemm *gemm, const struct gemm_operands *operands);
+/* Queues any repacking and encodes the operands. `workspace` moves past the part that is used. */
+status hopper_begin(const struct plan *plan, const struct hopper_plan *prepared,
+                    const struct gemm_operands *operands, CUdeviceptr *workspace, CUstream stream,
+                    struct tensor_map *left, struct tensor_map *right);
 
 #endif

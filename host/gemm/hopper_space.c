@@ -13,7 +13,7 @@ static bool is_snug(const struct hopper_shape *shape)
     int64_t snug = round_up(ceil_div(right->extent, tiles), fine ? 8 : 16);
     /* Whole slabs waste no loads, and start on cache lines. */
     return right->tile == snug ||
-           (right->tile == round_up(snug, SLAB_WIDTH) && (right->across || tiles == 1));
+           (right->tile == round_up(snug, shape->slab_width) && (right->across || tiles == 1));
 }
 
 /* Padding a side to whole clusters may add an eighth of its tiles. */
@@ -57,8 +57,8 @@ static void enumerate_clusters(struct candidates *candidates, struct variant var
         struct hopper_shape shape = hopper_shape_of(candidates->problem, &clustered);
         /* Larger clusters leave SMs unused, and that must not cost a wave. */
         int64_t blocks = shape.units * shape.team;
-        if (ceil_div(blocks, hopper_usable_sms(candidates->target, shape.team)) >
-            ceil_div(blocks, candidates->target->sm_count))
+        if (ceil_div(blocks, hopper_usable_sms(&shape.gemm, candidates->target, shape.team)) >
+            ceil_div(blocks, gemm_sms(&shape.gemm, candidates->target)))
             continue;
         if (fills_clusters(&shape.left) && fills_clusters(&shape.right)) {
             guess_polish(&shape, clustered.knobs);
@@ -75,13 +75,14 @@ void hopper_enumerate(const struct family *family, struct candidates *candidates
         return;
     struct variant variant = variant_default(family);
     int *v = variant.knobs;
+    v[TILE_K] = SLAB_ROW_BYTES / gemm_element_bytes(g.dtype);
     for (v[SWAP] = 0; v[SWAP] <= 1; v[SWAP]++) {
         int64_t rows = v[SWAP] ? g.n : g.m;
         for (v[TILE_M] = 64; v[TILE_M] <= 256; v[TILE_M] += 64) {
             /* A taller tile must not multiply much more padding than the shortest does. */
             if (4 * round_up(rows, v[TILE_M]) > 5 * round_up(rows, 64))
                 continue;
-            for (v[TILE_N] = 8; v[TILE_N] <= hopper_widest_tile(v); v[TILE_N] += 8) {
+            for (v[TILE_N] = 8; v[TILE_N] <= hopper_widest_tile(&g, v); v[TILE_N] += 8) {
                 struct hopper_shape shape = hopper_shape_of(candidates->problem, &variant);
                 if (is_snug(&shape))
                     enumerate_clusters(candidates, variant, offer);
@@ -106,7 +107,7 @@ static void offer_residencies(struct candidates *candidates, struct variant vari
     int *v = variant.knobs;
     struct hopper_shape shape = hopper_shape_of(candidates->problem, &variant);
     int64_t steps = max64(2, ceil_div(shape.steps, parts));
-    int64_t per_sm = ceil_div(shape.units * shape.team * parts, target->sm_count);
+    int64_t per_sm = ceil_div(shape.units * shape.team * parts, gemm_sms(&shape.gemm, target));
     int most = hopper_trades_registers(v) ? 1 : MOST_RESIDENT;
     int offered = 0;
     for (int grids = 1; grids <= 2; grids++) {
@@ -123,10 +124,11 @@ void hopper_offer_stages(struct candidates *candidates, struct variant variant, 
                          int other_bytes)
 {
     /* The producer cannot issue small stages as fast as memory delivers them. */
-    enum { LARGEST_DEEP_STAGE = (128 + 64) * 128 };
+    enum { LARGEST_DEEP_STAGE = (128 + 64) * 256 /* bytes */ };
     int *v = variant.knobs;
     offer_residencies(candidates, variant, parts, other_bytes);
     v[TILE_K] *= 2;
-    if ((v[TILE_M] + v[TILE_N]) * v[TILE_K] <= LARGEST_DEEP_STAGE)
+    int bytes = gemm_element_bytes(gemm_of(candidates->problem).dtype);
+    if ((v[TILE_M] + v[TILE_N]) * v[TILE_K] * bytes <= LARGEST_DEEP_STAGE)
         offer_residencies(candidates, variant, parts, other_bytes);
 }

@@ -2,13 +2,14 @@
 #include <assert.h>
 
 #include "host/gemm/cost.h"
+#include "host/gemm/hopper.h"
 #include "jit/numbers.h"
 
 enum {
     PIECES = HOPPER_KNOBS, /* of k that helpers take from each tile of a short last wave, at most */
     LEAD,                  /* steps by which the helpers should finish before the owners */
     ZIGZAG,                /* k runs backwards in every other wave */
-    EVICT_C,               /* a C that is larger than the L2 leaves it first */
+    EVICT_C,               /* a D that is larger than the L2 leaves it first */
     KNOBS
 };
 
@@ -24,8 +25,8 @@ static const struct knob knobs[KNOBS] = {
 struct state {
     struct hopper_plan hopper;
     struct stream_schedule schedule;
-    struct map_form c;
-    int buffers, zigzag_wave, c_written_once;
+    struct map_form d;
+    int buffers, zigzag_wave, d_written_once;
 };
 static_assert(sizeof(struct state) <= PLAN_STATE_SIZE, "the state fits in a plan");
 
@@ -41,7 +42,7 @@ static struct stream_schedule schedule_of(const struct hopper_shape *shape,
 {
     /* Storing a tile's sums takes as long whatever its size, and ping-pong hides most of it. */
     int64_t handover_steps = shape->knobs[PINGPONG] ? 1 : 4;
-    int64_t wave = target->sm_count / shape->team;
+    int64_t wave = gemm_sms(&shape->gemm, target) / shape->team;
     int64_t shared = wave ? shape->units % wave : 0;
     if (shape->knobs[PIECES] == 0 || shared == 0)
         return whole_schedule(shape);
@@ -58,26 +59,36 @@ static struct stream_schedule schedule_of(const struct hopper_shape *shape,
         .whole_units = (unsigned)(shape->units - shared),
         .helpers = (unsigned)helpers,
         .pieces = (unsigned)(shared * per_unit),
-        .shared_units = hopper_divisor(shared),
+        .shared_units = divisor_of(shared),
         .owner_steps = (int)(shape->steps - per_unit * piece_steps),
         .piece_steps = (int)piece_steps,
     };
 }
 
-static int buffer_bytes(const int *v)
+static int store_of(const struct gemm *g)
 {
-    return HOPPER_CONSUMERS(v[TILE_M], v[PINGPONG]) * CHUNK_BYTES;
+    if (gemm_out_bytes(g) != 2 || g->gated)
+        return STORE_FRAGMENTS;
+    return g->align_c >= 16 && g->n >= STORE_VECTOR ? STORE_TMA : STORE_ROWS;
+}
+
+static int buffer_bytes(const struct hopper_shape *shape)
+{
+    const int *v = shape->knobs;
+    return store_of(&shape->gemm) == STORE_FRAGMENTS
+               ? 0
+               : HOPPER_CONSUMERS(v[TILE_M], v[PINGPONG]) * CHUNK_BYTES;
 }
 
 static int shared_bytes(const struct hopper_shape *shape, int buffers)
 {
     return HOPPER_BARRIER_BYTES + shape->knobs[STAGES] * shape->stage_bytes +
-           buffers * buffer_bytes(shape->knobs);
+           buffers * buffer_bytes(shape);
 }
 
 static bool is_one_wave(const struct hopper_shape *shape, const struct target *target)
 {
-    return shape->units * shape->team <= target->sm_count;
+    return shape->units * shape->team <= gemm_sms(&shape->gemm, target);
 }
 
 /* A block's last tile needs no buffer. One wave is launched whole, so each tile is a last one. */
@@ -96,14 +107,13 @@ static const char *objection(const struct problem *problem, const struct target 
     if (shared_objection)
         return shared_objection;
     struct hopper_shape shape = hopper_shape_of(problem, variant);
-    if (shape.gemm.align_c < 16 || shape.gemm.n < STORE_VECTOR)
-        return "the rows of C must be aligned to 16 bytes, and at least as long";
     if (v[TILE_N] < CHUNK)
         return "tile_n is at least 64";
     if (shared_bytes(&shape, count_buffers(&shape, target)) > target->shared_bytes)
         return "the stages do not fit in shared memory";
-    if (v[STAGES] * shape.stage_bytes < HOPPER_CHUNKS(v[TILE_M], v[TILE_N]) * CHUNK_BYTES)
-        return "the stages cannot hold a tile of C";
+    if (store_of(&shape.gemm) != STORE_FRAGMENTS &&
+        v[STAGES] * shape.stage_bytes < HOPPER_CHUNKS(v[TILE_M], v[TILE_N]) * CHUNK_BYTES)
+        return "the stages cannot hold a tile of D";
     if (v[PIECES] > 0 && shape.team > 2)
         return "larger clusters do not fill the GPU, so there is no wave to share";
     return NULL;
@@ -119,7 +129,7 @@ static void offer_pieces(struct candidates *candidates, struct variant variant)
         struct stream_schedule schedule = schedule_of(&shape, candidates->target);
         int64_t blocks = (int64_t)(schedule.helpers + schedule.shared_units.value) * shape.team;
         if (schedule.pieces > offered && schedule.piece_steps >= FEWEST_SAVED_STEPS &&
-            3 * blocks >= 2 * (int64_t)candidates->target->sm_count)
+            3 * blocks >= 2 * (int64_t)gemm_sms(&shape.gemm, candidates->target))
             candidates_offer(candidates, &variant);
         offered = schedule.pieces;
     }
@@ -133,13 +143,13 @@ static void offer_schedules(struct candidates *candidates, struct variant varian
     struct hopper_shape shape = hopper_shape_of(candidates->problem, &variant);
     int area = v[TILE_M] * v[TILE_N];
     int buffers = !is_one_wave(&shape, target);
-    v[STAGES] = (int)min64(MOST_STAGES,
-                           hopper_stages_that_fit(&shape, target, 1, buffers * buffer_bytes(v)));
+    v[STAGES] = (int)min64(
+        MOST_STAGES, hopper_stages_that_fit(&shape, target, 1, buffers * buffer_bytes(&shape)));
     if (v[STAGES] < FEWEST_STAGES)
         return;
     if (area >= SHARED_TILE)
         offer_pieces(candidates, variant);
-    if (area <= 2 * CHUNK * CHUNK || 2 * shape.units * shape.team >= target->sm_count)
+    if (area <= 2 * CHUNK * CHUNK || 2 * shape.units * shape.team >= gemm_sms(&shape.gemm, target))
         candidates_offer(candidates, &variant);
 }
 
@@ -149,10 +159,11 @@ static void offer(struct candidates *candidates, struct variant variant)
     int *v = variant.knobs;
     struct hopper_shape shape = hopper_shape_of(candidates->problem, &variant);
     int64_t blocks = shape.units * shape.team;
-    int64_t sms = candidates->target->sm_count;
+    int64_t sms = gemm_sms(&shape.gemm, candidates->target);
     /* Small tiles are for filling the SMs once or twice, or for a side that is no wider. */
     bool has_room_to_grow = shape.left.units > 1 && shape.right.units > 1;
-    if (v[TILE_M] * v[TILE_N] < LARGE_TILE && blocks > 2 * sms && has_room_to_grow)
+    int large = shape.gemm.dtype == GEMM_TF32X3 ? LARGE_TILE * 3 / 4 : LARGE_TILE;
+    if (v[TILE_M] * v[TILE_N] < large && blocks > 2 * sms && has_room_to_grow)
         return;
     if (shape.left.extent <= CHUNK / 2 && shape.right.extent > CHUNK)
         return;
@@ -171,10 +182,21 @@ static double cost(const struct problem *problem, const struct target *target,
                    const struct variant *variant)
 {
     struct hopper_shape shape = hopper_shape_of(problem, variant);
-    struct hopper_schedule schedule = {EPILOGUE_TMA, 1, 1,
+    struct hopper_schedule schedule = {EPILOGUE_TMA,
+                                       1,
+                                       1,
                                        shared_bytes(&shape, count_buffers(&shape, target)),
-                                       schedule_of(&shape, target)};
+                                       schedule_of(&shape, target),
+                                       store_of(&shape.gemm)};
     return hopper_cost(&shape, &schedule, target);
+}
+
+static void define(const struct problem *problem, const struct target *target,
+                   const struct variant *variant, struct recipe *recipe)
+{
+    struct gemm g = gemm_of(problem);
+    hopper_define(problem, target, variant, recipe);
+    recipe_define(recipe, "STORE", store_of(&g));
 }
 
 static status prepare(struct plan *plan, const struct binary *binary)
@@ -188,49 +210,64 @@ static status prepare(struct plan *plan, const struct binary *binary)
                        &resident));
 
     state.schedule = schedule_of(&shape, target);
-    plan->workspace_bytes =
+    plan->workspace_bytes +=
         (size_t)state.schedule.pieces * (size_t)shape.team * PIECE_BYTES(v[TILE_M], v[TILE_N]);
     state.hopper.launch.blocks[0] *=
         state.schedule.pieces
             ? state.schedule.helpers + state.schedule.shared_units.value
             : (unsigned)(is_one_wave(&shape, target) ? shape.units : min64(shape.units, resident));
-    state.zigzag_wave = v[ZIGZAG] ? (int)max64(1, target->sm_count / shape.team) : 0;
-    state.c_written_once = v[EVICT_C] && 2 * shape.gemm.m * shape.gemm.n > target->l2_bytes;
-    state.c = (struct map_form){
-        .sizes = {(cuuint64_t)shape.gemm.n, (cuuint64_t)shape.gemm.m},
-        .box = {CHUNK, CHUNK},
-        .type = state.hopper.left.type,
-    };
+    state.zigzag_wave = v[ZIGZAG] ? (int)max64(1, gemm_sms(&shape.gemm, target) / shape.team) : 0;
+    const struct gemm *g = &shape.gemm;
+    state.d_written_once = v[EVICT_C] && 2 * g->m * g->n * g->batch > target->l2_bytes;
+    if (store_of(g) == STORE_TMA)
+        state.d = (struct map_form){
+            .sizes = {(cuuint64_t)g->n, (cuuint64_t)g->m, (cuuint64_t)g->batch},
+            .box = {CHUNK, CHUNK},
+            .type = hopper_map_type(gemm_out_type(g)),
+            .element_bytes = gemm_out_bytes(g),
+        };
     memcpy(plan->state, &state, sizeof state);
     return STATUS_OK;
+}
+
+/* D, and what kernels_src/gemm/chunks.cuh brings in through the ring. */
+static status encode_chunks(const struct gemm *g, struct map_form form,
+                            struct persistent_arguments *arguments)
+{
+    const struct gemm_output *output = &arguments->output;
+    struct gemm_input residual = gemm_input_of(g, INPUT_RESIDUAL);
+    if (g->reads_c || (residual.per == PER_ELEMENT && residual.dtype == gemm_out_type(g))) {
+        struct gemm_matrix staged = g->reads_c ? output->c : output->inputs[INPUT_RESIDUAL];
+        struct map_form staged_form = form;
+        staged_form.sizes[2] = staged.stride ? form.sizes[2] : 1;
+        arguments->staged_batch_mask = staged.stride ? ~0 : 0;
+        TRY(hopper_encode(&staged_form, staged, &arguments->staged));
+    }
+    form.sizes[0] -= form.sizes[0] % STORE_VECTOR;
+    return hopper_encode(&form, output->d, &arguments->d_vectors);
 }
 
 static status launch(const struct plan *plan, const void *untyped, CUdeviceptr workspace,
                      CUstream stream)
 {
     const struct gemm_operands *operands = untyped;
+    struct gemm g = gemm_of(&plan->problem);
     struct state state;
     memcpy(&state, plan->state, sizeof state);
     struct persistent_arguments arguments = {
         .loads = state.hopper.loads,
         .walk = state.hopper.walk,
         .schedule = state.schedule,
-        .c = operands->c,
-        .ldc = operands->ldc,
-        .c_written_once = state.c_written_once,
-        .m = (int)state.c.sizes[1],
-        .n = (int)state.c.sizes[0],
-        .alpha = (float)operands->alpha,
-        .beta = (float)operands->beta,
+        .d_written_once = state.d_written_once,
         .buffers = state.buffers,
         .zigzag_wave = state.zigzag_wave,
+        .output = gemm_output_of(&g, operands),
     };
-    TRY(hopper_encode_operands(plan, &state.hopper, operands, &arguments.left, &arguments.right));
-    if (gemm_of(&plan->problem).reads_c)
-        TRY(hopper_encode(&state.c, operands->c, operands->ldc, &arguments.old_c));
-    state.c.sizes[0] -= state.c.sizes[0] % STORE_VECTOR;
-    TRY(hopper_encode(&state.c, operands->c, operands->ldc, &arguments.c_vectors));
-    arguments.schedule.workspace = (void *)workspace;
+    if (store_of(&g) == STORE_TMA)
+        TRY(encode_chunks(&g, state.d, &arguments));
+    TRY(hopper_begin(plan, &state.hopper, operands, &workspace, stream, &arguments.left,
+                     &arguments.right));
+    arguments.schedule.workspace = state.schedule.pieces ? (void *)workspace : NULL;
     if (state.schedule.pieces && !workspace) {
         struct hopper_shape shape = hopper_shape_of(&plan->problem, &plan->variant);
         arguments.schedule = whole_schedule(&shape);
@@ -241,6 +278,6 @@ static status launch(const struct plan *plan, const void *untyped, CUdeviceptr w
 }
 
 const struct family gemm_persistent = {
-    "persistent", "gemm/persistent.cu",    knobs,   KNOBS,  enumerate, objection,
-    cost,         hopper_define_reading_c, prepare, launch,
+    "persistent", "gemm/persistent.cu",   knobs, KNOBS, enumerate, objection, cost, define, prepare,
+    launch,       hopper_needs_workspace,
 };

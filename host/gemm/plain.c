@@ -2,8 +2,7 @@
 #include <assert.h>
 #include <math.h>
 
-#include "host/gemm/gemm.h"
-#include "jit/launch.h"
+#include "host/gemm/output.h"
 #include "jit/numbers.h"
 #include "kernels_src/gemm/plain.h"
 
@@ -37,7 +36,7 @@ static const char *objection(const struct problem *problem, const struct target 
 
 static int64_t count_tiles(const struct gemm *g, const int *v)
 {
-    return ceil_div(g->m, v[TILE_M]) * ceil_div(g->n, v[TILE_N]);
+    return g->batch * ceil_div(g->m, v[TILE_M]) * ceil_div(g->n, v[TILE_N]);
 }
 
 /* An SM's time for one of k is its multiply-adds and its loads, but no less than a load's latency
@@ -51,18 +50,20 @@ static double cost(const struct problem *problem, const struct target *target,
     const double ns_per_load = 0.12;
     const int *v = variant->knobs;
     struct gemm g = gemm_of(problem);
-    double tiles_per_sm = (double)ceil_div(count_tiles(&g, v), target->sm_count);
+    double tiles_per_sm = (double)ceil_div(count_tiles(&g, v), gemm_sms(&g, target));
     double tile_ns = ns_per_product * v[TILE_M] * v[TILE_N] + ns_per_load * (v[TILE_M] + v[TILE_N]);
     double width = g.dtype == GEMM_F64 ? 2 : 1;
     return launch_ns +
            (double)(g.k + PLAIN_SIDE) * fmax(latency_ns_per_k, width * tiles_per_sm * tile_ns);
 }
 
-static void define(const struct problem *problem, const struct variant *variant,
-                   struct recipe *recipe)
+static void define(const struct problem *problem, const struct target *target,
+                   const struct variant *variant, struct recipe *recipe)
 {
+    (void)target;
     struct gemm g = gemm_of(problem);
-    recipe_define(recipe, "DTYPE", (int)(g.dtype == GEMM_TF32 ? GEMM_F32 : g.dtype));
+    g.dtype = gemm_storage(g.dtype);
+    gemm_define_epilogue(&g, recipe);
     recipe_define(recipe, "TILE_M", variant->knobs[TILE_M]);
     recipe_define(recipe, "TILE_N", variant->knobs[TILE_N]);
     recipe_define(recipe, "A_ACROSS", gemm_a_across(&g));
@@ -73,7 +74,7 @@ static status prepare(struct plan *plan, const struct binary *binary)
 {
     struct gemm g = gemm_of(&plan->problem);
     struct launch launch = {
-        .blocks = {(unsigned)min64(count_tiles(&g, plan->variant.knobs), INT32_MAX), 1, 1},
+        .blocks = {gemm_blocks_for(&g, count_tiles(&g, plan->variant.knobs)), 1, 1},
         .threads = PLAIN_THREADS,
     };
     TRY(context_function(plan->context, binary, "gemm", &launch.function));
@@ -90,18 +91,8 @@ static status launch(const struct plan *plan, const void *untyped, CUdeviceptr w
     struct launch launch;
     memcpy(&launch, plan->state, sizeof launch);
     struct plain_arguments arguments = {
-        operands->a,
-        operands->b,
-        operands->c,
-        g.m,
-        g.n,
-        g.k,
-        operands->lda,
-        operands->ldb,
-        operands->ldc,
-        operands->alpha,
-        operands->beta,
-        (int)g.reads_c,
+        gemm_matrix_a(operands),      gemm_matrix_b(operands), g.k, g.batch,
+        gemm_output_of(&g, operands),
     };
     return launch_kernel(&launch, &arguments, stream);
 }

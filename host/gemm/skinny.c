@@ -2,6 +2,7 @@
 #include <assert.h>
 
 #include "host/gemm/cost.h"
+#include "host/gemm/hopper.h"
 #include "jit/numbers.h"
 
 enum { SPLIT = HOPPER_KNOBS /* parts of k within a cluster */, KNOBS };
@@ -38,10 +39,12 @@ static const char *objection(const struct problem *problem, const struct target 
         return "there are too many tiles";
     if (v[TILE_M] > 128 || v[TILE_N] > 128 || hopper_trades_registers(v))
         return "the tile is too large";
-    if (!hopper_c_is_in_pairs(&shape.gemm))
-        return "n must be even, and the rows of C aligned to 4 bytes";
+    if (!hopper_d_is_in_pairs(&shape.gemm))
+        return "n must be even, and the rows of D aligned to two elements";
     if ((v[SPLIT] & (v[SPLIT] - 1)) != 0 || shape.team * v[SPLIT] > LARGEST_CLUSTER)
         return "split is a power of two, and a cluster has at most 8 blocks";
+    if (shape.gemm.sms > 0 && shape.units * shape.team * v[SPLIT] > shape.gemm.sms)
+        return "it has more blocks than may have SMs";
     if (v[SPLIT] > shape.steps)
         return "k has fewer steps than parts";
     if (shared_bytes(&shape) > target->shared_bytes)
@@ -55,9 +58,9 @@ static void offer(struct candidates *candidates, struct variant variant)
     int *v = variant.knobs;
     v[BAND_AXIS] = v[BAND] = 0;
     struct hopper_shape shape = hopper_shape_of(candidates->problem, &variant);
-    int64_t sms = candidates->target->sm_count;
+    int64_t sms = gemm_sms(&shape.gemm, candidates->target);
     bool spans_a_side = shape.right.extent <= v[TILE_N] ||
-                        (shape.left.extent <= v[TILE_M] && v[TILE_N] % SLAB_WIDTH == 0);
+                        (shape.left.extent <= v[TILE_M] && v[TILE_N] % shape.slab_width == 0);
     if (shape.team == LARGEST_CLUSTER && v[TILE_M] * v[TILE_N] < 64 * 32)
         return;
     /* Narrow tiles wait for memory, so several share an SM, and multicast saves them little. */
@@ -96,9 +99,10 @@ static status prepare(struct plan *plan, const struct binary *binary)
     int resident = 0;
     TRY(hopper_prepare(plan, binary, plan->variant.knobs[SPLIT], shared_bytes(&shape), &prepared,
                        &resident));
+    prepared.launch.blocks[0] *= (unsigned)shape.gemm.batch;
     prepared.launch.blocks[1] = (unsigned)shape.left.units;
     prepared.launch.blocks[2] = (unsigned)shape.right.units;
-    hopper_divide_k(&prepared.loads, prepared.loads.split);
+    prepared.loads.parts = parts_of(shape.steps, prepared.loads.split);
     memcpy(plan->state, &prepared, sizeof prepared);
     return STATUS_OK;
 }
@@ -106,20 +110,29 @@ static status prepare(struct plan *plan, const struct binary *binary)
 static status launch(const struct plan *plan, const void *untyped, CUdeviceptr workspace,
                      CUstream stream)
 {
-    (void)workspace;
     const struct gemm_operands *operands = untyped;
     struct gemm g = gemm_of(&plan->problem);
     struct hopper_plan prepared;
     memcpy(&prepared, plan->state, sizeof prepared);
     struct skinny_arguments arguments = {
         .loads = prepared.loads,
-        .output = hopper_output(&g, operands),
+        .output = gemm_output_of(&g, operands),
     };
-    TRY(hopper_encode_operands(plan, &prepared, operands, &arguments.left, &arguments.right));
+    TRY(hopper_begin(plan, &prepared, operands, &workspace, stream, &arguments.left,
+                     &arguments.right));
     return launch_kernel(&prepared.launch, &arguments, stream);
 }
 
 const struct family gemm_skinny = {
-    "skinny", "gemm/skinny.cu",        knobs,   KNOBS,  enumerate, objection,
-    cost,     hopper_define_reading_c, prepare, launch,
+    "skinny",
+    "gemm/skinny.cu",
+    knobs,
+    KNOBS,
+    enumerate,
+    objection,
+    cost,
+    hopper_define,
+    prepare,
+    launch,
+    hopper_needs_workspace,
 };

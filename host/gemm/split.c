@@ -2,6 +2,7 @@
 #include <assert.h>
 
 #include "host/gemm/cost.h"
+#include "host/gemm/hopper.h"
 #include "jit/numbers.h"
 
 enum {
@@ -9,8 +10,6 @@ enum {
     GROUPS,               /* clusters that share a tile, through a workspace */
     KNOBS
 };
-
-enum { LARGEST_WORKSPACE = 32 << 20, QUAD = 4 };
 
 static const struct knob knobs[KNOBS] = {
     HOPPER_KNOB_ROWS(false),
@@ -33,11 +32,6 @@ static int shared_bytes(const struct hopper_shape *shape)
                                              (int64_t)SUMS_BYTES(v[TILE_M], v[TILE_N], v[SWAP]));
 }
 
-static int64_t count_quads(const struct gemm *g)
-{
-    return g->m * ceil_div(g->n, QUAD);
-}
-
 static const char *objection(const struct problem *problem, const struct target *target,
                              const struct variant *variant)
 {
@@ -52,10 +46,9 @@ static const char *objection(const struct problem *problem, const struct target 
         return "k has fewer steps than parts";
     if (shared_bytes(&shape) > target->shared_bytes)
         return "the stages or the sums do not fit in shared memory";
-    if (v[GROUPS] > 1 &&
-        count_quads(&shape.gemm) > LARGEST_WORKSPACE / (QUAD * (int)sizeof(float)) / v[GROUPS])
-        return "the groups' sums need more than 32 MiB";
-    return NULL;
+    if (shape.gemm.sms > 0 && shape.units * shape.team * v[SPLIT] > shape.gemm.sms)
+        return "it has more blocks than may have SMs";
+    return partials_objection(&shape.gemm, v[GROUPS]);
 }
 
 static void offer(struct candidates *candidates, struct variant variant)
@@ -64,21 +57,21 @@ static void offer(struct candidates *candidates, struct variant variant)
     static const int splits[] = {1, 2, 3, 4, 6, 8};
     int *v = variant.knobs;
     struct hopper_shape shape = hopper_shape_of(candidates->problem, &variant);
-    int64_t sms = candidates->target->sm_count;
+    int64_t sms = gemm_sms(&shape.gemm, candidates->target);
     int64_t tiles = shape.units * shape.team;
     int area = v[TILE_M] * v[TILE_N];
     /* Small tiles are the skinny family's work, and more than one wave the persistent family's,
-     * unless they cannot store this C. */
-    bool takes_small = !hopper_c_is_in_pairs(&shape.gemm);
-    bool takes_waves = shape.gemm.align_c < 16 &&
-                       (area >= LARGE_TILE / 2 || (takes_small && shape.right.units == 1));
+     * unless they cannot store this D. */
+    bool takes_small = !hopper_d_is_in_pairs(&shape.gemm);
+    bool takes_waves = takes_small && v[TILE_N] < CHUNK && shape.right.units == 1;
     int64_t most_blocks = area <= LARGE_TILE / 2 ? 2 * sms : sms;
 
     for (int i = 0; i < COUNT_OF(splits); i++) {
         v[SPLIT] = splits[i];
         int64_t blocks = tiles * v[SPLIT];
-        if (blocks >
-                most_blocks * hopper_usable_sms(candidates->target, shape.team * v[SPLIT]) / sms &&
+        if (blocks > most_blocks *
+                         hopper_usable_sms(&shape.gemm, candidates->target, shape.team * v[SPLIT]) /
+                         sms &&
             (v[SPLIT] > 1 || !takes_waves))
             break;
         if (area >= SMALL_TILE ? 3 * blocks >= 2 * sms : takes_small)
@@ -114,30 +107,9 @@ static status prepare(struct plan *plan, const struct binary *binary)
     int resident = 0;
     TRY(hopper_prepare(plan, binary, v[SPLIT], shared_bytes(&shape), &state.hopper, &resident));
     state.hopper.launch.blocks[0] *= (unsigned)shape.units;
-    if (v[GROUPS] > 1) {
-        plan->workspace_bytes =
-            (size_t)(v[GROUPS] * count_quads(&shape.gemm)) * QUAD * sizeof(float);
-        state.combine = (struct launch){
-            .blocks = {(unsigned)ceil_div(count_quads(&shape.gemm), COMBINE_QUADS), 1, 1},
-            .threads = COMBINE_QUADS * COMBINE_WARPS,
-            .dependent = true,
-        };
-        TRY(context_function(plan->context, binary, "combine", &state.combine.function));
-    }
+    TRY(partials_prepare(plan, binary, v[GROUPS], &state.combine));
     memcpy(plan->state, &state, sizeof state);
     return STATUS_OK;
-}
-
-static status launch_parts(struct state *state, struct split_arguments *arguments, int groups,
-                           CUstream stream)
-{
-    hopper_divide_k(&arguments->loads, arguments->loads.split * groups);
-    state->hopper.launch.blocks[1] = (unsigned)groups;
-    TRY(launch_kernel(&state->hopper.launch, arguments, stream));
-    if (groups == 1)
-        return STATUS_OK;
-    struct combine_arguments combine = {arguments->output, arguments->partials, groups};
-    return launch_kernel(&state->combine, &combine, stream);
 }
 
 static status launch(const struct plan *plan, const void *untyped, CUdeviceptr workspace,
@@ -150,14 +122,28 @@ static status launch(const struct plan *plan, const void *untyped, CUdeviceptr w
     struct split_arguments arguments = {
         .loads = state.hopper.loads,
         .walk = state.hopper.walk,
-        .output = hopper_output(&g, operands),
+        .output = gemm_output_of(&g, operands),
     };
-    TRY(hopper_encode_operands(plan, &state.hopper, operands, &arguments.left, &arguments.right));
-    arguments.partials = (float *)workspace;
-    return launch_parts(&state, &arguments, workspace ? plan->variant.knobs[GROUPS] : 1, stream);
+    int groups = workspace ? plan->variant.knobs[GROUPS] : 1;
+    TRY(hopper_begin(plan, &state.hopper, operands, &workspace, stream, &arguments.left,
+                     &arguments.right));
+    arguments.partials = groups > 1 ? (void *)workspace : NULL;
+    arguments.loads.parts = parts_of(arguments.loads.parts.steps, arguments.loads.split * groups);
+    state.hopper.launch.blocks[1] = (unsigned)groups;
+    TRY(launch_kernel(&state.hopper.launch, &arguments, stream));
+    return partials_combine(&state.combine, &arguments.output, arguments.partials, groups, stream);
 }
 
 const struct family gemm_split = {
-    "split", "gemm/split.cu", knobs,   KNOBS,  enumerate, objection,
-    cost,    hopper_define,   prepare, launch,
+    "split",
+    "gemm/split.cu",
+    knobs,
+    KNOBS,
+    enumerate,
+    objection,
+    cost,
+    hopper_define,
+    prepare,
+    launch,
+    hopper_needs_workspace,
 };

@@ -2,6 +2,7 @@
 #include <assert.h>
 
 #include "host/gemm/cost.h"
+#include "host/gemm/hopper.h"
 #include "jit/numbers.h"
 #include "kernels_src/gemm/tiny.h"
 
@@ -57,6 +58,8 @@ static const char *objection(const struct problem *problem, const struct target 
     const char *shared_objection = hopper_problem_objection(&g, target);
     if (shared_objection)
         return shared_objection;
+    if (gemm_element_bytes(g.dtype) != 2 || g.align_a < 16 || g.align_b < 16 || g.batch > 1)
+        return "it takes one product of f16 or bf16, with A and B aligned to 16 bytes";
     if (gemm_a_across(&g) || gemm_b_across(&g) || g.k % TINY_VECTOR != 0)
         return "the rows of A and B must run along k, and k be a multiple of 8";
     if (v[T_TILE_M] % 16 != 0 || v[T_TILE_N] % 8 != 0)
@@ -67,6 +70,8 @@ static const char *objection(const struct problem *problem, const struct target 
     if (shape.tiles_m > LONGEST_GRID_SIDE || shape.tiles_n > LONGEST_GRID_SIDE ||
         g.k > INT32_MAX / 2)
         return "the product is too large";
+    if (g.sms > 0 && shape.tiles_m * shape.tiles_n * v[SPLIT] > g.sms)
+        return "it has more blocks than may have SMs";
     if ((v[SPLIT] - 1) * shape.part_steps * TINY_STEP >= g.k)
         return "a part of k would be empty";
     if (shape.registers > (v[WARPS] > 8 ? 128 : 224))
@@ -134,11 +139,13 @@ static double cost(const struct problem *problem, const struct target *target,
     return tiny_cost(&g, &load, target);
 }
 
-static void define(const struct problem *problem, const struct variant *variant,
-                   struct recipe *recipe)
+static void define(const struct problem *problem, const struct target *target,
+                   const struct variant *variant, struct recipe *recipe)
 {
+    (void)target;
     const int *v = variant->knobs;
-    recipe_define(recipe, "DTYPE", (int)gemm_of(problem).dtype);
+    struct gemm g = gemm_of(problem);
+    gemm_define_epilogue(&g, recipe);
     recipe_define(recipe, "SWAP", v[T_SWAP]);
     recipe_define(recipe, "TILE_M", v[T_TILE_M]);
     recipe_define(recipe, "TILE_N", v[T_TILE_N]);
@@ -156,7 +163,7 @@ static status prepare(struct plan *plan, const struct binary *binary)
         .threads = (unsigned)v[WARPS] * WARP,
         .shared_bytes = (unsigned)shape.shared_bytes,
         .cluster = (unsigned)v[SPLIT],
-        .dependent = true,
+        .dependent = gemm_starts_early(&g, &plan->context->target),
     };
     int resident = 0;
     TRY(context_function(plan->context, binary, "gemm", &launch.function));
@@ -180,7 +187,7 @@ static status launch(const struct plan *plan, const void *untyped, CUdeviceptr w
     struct tiny_arguments arguments = {
         .left = v[T_SWAP] ? b : a,
         .right = v[T_SWAP] ? a : b,
-        .output = hopper_output(&g, operands),
+        .output = gemm_output_of(&g, operands),
         .k = (int)g.k,
         .part_k = (int)shape_of(&g, v).part_steps * TINY_STEP,
         .prefetch = v[T_PREFETCH],

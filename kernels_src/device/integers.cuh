@@ -21,3 +21,22 @@ constexpr T ceil_div(T a, T b)
 {
     return (a + b - 1) / b;
 }
+
+template <class T>
+constexpr T larger(T a, T b)
+{
+    return a < b ? b : a;
+}
+
+template <bool FIRST, class A, class B>
+struct Choice {
+    using Type = A;
+};
+
+template <class A, class B>
+struct Choice<false, A, B> {
+    using Type = B;
+};
+
+template <bool FIRST, class A, class B>
+using Either = typename Choice<FIRST, A, B>::Type;

@@ -1,7 +1,7 @@
 // Moves between registers and shared memory, the block's own or its cluster's.
 #pragma once
 
-#include "device/integers.cuh"
+#include "device/element.cuh"
 
 // The 128-byte swizzle repeats every eight rows, so tiles start on such a boundary.
 extern __shared__ __align__(1024) unsigned char shared_memory[];
@@ -48,39 +48,48 @@ inline void load_matrices(u32 address, u32 *r)
                      : "memory");
 }
 
-inline float4 load_shared(u32 address)
+// Of 2, 4, 8 or 16 bytes. Unlike with a pointer, a constant in the address costs no instruction.
+template <class T>
+inline T load_shared(u32 address)
 {
-    float4 v;
-    asm volatile("ld.shared.v4.f32 {%0, %1, %2, %3}, [%4];"
-                 : "=f"(v.x), "=f"(v.y), "=f"(v.z), "=f"(v.w)
-                 : "r"(address)
-                 : "memory");
-    return v;
-}
-
-inline u16 load_shared_16(u32 address)
-{
-    u16 bits;
-    asm volatile("ld.shared.u16 %0, [%1];" : "=h"(bits) : "r"(address) : "memory");
-    return bits;
+    if constexpr (sizeof(T) == 2) {
+        u16 bits;
+        asm volatile("ld.shared.u16 %0, [%1];" : "=h"(bits) : "r"(address) : "memory");
+        return bits_as<T>(bits);
+    } else if constexpr (sizeof(T) == 4) {
+        u32 bits;
+        asm volatile("ld.shared.u32 %0, [%1];" : "=r"(bits) : "r"(address) : "memory");
+        return bits_as<T>(bits);
+    } else if constexpr (sizeof(T) == 8) {
+        double bits;
+        asm volatile("ld.shared.f64 %0, [%1];" : "=d"(bits) : "r"(address) : "memory");
+        return bits_as<T>(bits);
+    } else {
+        T v;
+        asm volatile("ld.shared.v4.f32 {%0, %1, %2, %3}, [%4];"
+                     : "=f"(v.at[0]), "=f"(v.at[1]), "=f"(v.at[2]), "=f"(v.at[3])
+                     : "r"(address)
+                     : "memory");
+        return v;
+    }
 }
 
 // The addresses of these two come from cluster_address.
-inline float4 load_from_cluster(u32 address)
+inline Run<float, QUAD> load_from_cluster(u32 address)
 {
-    float4 v;
+    Run<float, QUAD> v;
     asm volatile("ld.shared::cluster.v4.f32 {%0, %1, %2, %3}, [%4];"
-                 : "=f"(v.x), "=f"(v.y), "=f"(v.z), "=f"(v.w)
+                 : "=f"(v.at[0]), "=f"(v.at[1]), "=f"(v.at[2]), "=f"(v.at[3])
                  : "r"(address)
                  : "memory");
     return v;
 }
 
 // The receiver's mbarrier counts the 16 bytes when they land.
-inline void send_to_cluster(u32 address, float4 v, u32 barrier)
+inline void send_to_cluster(u32 address, Run<float, QUAD> v, u32 barrier)
 {
     asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 "
                  "[%0], {%1, %2, %3, %4}, [%5];" ::"r"(address),
-                 "f"(v.x), "f"(v.y), "f"(v.z), "f"(v.w), "r"(barrier)
+                 "f"(v.at[0]), "f"(v.at[1]), "f"(v.at[2]), "f"(v.at[3]), "r"(barrier)
                  : "memory");
 }

@@ -1,4 +1,5 @@
-// Hopper's ways of waiting: mbarriers, named and cluster barriers, and dependent launch.
+// Hopper's ways of waiting: mbarriers, named and cluster barriers, and dependent launch. On earlier
+// GPUs the calls for dependent launch do nothing.
 // Shared-memory addresses are 32-bit.
 #pragma once
 
@@ -125,7 +126,9 @@ inline u64 load_acquire(const u64 *flag)
 // global memory must be neither read nor written. Prefetching into the L2 is harmless.
 inline void wait_for_previous_kernel()
 {
+#if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
 }
 
 // Keeps the compiler from putting a value's computation off until after a wait.
@@ -138,7 +141,9 @@ inline void compute_now(T *&pointer)
 // Lets the next kernel take up what room there is, and run as far as its own wait.
 inline void let_next_kernel_start()
 {
+#if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
+#endif
 }
 
 // True in one lane of a converged warp. Unlike a test of the lane number, ptxas knows that it is.

@@ -1,5 +1,6 @@
-// The tensor memory accelerator: copies of two-dimensional boxes. `map` points at a tensor map in
-// a __grid_constant__ parameter, and x runs along its rows.
+// The tensor memory accelerator: copies of boxes within one matrix of a batch. `map` points at a
+// tensor map in a __grid_constant__ parameter. In a corner, x runs along its rows and z is the
+// matrix.
 #pragma once
 
 #include "device/integers.cuh"
@@ -20,22 +21,23 @@ inline u64 cache_policy(bool read_once)
 }
 
 // What lies outside the matrix arrives as zeros, and the barrier counts it too.
-inline void tma_load(u32 to, const void *map, int x, int y, u32 barrier, u64 policy)
+inline void tma_load(u32 to, const void *map, int3 corner, u32 barrier, u64 policy)
 {
-    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                 ".L2::cache_hint [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(to),
-                 "l"(map), "r"(x), "r"(y), "r"(barrier), "l"(policy)
+    asm volatile("cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 ".L2::cache_hint [%0], [%1, {%2, %3, %4}], [%5], %6;" ::"r"(to),
+                 "l"(map), "r"(corner.x), "r"(corner.y), "r"(corner.z), "r"(barrier), "l"(policy)
                  : "memory");
 }
 
 // Writes and signals at the same offsets in each block whose rank is set in `blocks`.
-inline void tma_multicast(u32 to, const void *map, int x, int y, u32 barrier, u64 policy,
-                          u16 blocks)
+inline void tma_multicast(u32 to, const void *map, int3 corner, u32 barrier, u64 policy, u16 blocks)
 {
-    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                 ".multicast::cluster.L2::cache_hint [%0], [%1, {%2, %3}], [%4], %5, %6;" ::"r"(to),
-                 "l"(map), "r"(x), "r"(y), "r"(barrier), "h"(blocks), "l"(policy)
-                 : "memory");
+    asm volatile(
+        "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+        ".multicast::cluster.L2::cache_hint [%0], [%1, {%2, %3, %4}], [%5], %6, %7;" ::"r"(to),
+        "l"(map), "r"(corner.x), "r"(corner.y), "r"(corner.z), "r"(barrier), "h"(blocks),
+        "l"(policy)
+        : "memory");
 }
 
 // Consecutive bytes, with no tensor map. Both addresses and the size are multiples of 16.
@@ -55,11 +57,12 @@ inline void fence_global_for_tma()
 }
 
 // These two only bring data into the L2.
-inline void tma_prefetch(const void *map, int x, int y, u64 policy)
+inline void tma_prefetch(const void *map, int3 corner, u64 policy)
 {
     asm volatile(
-        "cp.async.bulk.prefetch.tensor.2d.L2.global.L2::cache_hint [%0, {%1, %2}], %3;" ::"l"(map),
-        "r"(x), "r"(y), "l"(policy)
+        "cp.async.bulk.prefetch.tensor.3d.L2.global.L2::cache_hint [%0, {%1, %2, %3}], %4;" ::"l"(
+            map),
+        "r"(corner.x), "r"(corner.y), "r"(corner.z), "l"(policy)
         : "memory");
 }
 
@@ -77,11 +80,11 @@ inline void fence_for_tma()
 }
 
 // What lies outside the matrix is not written.
-inline void tma_store(const void *map, int x, int y, u32 from, u64 policy)
+inline void tma_store(const void *map, int3 corner, u32 from, u64 policy)
 {
-    asm volatile("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group.L2::cache_hint [%0, {%1, "
-                 "%2}], [%3], %4;" ::"l"(map),
-                 "r"(x), "r"(y), "r"(from), "l"(policy)
+    asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint [%0, {%1, "
+                 "%2, %3}], [%4], %5;" ::"l"(map),
+                 "r"(corner.x), "r"(corner.y), "r"(corner.z), "r"(from), "l"(policy)
                  : "memory");
 }
 

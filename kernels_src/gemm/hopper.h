@@ -8,13 +8,14 @@
 
 #ifdef __cplusplus
 #include "gemm/output.h"
+#include "gemm/walk.h"
 #else
 #include "kernels_src/gemm/output.h"
+#include "kernels_src/gemm/walk.h"
 #endif
 
 enum {
-    SLAB_WIDTH = 64, /* elements in a swizzled row of shared memory */
-    SLAB_ROW_BYTES = 128,
+    SLAB_ROW_BYTES = 128,        /* a swizzled row of shared memory */
     LONGEST_BOX = 256,           /* of a TMA copy, in rows */
     HOPPER_BARRIER_BYTES = 1024, /* shared memory starts with the barriers; the ring follows */
     HOPPER_MOST_STAGES = 32,
@@ -23,19 +24,23 @@ enum {
     LARGEST_CLUSTER = 8,
     PIECE_FLAG_BYTES = 128,
     FRAGMENT_BYTES = 16 * 8 * 4,
-    CHUNK = 64, /* the persistent family stores C in squares of this side */
+    CHUNK = 64, /* the persistent family stores a 16-bit D in squares of this side */
     CHUNK_BYTES = CHUNK * SLAB_ROW_BYTES,
-    COMBINE_QUADS = 32, /* a block of the split family's second kernel sums this many quads, */
-    COMBINE_WARPS = 8,  /* and its warps take the groups in turn */
 };
 
-/* A stage holds each operand as slabs of 128-byte rows. If the rows in memory run along k, a slab
- * is 64 of k for the whole extent; if they run across k, it is 64 of the extent for all of k. */
-#define OPERAND_SLABS(extent, tile_k, across)                                                      \
-    ((((across) ? (extent) : (tile_k)) + SLAB_WIDTH - 1) / SLAB_WIDTH)
+/* How the persistent family stores D: in chunks by TMA, in chunks by threads, or from fragments. */
+#define STORE_TMA 0
+#define STORE_ROWS 1
+#define STORE_FRAGMENTS 2
+
+/* A stage holds each operand as slabs of 128-byte rows, which have `width` elements. If the rows in
+ * memory run along k, a slab is that much of k for the whole extent; if they run across k, it is
+ * that much of the extent for all of k. */
+#define OPERAND_SLABS(extent, tile_k, across, width)                                               \
+    ((((across) ? (extent) : (tile_k)) + (width)-1) / (width))
 #define OPERAND_SLAB_ROWS(extent, tile_k, across) ((across) ? (tile_k) : (extent))
-#define OPERAND_BYTES(extent, tile_k, across)                                                      \
-    (OPERAND_SLABS(extent, tile_k, across) * OPERAND_SLAB_ROWS(extent, tile_k, across) *           \
+#define OPERAND_BYTES(extent, tile_k, across, width)                                               \
+    (OPERAND_SLABS(extent, tile_k, across, width) * OPERAND_SLAB_ROWS(extent, tile_k, across) *    \
      SLAB_ROW_BYTES)
 /* Each slab comes in this many boxes, and blocks that share it each fetch a part of every box. */
 #define SLAB_BOXES(slab_rows) ((slab_rows) > LONGEST_BOX ? 2 : 1)
@@ -66,28 +71,11 @@ struct __attribute__((aligned(128))) tensor_map {
     unsigned long long opaque[16];
 };
 
-/* For n below 2^31, n / value is ((n * magic >> 32) + n) >> shift. A true division takes a few
- * hundred cycles, which a short kernel would feel. */
-struct divisor {
-    unsigned value, magic, shift;
-};
-
-/* The order of a cluster's tiles, or "units". They are walked in bands: across the band first and
- * then along it, with every other band backwards, so that blocks at work together share operands
- * in the L2. */
-struct hopper_walk {
-    int band_is_rows; /* a band is some rows of units; otherwise some columns */
-    int along;        /* a band's length in units */
-    int whole_bands;  /* a narrower one may follow */
-    struct divisor band_units, width, last_width;
-};
-
 /* All that the producer needs before its first copy. A miss in the constant cache takes hundreds
- * of cycles, so this is one line of it. */
+ * of cycles, so but for batches this is one line of it. */
 struct hopper_loads {
-    int steps;        /* of tile_k, in each part of k */
-    int longer_parts; /* this many take one more */
-    int split;        /* parts of k within a cluster */
+    struct parts parts; /* in steps of tile_k */
+    int split;          /* parts of k within a cluster */
     int stages;
     int stage_bytes; /* that land in a block: fewer than a stage holds, if the matrix is smaller */
     int cluster_m_log2, cluster_n_log2;
@@ -97,6 +85,7 @@ struct hopper_loads {
     int trigger;
     int prefetch_steps; /* brought into the L2 while the previous kernel runs */
     int units_m, units_n;
+    int left_batch_mask, right_batch_mask; /* 0 for an operand that the batch shares */
 };
 
 /* See gemm/stream_k.cuh. With no pieces, every unit is whole. */
@@ -109,38 +98,30 @@ struct stream_schedule {
 
 struct persistent_arguments {
     struct tensor_map left, right;
-    struct tensor_map old_c;     /* set if C is read */
-    struct tensor_map c_vectors; /* C up to its last whole vector */
+    struct tensor_map staged;    /* C or the residual, if one comes through the ring */
+    struct tensor_map d_vectors; /* D up to its last whole vector, if TMA stores it */
     struct hopper_loads loads;
-    struct hopper_walk walk;
+    struct walk walk;
     struct stream_schedule schedule;
-    void *c;
-    long long ldc;
-    int c_written_once; /* it should leave the L2 first */
-    int m, n;
-    float alpha, beta;
+    int staged_batch_mask;
+    int d_written_once; /* it should leave the L2 first */
     int buffers; /* of one chunk for each consumer, after the ring; 0 if each block has one tile */
     int zigzag_wave; /* k runs backwards in every other wave of this many units; 0 for never */
+    struct gemm_output output;
 };
 
 struct split_arguments {
     struct tensor_map left, right;
     struct hopper_loads loads;
-    struct hopper_walk walk;
+    struct walk walk;
+    void *partials; /* NULL unless there are groups */
     struct gemm_output output;
-    float *partials; /* [group][row][quad], when there are groups; otherwise NULL */
 };
 
 struct skinny_arguments {
     struct tensor_map left, right;
     struct hopper_loads loads;
     struct gemm_output output;
-};
-
-struct combine_arguments {
-    struct gemm_output output;
-    const float *partials;
-    int groups;
 };
 
 #endif

@@ -1,4 +1,5 @@
-/* Where a 16-bit kernel's sums go. The host and the kernels both read this file. */
+/* Where a kernel's sums go: the arguments of gemm/epilogue.cuh and gemm/partials.cuh. The host and
+ * the kernels both read this file. */
 #ifndef KERNELS_GEMM_OUTPUT_H
 #define KERNELS_GEMM_OUTPUT_H
 
@@ -8,6 +9,11 @@ enum { EPILOGUE_SCALARS = 4 };
 /* What an input of the epilogue has one element for. */
 enum { PER_NOTHING, PER_ELEMENT, PER_ROW, PER_COLUMN, PER_MATRIX };
 
+/* An input as one parameter of a kernel; 0 if it is absent. */
+#define INPUT_FORM(per, dtype) ((per) == PER_NOTHING ? 0 : (per) + 8 * (dtype))
+#define INPUT_PER(form) ((form) % 8)
+#define INPUT_DTYPE(form) ((form) / 8)
+
 enum { ACTIVATION_NONE, ACTIVATION_RELU, ACTIVATION_GELU, ACTIVATION_GELU_TANH, ACTIVATION_SILU };
 
 /* In elements. `stride` leads to the batch's next matrix. */
@@ -16,19 +22,40 @@ struct gemm_matrix {
     long long ld, stride;
 };
 
+/* Of the sums' type. */
+union gemm_real {
+    float f32;
+    double f64;
+};
+
+/* What every kernel reads comes first, within one line of the constant cache. */
 struct gemm_output {
-    void *c;
-    long long ldc;
-    int m, n;
-    float alpha, beta;
-    int reads_c;
+    struct gemm_matrix d;
+    long long m, n; /* of the product, before any gating */
+    union gemm_real alpha, beta;
     int quads_aligned; /* four elements of a row can be moved as one */
+    int skips_own_epilogue;
+    struct gemm_matrix c;
+    const void *device_alpha, *device_beta;
+    struct gemm_matrix inputs[EPILOGUE_INPUTS];
+    union gemm_real scalars[EPILOGUE_SCALARS];
+};
+
+enum {
+    COMBINE_QUADS = 32, /* a block of the combining kernel sums this many quads at a time, */
+    COMBINE_WARPS = 8,  /* and its warps take the groups in turn */
+};
+
+struct combine_arguments {
+    const void *partials; /* [group][row][quad] */
+    int groups;
+    struct gemm_output output;
 };
 
 /* When the next kernel may start its set-up. */
 enum { TRIGGER_AT_START, TRIGGER_AFTER_WAIT, TRIGGER_AFTER_LOADS };
 
-/* A tile of fp32 sums in shared memory lies as C does, whichever way it was computed. Its pitch
+/* A tile of fp32 sums in shared memory lies as D does, whichever way it was computed. Its pitch
  * lets a warp store its fragments with no bank conflict. */
 #define SUMS_ROWS(tile_m, tile_n, swap) ((swap) ? (tile_n) : (tile_m))
 #define SUMS_PITCH(tile_m, tile_n, swap) ((swap) ? (tile_m) + 4 : (tile_n) | 8)

@@ -1,11 +1,11 @@
-// GEMM for any type, size and alignment, on any GPU, with ordinary multiply-adds. tf32 is computed
-// as f32. A block is a 16 x 16 square of threads, each of which holds a patch of the tile.
+// GEMM for any type, size and alignment, on any GPU, with ordinary multiply-adds. tf32 and tf32x3
+// are computed as f32. A block is a 16 x 16 square of threads, each of which holds a patch of the
+// tile.
 //
-// Parameters:
-//   DTYPE
+// Parameters: those of gemm/epilogue.cuh, and
 //   TILE_M, TILE_N      multiples of 16
 //   A_ACROSS, B_ACROSS  1 if that operand's rows in memory run across k
-#include "device/element.cuh"
+#include "gemm/epilogue.cuh"
 #include "gemm/plain.h"
 
 constexpr int TILE_K = 16;
@@ -96,32 +96,47 @@ struct Patch {
         });
     }
 
-    void store(const plain_arguments &arguments, i64 first_row, i64 first_column) const
+    // Sums pass through shared memory, one of each thread's rows at a time, and leave in quads.
+    void store(const EpilogueOf<i64> &epilogue, i64 first_row, i64 first_column)
     {
-        for_each([&](int i, int j) {
-            i64 y = first_row + A::patch_index(row, i);
-            i64 x = first_column + B::patch_index(column, j);
-            if (y >= arguments.m || x >= arguments.n)
-                return;
-            Element *c = static_cast<Element *>(arguments.c) + y * arguments.ldc + x;
-            Real value = Real(arguments.alpha) * (total[i][j] + recent[i][j]);
-            *c = narrow(arguments.reads_c ? value + Real(arguments.beta) * widen(*c) : value);
-        });
+        constexpr int ROW_QUADS = TILE_N / QUAD;
+        __shared__ Quad quads[PLAIN_SIDE * ROW_QUADS];
+        for_each([&](int i, int j) { total[i][j] += recent[i][j]; });
+#pragma unroll 1
+        for (int pass = 0; pass < A::PATCH; pass++) {
+            for_each([&](int i, int j) {
+                // Rows move up, because an index that varied would put them in local memory.
+                int x = B::patch_index(column, j);
+                if (i == 0)
+                    quads[row * ROW_QUADS + x / QUAD].at[x % QUAD] = total[0][j];
+                else
+                    total[i - 1][j] = total[i][j];
+            });
+            __syncthreads();
+#pragma unroll 1
+            for (int i = int(threadIdx.x); i < PLAIN_SIDE * ROW_QUADS; i += PLAIN_THREADS)
+                epilogue.store_quad(quads[i], first_row + A::patch_index(i / ROW_QUADS, pass),
+                                    first_column + i % ROW_QUADS * QUAD);
+            __syncthreads();
+        }
     }
 };
 
-extern "C" __global__ void __launch_bounds__(PLAIN_THREADS) gemm(const plain_arguments arguments)
+extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
+    gemm(const __grid_constant__ plain_arguments arguments)
 {
     __shared__ __align__(16) A::Shared shared_a;
     __shared__ __align__(16) B::Shared shared_b;
-    A a{static_cast<const Element *>(arguments.a), arguments.lda, arguments.m, arguments.k};
-    B b{static_cast<const Element *>(arguments.b), arguments.ldb, arguments.n, arguments.k};
-    i64 tiles_n = ceil_div<i64>(arguments.n, TILE_N);
-    i64 tiles = ceil_div<i64>(arguments.m, TILE_M) * tiles_n;
+    i64 tiles_n = ceil_div<i64>(arguments.output.n, TILE_N);
+    i64 tiles = ceil_div<i64>(arguments.output.m, TILE_M) * tiles_n;
 
-    for (i64 tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
-        a.origin = tile / tiles_n * TILE_M;
-        b.origin = tile % tiles_n * TILE_N;
+    for (i64 index = blockIdx.x; index < tiles * arguments.batch; index += gridDim.x) {
+        i64 batch = BATCHED ? index / tiles : 0;
+        i64 tile = index - batch * tiles;
+        A a{static_cast<const Element *>(arguments.a.data) + batch * arguments.a.stride,
+            arguments.a.ld, arguments.output.m, arguments.k, tile / tiles_n * TILE_M};
+        B b{static_cast<const Element *>(arguments.b.data) + batch * arguments.b.stride,
+            arguments.b.ld, arguments.output.n, arguments.k, tile % tiles_n * TILE_N};
         Patch patch;
         // Each pass multiplies what the one before loaded, while its own loads are in flight.
 #pragma unroll 1
@@ -137,6 +152,6 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS) gemm(const plain_arg
             b.publish(shared_b);
             __syncthreads();
         }
-        patch.store(arguments, a.origin, b.origin);
+        patch.store(EpilogueOf<i64>(arguments.output, batch), a.origin, b.origin);
     }
 }

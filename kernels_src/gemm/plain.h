@@ -2,15 +2,18 @@
 #ifndef KERNELS_GEMM_PLAIN_H
 #define KERNELS_GEMM_PLAIN_H
 
+#ifdef __cplusplus
+#include "gemm/output.h"
+#else
+#include "kernels_src/gemm/output.h"
+#endif
+
 enum { PLAIN_SIDE = 16, PLAIN_THREADS = PLAIN_SIDE * PLAIN_SIDE };
 
 struct plain_arguments {
-    const void *a, *b;
-    void *c;
-    long long m, n, k;
-    long long lda, ldb, ldc;
-    double alpha, beta;
-    int reads_c;
+    struct gemm_matrix a, b;
+    long long k, batch;
+    struct gemm_output output;
 };
 
 #endif

@@ -1,14 +1,14 @@
-// 16-bit GEMM on Hopper for small tiles, where the time goes to memory and to latency. Usually the
+// GEMM on Hopper for small tiles, where the time goes to memory and to latency. Usually the
 // weights are the left operand and a few tokens the right one, and enough blocks share each SM to
 // keep memory busy. Each block takes one tile and one part of k.
 //
-// Sums go to C straight from their fragments. If a cluster divides k, every block first sends each
+// Sums go to D straight from their fragments. If a cluster divides k, every block first sends each
 // fragment to the inbox of the block that owns it, which adds the parts in fp32 in a fixed order.
 // Nothing waits but for its own data.
 //
-// Parameters: those of gemm/hopper.cuh, and READS_C.
-#include "device/mma.cuh"
-#include "gemm/hopper.cuh"
+// Parameters: those of gemm/hopper.cuh and gemm/fragments.cuh.
+#include "gemm/consumer.cuh"
+#include "gemm/fragments.cuh"
 
 // A fragment is 16 x 8 of the product: four sums in each lane of a warp.
 constexpr int CONSUMER_WARPS = CONSUMER_THREADS / WARP;
@@ -16,65 +16,19 @@ constexpr int WARP_FRAGMENTS = TILE_N / 8;
 constexpr int FRAGMENTS = SKINNY_FRAGMENTS(TILE_M, TILE_N);
 
 static_assert(STRIPS == 1 && !TRADES_REGISTERS && FRAGMENTS == CONSUMER_WARPS * WARP_FRAGMENTS);
-static_assert(FRAGMENT_BYTES == WARP * sizeof(float4));
+static_assert(FRAGMENT_BYTES == WARP * sizeof(Quad));
 
 inline u32 inbox_barrier()
 {
     return shared_address(shared_memory) + HOPPER_BARRIER_BYTES - MBARRIER_BYTES;
 }
 
-// Where this lane's pair of the tile's first 8 x 8 matrix belongs in C. Swapped, each matrix is
-// transposed in registers first, so that a lane always stores two neighbours in a row.
-struct Destination {
-    Element *corner;
-    i64 ldc;
-    int rows, columns; // that C has, from there on
-    float alpha, beta;
-
-    Destination(const gemm_output &output, Tile tile)
-        : ldc(output.ldc), alpha(output.alpha), beta(output.beta)
-    {
-        u32 lane = threadIdx.x % WARP;
-        int row = (SWAP ? tile.column : tile.row) + int(lane / 4);
-        int column = (SWAP ? tile.row : tile.column) + int(lane % 4 * 2);
-        corner = static_cast<Element *>(output.c) + row * ldc + column;
-        rows = output.m - row;
-        columns = output.n - column;
-    }
-
-    static u32 orient(u32 pair)
-    {
-        return SWAP ? transpose_matrix(pair) : pair;
-    }
-
-    // `row` and `column` are the matrix's within the product's tile. The whole warp calls this.
-    void store_matrix(int row, int column, float2 sums) const
-    {
-        int down = SWAP ? column : row;
-        int across = SWAP ? row : column;
-        u32 *c = reinterpret_cast<u32 *>(corner + down * ldc + across);
-        bool inside = down < rows && across < columns;
-        sums = {alpha * sums.x, alpha * sums.y};
-        if constexpr (READS_C) {
-            float2 old = widen_pair(orient(inside ? *c : 0));
-            sums = {sums.x + beta * old.x, sums.y + beta * old.y};
-        }
-        store_if(c, orient(narrow_pair(sums.x, sums.y)), inside);
-    }
-
-    void store(int row, int column, float4 fragment) const
-    {
-        store_matrix(row, column, {fragment.x, fragment.y});
-        store_matrix(row + 8, column, {fragment.z, fragment.w});
-    }
-};
-
 // Parts own the fragments in turn. Part p's sums of fragment f lie at place f - owner + p.
 inline void add_parts(const skinny_arguments &arguments, const Team &team, int warp,
-                      const float (&sums)[SUMS], const Destination &destination)
+                      const float (&sums)[SUMS], const FragmentWriter &writer)
 {
     int split = arguments.loads.split;
-    u32 inbox = stage_address(arguments.loads.stages) + threadIdx.x % WARP * sizeof(float4);
+    u32 inbox = stage_address(arguments.loads.stages) + threadIdx.x % WARP * sizeof(Quad);
 #pragma unroll
     for (int i = 0; i < WARP_FRAGMENTS; i++) {
         int index = i * CONSUMER_WARPS + warp;
@@ -89,13 +43,13 @@ inline void add_parts(const skinny_arguments &arguments, const Team &team, int w
     for (int first = warp * split; first + team.index < FRAGMENTS;
          first += CONSUMER_WARPS * split) {
         mbarrier_wait(inbox_barrier(), 0);
-        float4 sum = {};
+        Quad sum = {};
 #pragma unroll
         for (int part = 0; part < LARGEST_CLUSTER; part++)
             if (part < split)
-                sum += load_shared(inbox + (first + part) * FRAGMENT_BYTES);
+                sum += load_shared<Quad>(inbox + (first + part) * FRAGMENT_BYTES);
         u32 index = first + team.index;
-        destination.store(16 * int(index % CONSUMER_WARPS), 8 * int(index / CONSUMER_WARPS), sum);
+        writer.store<1>(sum.at, 16 * int(index % CONSUMER_WARPS), 8 * int(index / CONSUMER_WARPS));
     }
 }
 
@@ -112,21 +66,19 @@ inline void consume(const skinny_arguments &arguments, const Team &team, Ring ri
 {
     finish_start(team);
     Consumer consumer(team, ring, warp);
-    Destination destination(arguments.output, tile);
     wait_for_previous_kernel();
+    FragmentWriter writer(arguments.output, tile.batch, tile.row, tile.column);
     float sums[SUMS];
     consumer.multiply_all(sums, steps);
     if (arguments.loads.split > 1) {
         if (!team.multicasts())
             cluster_wait();
-        return add_parts(arguments, team, warp, sums, destination);
+        return add_parts(arguments, team, warp, sums, writer);
     }
-#pragma unroll
-    for (int i = 0; i < WARP_FRAGMENTS; i++)
-        destination.store(16 * warp, 8 * i, four_of(sums, i));
+    writer.store<WARP_FRAGMENTS>(sums, 16 * warp, 0);
 }
 
-// The grid is a cluster's blocks, by clusters down, by clusters across.
+// The grid is a cluster for each matrix of the batch, by clusters down, by clusters across.
 extern "C" __global__ void __launch_bounds__(THREADS, 1)
     gemm(const __grid_constant__ skinny_arguments arguments)
 {
@@ -140,8 +92,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
     Ring ring = begin_start(arguments.loads, team, warp, arguments.left, arguments.right);
     if (splits && !team.multicasts())
         cluster_arrive();
-    Tile tile = team.tile(int(blockIdx.y), int(blockIdx.z));
-    Steps steps(arguments.loads, team.index);
+    Tile tile = team.tile({int(blockIdx.y), int(blockIdx.z), BATCHED ? int(cluster_index()) : 0});
+    Steps steps(arguments.loads.parts, team.index);
     if (warp == PRODUCER_WARP) {
         Producer(arguments.loads, team, ring, arguments.left, arguments.right)
             .load_only(tile, steps);

@@ -1,33 +1,19 @@
-// 16-bit GEMM on Hopper for products with too few large tiles to fill the SMs. Each block
-// takes one tile and one part of k, and C may have any alignment.
+// GEMM on Hopper for products with too few large tiles to fill the SMs. Each block
+// takes one tile and one part of k, and D may have any alignment.
 //
 // k is divided on two levels, and the parts are added in fp32 in a fixed order:
 //   within a cluster  the blocks leave their sums in shared memory, and each adds up a share of
 //                     the tile from all of them;
-//   among groups      each cluster writes its sums to a workspace, and `combine` adds those.
+//   among groups      through a workspace: see gemm/partials.cuh.
 // No block waits for one outside its cluster, so any number of SMs will do.
 //
 // Parameters: those of gemm/hopper.cuh. The grid is clusters by groups.
-#include "gemm/hopper.cuh"
-#include "gemm/output.cuh"
-
-inline i64 partial_index(const gemm_output &output, int group, int row, int column)
-{
-    return (i64(group) * output.m + row) * ceil_div(output.n, QUAD) + column / QUAD;
-}
-
-inline void deliver(const split_arguments &arguments, int row, int column, float4 sum)
-{
-    if (!arguments.partials)
-        store_quad(arguments.output, row, column, sum);
-    else if (column < arguments.output.n)
-        reinterpret_cast<float4 *>(
-            arguments.partials)[partial_index(arguments.output, int(blockIdx.y), row, column)] =
-            sum;
-}
+#include "gemm/consumer.cuh"
+#include "gemm/partials.cuh"
+#include "gemm/quads.cuh"
 
 // Leaves the sum of each run of `length` slots in its first. The length is 2, 4 or 8.
-inline void add_runs(float4 (&sums)[LARGEST_CLUSTER], int length)
+inline void add_runs(Quad (&sums)[LARGEST_CLUSTER], int length)
 {
 #pragma unroll
     for (int gap = 1; gap < LARGEST_CLUSTER; gap *= 2)
@@ -42,6 +28,7 @@ inline void add_runs(float4 (&sums)[LARGEST_CLUSTER], int length)
 inline void add_parts(const split_arguments &arguments, const Team &team, Tile tile)
 {
     Quads quads(arguments.output, tile.row, tile.column);
+    Epilogue epilogue(arguments.output, tile.batch);
     int split = arguments.loads.split;
     int slots_log2 = split > 4 ? 3 : split > 2 ? 2 : 1; // for each quad
     int slots_mask = (1 << slots_log2) - 1;
@@ -51,7 +38,7 @@ inline void add_parts(const split_arguments &arguments, const Team &team, Tile t
     for (int first =
              (int(threadIdx.x) / WARP * split + team.index) * WARP + int(threadIdx.x) % WARP;
          first < quads.count; first += stride * (LARGEST_CLUSTER >> slots_log2)) {
-        float4 sums[LARGEST_CLUSTER];
+        Quad sums[LARGEST_CLUSTER];
 #pragma unroll
         for (int slot = 0; slot < LARGEST_CLUSTER; slot++) {
             int quad = first + (slot >> slots_log2) * stride;
@@ -66,7 +53,8 @@ inline void add_parts(const split_arguments &arguments, const Team &team, Tile t
         for (int slot = 0; slot < LARGEST_CLUSTER; slot += 2) {
             int quad = first + (slot >> slots_log2) * stride;
             if ((slot & slots_mask) == 0 && quad < quads.count)
-                deliver(arguments, quads.row(quad), quads.column(quad), sums[slot]);
+                deliver(epilogue, arguments.partials, sums[slot], quads.row(quad),
+                        quads.column(quad));
         }
     }
 }
@@ -97,8 +85,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
     Team team(arguments.loads);
     int warp = warp_index();
     Ring ring = begin_start(arguments.loads, team, warp, arguments.left, arguments.right);
-    Tile tile = team.tile(arguments.walk, cluster_index());
-    Steps steps(arguments.loads, int(blockIdx.y) * arguments.loads.split + team.index);
+    Tile tile = team.tile(locate(arguments.walk, cluster_index()));
+    Steps steps(arguments.loads.parts, int(blockIdx.y) * arguments.loads.split + team.index);
     if (warp >= PRODUCER_WARP) {
         if constexpr (TRADES_REGISTERS)
             registers_shrink<PRODUCER_REGISTERS>();
@@ -121,36 +109,5 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
     if (arguments.loads.split > 1) {
         cluster_arrive();
         cluster_wait();
-    }
-}
-
-extern "C" __global__ void __launch_bounds__(COMBINE_WARPS *WARP)
-    combine(const __grid_constant__ combine_arguments arguments)
-{
-    static_assert(COMBINE_QUADS == WARP);
-    __shared__ float4 warp_sums[COMBINE_WARPS][COMBINE_QUADS];
-    const gemm_output &output = arguments.output;
-    int lane = int(threadIdx.x) % WARP;
-    int warp = int(threadIdx.x) / WARP;
-    int quad = int(blockIdx.x) * COMBINE_QUADS + lane;
-    int row = quad / ceil_div(output.n, QUAD);
-    int column = quad % ceil_div(output.n, QUAD) * QUAD;
-    let_next_kernel_start();
-    wait_for_previous_kernel();
-
-    float4 sum = {};
-    if (row < output.m) {
-#pragma unroll 4
-        for (int group = warp; group < arguments.groups; group += COMBINE_WARPS)
-            sum += reinterpret_cast<const float4 *>(
-                arguments.partials)[partial_index(output, group, row, column)];
-    }
-    warp_sums[warp][lane] = sum;
-    __syncthreads();
-    if (warp == 0 && row < output.m) {
-#pragma unroll
-        for (int other = 1; other < COMBINE_WARPS; other++)
-            sum += warp_sums[other][lane];
-        store_quad(output, row, column, sum);
     }
 }

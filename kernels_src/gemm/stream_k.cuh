@@ -12,12 +12,12 @@
 // blocks that are running or done, however few SMs the kernel gets.
 #pragma once
 
-#include "gemm/hopper.cuh"
+#include "gemm/consumer.cuh"
 
-// Sums lie as the threads hold them: a layer is one float4 of every thread that has a tile.
+// Sums lie as the threads hold them: a layer is one quad of every thread that has a tile.
 constexpr int LAYER_THREADS = BANDS * WARPGROUP;
 constexpr int LAYERS = SUMS / 4;
-constexpr int LAYER_BYTES = LAYER_THREADS * int(sizeof(float4));
+constexpr int LAYER_BYTES = LAYER_THREADS * int(sizeof(Quad));
 constexpr int LAYERS_PER_STAGE = STAGE_BYTES / LAYER_BYTES;
 
 // Two NaNs that no sum is. The owner clears each flag, so a workspace needs no preparing.
@@ -103,8 +103,8 @@ struct Handover {
 
     void store(char *piece, const Consumer &consumer, const float (&sums)[SUMS])
     {
-        float4 *layers =
-            reinterpret_cast<float4 *>(piece + PIECE_FLAG_BYTES) + threadIdx.x % LAYER_THREADS;
+        Quad *layers =
+            reinterpret_cast<Quad *>(piece + PIECE_FLAG_BYTES) + threadIdx.x % LAYER_THREADS;
 #pragma unroll
         for (int i = 0; i < LAYERS; i++)
             layers[i * LAYER_THREADS] = four_of(sums, i);
@@ -158,12 +158,12 @@ inline void add_pieces(Consumer &consumer, const Job &job, float (&sums)[SUMS])
             int slot = i % LAYERS_PER_STAGE;
             if (slot == 0)
                 consumer.ring.wait();
-            float4 term = load_shared(stage_address(consumer.ring.stage()) + slot * LAYER_BYTES +
-                                      threadIdx.x % LAYER_THREADS * sizeof(float4));
-            sums[4 * i] += term.x;
-            sums[4 * i + 1] += term.y;
-            sums[4 * i + 2] += term.z;
-            sums[4 * i + 3] += term.w;
+            Quad term =
+                load_shared<Quad>(stage_address(consumer.ring.stage()) + slot * LAYER_BYTES +
+                                  threadIdx.x % LAYER_THREADS * sizeof(Quad));
+#pragma unroll
+            for (int j = 0; j < QUAD; j++)
+                sums[QUAD * i + j] += term.at[j];
             if (slot == LAYERS_PER_STAGE - 1 || i == LAYERS - 1)
                 consumer.finish_reading();
         }

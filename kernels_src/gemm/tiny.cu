@@ -7,7 +7,7 @@
 // A thread's 16 bytes are eight neighbours in k, which is not the order that mma defines. Both
 // operands are permuted alike, so the products are the same.
 //
-// Parameters:
+// Parameters: those of gemm/epilogue.cuh, and
 //   DTYPE           f16 or bf16
 //   TILE_M, TILE_N  multiples of 16 and of 8
 //   WARPS
@@ -18,7 +18,7 @@
 #include "device/shared.cuh"
 #include "device/sync.cuh"
 #include "device/tma.cuh"
-#include "gemm/output.cuh"
+#include "gemm/quads.cuh"
 #include "gemm/tiny.h"
 
 constexpr int THREADS = WARPS * WARP;
@@ -98,8 +98,8 @@ inline void multiply(Rows<TILE_M> &left, Rows<TILE_N> &right, int left_of_k, int
                     uint4 top = a[i][2 * m];
                     uint4 bottom = a[i][2 * m + 1];
                     float *to = &sums[m][4 * n];
-                    mma_16x8x16(to, top.x, bottom.x, top.y, bottom.y, b[i][n].x, b[i][n].y);
-                    mma_16x8x16(to, top.z, bottom.z, top.w, bottom.w, b[i][n].z, b[i][n].w);
+                    mma(to, top.x, bottom.x, top.y, bottom.y, b[i][n].x, b[i][n].y);
+                    mma(to, top.z, bottom.z, top.w, bottom.w, b[i][n].z, b[i][n].w);
                 }
             }
         }
@@ -108,15 +108,16 @@ inline void multiply(Rows<TILE_M> &left, Rows<TILE_N> &right, int left_of_k, int
 
 inline void add_and_store(const gemm_output &output, const Quads &quads, const float *warp_tiles)
 {
+    Epilogue epilogue(output, 0);
     u32 barrier = shared_address(shared_memory);
-    float4 *inbox = reinterpret_cast<float4 *>(shared_memory + INBOX);
+    Quad *inbox = reinterpret_cast<Quad *>(shared_memory + INBOX);
 #pragma unroll 1
     for (int quad = int(threadIdx.x); quad < quads.count; quad += THREADS) {
-        float4 sum = {};
+        Quad sum = {};
 #pragma unroll
         for (int warp = 0; warp < WARPS; warp++)
-            sum += *reinterpret_cast<const float4 *>(warp_tiles + warp * TILE_FLOATS +
-                                                     Quads::offset(quad));
+            sum += *reinterpret_cast<const Quad *>(warp_tiles + warp * TILE_FLOATS +
+                                                   Quads::offset(quad));
         if (blockIdx.x > 0) {
             u32 slot = shared_address(&inbox[(blockIdx.x - 1) * TILE_QUADS + quad]);
             send_to_cluster(cluster_address(slot, 0), sum, cluster_address(barrier, 0));
@@ -127,7 +128,7 @@ inline void add_and_store(const gemm_output &output, const Quads &quads, const f
 #pragma unroll 4
         for (u32 part = 1; part < gridDim.x; part++)
             sum += inbox[(part - 1) * TILE_QUADS + quad];
-        store_quad(output, quads.row(quad), quads.column(quad), sum);
+        epilogue.store_quad(sum, quads.row(quad), quads.column(quad));
     }
 }
 
@@ -155,7 +156,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
         if (blockIdx.x == 0 && threadIdx.x == 0) {
             mbarrier_init(shared_address(shared_memory), 1);
             mbarrier_expect(shared_address(shared_memory),
-                            (gridDim.x - 1) * quads.count * sizeof(float4));
+                            (gridDim.x - 1) * quads.count * sizeof(Quad));
             mbarrier_publish();
         }
         cluster_arrive();

@@ -29,11 +29,11 @@ struct tiny_operand {
 
 struct tiny_arguments {
     struct tiny_operand left, right;
-    struct gemm_output output;
     int k;
     int part_k; /* for each block of the cluster: a multiple of TINY_STEP */
     int prefetch;
     int trigger;
+    struct gemm_output output;
 };
 
 #endif

@@ -80,9 +80,10 @@ static double cost(const struct problem *problem, const struct target *target,
     return 100e3 + 100 * (code == TOY_FALLBACK ? TOY_CODES : code);
 }
 
-static void define(const struct problem *problem, const struct variant *variant,
-                   struct recipe *recipe)
+static void define(const struct problem *problem, const struct target *target,
+                   const struct variant *variant, struct recipe *recipe)
 {
+    (void)target;
     (void)problem;
     recipe_define(recipe, "CODE", toy_code_of(variant));
     recipe_define(recipe, "FLAW", (int)script_of(toy_code_of(variant))->flaw);

@@ -1,0 +1,230 @@
+/* The family for a matrix times a few vectors: kernels_src/gemm/gemv.cu. */
+#include "kernels_src/gemm/gemv.h"
+
+#include <assert.h>
+
+#include "host/gemm/cost.h"
+#include "host/gemm/walk.h"
+#include "jit/numbers.h"
+
+enum { SWAP, LANES, UNROLL, GROUPS, TRIGGER, KNOBS };
+enum { WARP = 32, WIDEST_LOAD = 16, QUAD = 4 };
+
+static const struct knob knobs[KNOBS] = {
+    [SWAP] = {.name = "swap", .lowest = 0, .highest = 1, .fallback = 0},
+    [LANES] = {.name = "lanes", .lowest = 1, .highest = GEMV_THREADS, .fallback = WARP},
+    [UNROLL] = {.name = "unroll", .lowest = 1, .highest = 16, .fallback = 4},
+    [GROUPS] = {.name = "groups", .lowest = 1, .highest = 1024, .fallback = 1},
+    [TRIGGER] = {"trigger", 0, 2, TRIGGER_AFTER_WAIT, 3, {0, 1, 2}},
+};
+
+/* A variant laid over a problem. */
+struct shape {
+    int64_t extent, count; /* the matrix's side, and how many vectors */
+    int vectors;           /* that the kernel has room for */
+    bool across, vectors_across, vector_runs;
+    int run, tile, step;
+    int64_t matrix_tiles, tiles, steps;
+};
+
+struct state {
+    struct launch launch, combine;
+    struct shape shape;
+    struct divisor matrix_tiles;
+};
+static_assert(sizeof(struct state) <= PLAN_STATE_SIZE, "the state fits in a plan");
+
+static struct shape shape_of(const struct gemm *g, const int *v)
+{
+    int64_t run_bytes = min64(WIDEST_LOAD, v[SWAP] ? g->align_b : g->align_a);
+    struct shape shape = {
+        .extent = v[SWAP] ? g->n : g->m,
+        .count = v[SWAP] ? g->m : g->n,
+        .across = v[SWAP] ? gemm_b_across(g) : gemm_a_across(g),
+        .vectors_across = v[SWAP] ? gemm_a_across(g) : gemm_b_across(g),
+        .run = (int)run_bytes / gemm_element_bytes(g->dtype),
+    };
+    shape.vectors = shape.count > 2 ? GEMV_MOST_VECTORS : (int)shape.count;
+    shape.vector_runs =
+        !shape.across && !shape.vectors_across && (v[SWAP] ? g->align_a : g->align_b) >= run_bytes;
+    int rows = GEMV_ROWS(v[LANES], v[UNROLL]);
+    int width = GEMV_WIDTH(v[LANES], shape.run);
+    shape.tile = shape.across ? width : rows;
+    shape.step = shape.across ? rows : width;
+    shape.matrix_tiles = ceil_div(shape.extent, shape.tile);
+    shape.tiles = shape.matrix_tiles * g->batch;
+    shape.steps = ceil_div(g->k, shape.step);
+    return shape;
+}
+
+/* That hold a step's loads and the sums. */
+static int count_registers(const struct gemm *g, const struct shape *shape, const int *v)
+{
+    int real = gemm_real_bytes(g) / 4;
+    int run = shape->run * real;
+    return shape->across ? v[UNROLL] * (run + shape->vectors * real) + shape->vectors * run
+                         : v[UNROLL] * (run + 2 + shape->vectors * real) + shape->vectors * run;
+}
+
+static const char *objection(const struct problem *problem, const struct target *target,
+                             const struct variant *variant)
+{
+    enum { MOST_SHARED_BYTES = 32 << 10, MOST_REGISTERS = 96 };
+    const int *v = variant->knobs;
+    struct gemm g = gemm_of(problem);
+    (void)target;
+    if (g.k == 0)
+        return "there is no product";
+    if ((v[SWAP] ? g.m : g.n) > GEMV_MOST_VECTORS)
+        return "it takes at most 4 vectors";
+    if (!gemm_fits_31_bits(&g))
+        return "a size does not fit in 31 bits";
+    struct shape shape = shape_of(&g, v);
+    if ((v[LANES] & (v[LANES] - 1)) != 0 || shape.tile % QUAD != 0)
+        return "lanes is a power of two, and a block has a multiple of 4 sums for each vector";
+    int64_t layers = shape.across ? GEMV_THREADS / max64(v[LANES], WARP) : ceil_div(v[LANES], WARP);
+    if (layers * shape.vectors * shape.tile * gemm_real_bytes(&g) > MOST_SHARED_BYTES)
+        return "the sums do not fit in shared memory";
+    if (count_registers(&g, &shape, v) > MOST_REGISTERS)
+        return "the loads in flight do not fit in the registers";
+    if (shape.tiles >= INT32_MAX)
+        return "there are too many tiles";
+    if (v[GROUPS] > shape.steps)
+        return "k has fewer steps than parts";
+    return partials_objection(&g, v[GROUPS]);
+}
+
+/* With few tiles, groups that give each SM two blocks, and four. */
+static void offer_groups(struct candidates *candidates, struct variant variant,
+                         const struct shape *shape)
+{
+    int offered = 1;
+    candidates_offer(candidates, &variant);
+    for (int64_t per_sm = 2; per_sm <= 4; per_sm *= 2) {
+        int64_t groups = min64(per_sm * candidates->target->sm_count / shape->tiles, shape->steps);
+        variant.knobs[GROUPS] = (int)min64(groups, knobs[GROUPS].highest);
+        if (variant.knobs[GROUPS] > offered && candidates_offer(candidates, &variant))
+            offered = variant.knobs[GROUPS];
+    }
+}
+
+static void offer_lanes(struct candidates *candidates, struct variant variant)
+{
+    enum { SECTOR_BYTES = 32, FEWEST_BYTES = 32 /* in flight for a thread */ };
+    int *v = variant.knobs;
+    struct gemm g = gemm_of(candidates->problem);
+    for (v[LANES] = 1; v[LANES] <= GEMV_THREADS; v[LANES] *= 2) {
+        for (v[UNROLL] = 2; v[UNROLL] <= knobs[UNROLL].highest; v[UNROLL] *= 2) {
+            struct shape shape = shape_of(&g, v);
+            int64_t row = shape.across ? shape.extent : g.k;
+            int64_t width = (int64_t)GEMV_WIDTH(v[LANES], shape.run);
+            int64_t bytes = gemm_element_bytes(g.dtype);
+            bool too_narrow = width < row && width * bytes < SECTOR_BYTES;
+            bool half_empty = width >= 2 * row && width > max64(QUAD, shape.run);
+            if (!too_narrow && !half_empty && bytes * v[UNROLL] * shape.run >= FEWEST_BYTES)
+                offer_groups(candidates, variant, &shape);
+        }
+    }
+}
+
+static void enumerate(struct candidates *candidates)
+{
+    struct gemm g = gemm_of(candidates->problem);
+    struct variant variant = variant_default(&gemm_gemv);
+    variant.knobs[SWAP] = g.m < g.n;
+    if (g.k > 0 && min64(g.m, g.n) <= GEMV_MOST_VECTORS && gemm_fits_31_bits(&g))
+        offer_lanes(candidates, variant);
+}
+
+static double cost(const struct problem *problem, const struct target *target,
+                   const struct variant *variant)
+{
+    enum { OTHER_REGISTERS = 24 };
+    const int *v = variant->knobs;
+    struct gemm g = gemm_of(problem);
+    struct shape shape = shape_of(&g, v);
+    struct gemv_load load = {
+        .blocks = (double)shape.tiles * v[GROUPS],
+        .steps = (double)ceil_div(shape.steps, v[GROUPS]),
+        .groups = v[GROUPS],
+        .registers = count_registers(&g, &shape, v) + OTHER_REGISTERS,
+        .row_bytes = GEMV_WIDTH(v[LANES], shape.run) * gemm_element_bytes(g.dtype),
+        .rows = GEMV_ROWS(v[LANES], v[UNROLL]),
+        .loads = v[UNROLL] + shape.vectors * (shape.across        ? v[UNROLL]
+                                              : shape.vector_runs ? 1
+                                                                  : shape.run),
+        .products = v[UNROLL] * shape.run * (1 + shape.vectors),
+        .sums = shape.vectors * (shape.across ? shape.run : v[UNROLL]),
+    };
+    return gemv_cost(&g, &load, target);
+}
+
+static void define(const struct problem *problem, const struct target *target,
+                   const struct variant *variant, struct recipe *recipe)
+{
+    const int *v = variant->knobs;
+    struct gemm g = gemm_of(problem);
+    struct shape shape = shape_of(&g, v);
+    (void)target;
+    g.dtype = gemm_storage(g.dtype);
+    gemm_define_epilogue(&g, recipe);
+    recipe_define(recipe, "SWAP", v[SWAP]);
+    recipe_define(recipe, "ACROSS", shape.across);
+    recipe_define(recipe, "VECTORS", shape.vectors);
+    recipe_define(recipe, "VECTOR_RUNS", shape.vector_runs);
+    recipe_define(recipe, "LANES", v[LANES]);
+    recipe_define(recipe, "RUN", shape.run);
+    recipe_define(recipe, "UNROLL", v[UNROLL]);
+}
+
+static status prepare(struct plan *plan, const struct binary *binary)
+{
+    struct gemm g = gemm_of(&plan->problem);
+    struct shape shape = shape_of(&g, plan->variant.knobs);
+    struct state state = {
+        .launch = {.blocks = {gemm_blocks_for(&g, shape.tiles), 1, 1},
+                   .threads = GEMV_THREADS,
+                   .dependent = gemm_starts_early(&g, &plan->context->target)},
+        .shape = shape,
+        .matrix_tiles = divisor_of(shape.matrix_tiles),
+    };
+    TRY(context_function(plan->context, binary, "gemm", &state.launch.function));
+    TRY(partials_prepare(plan, binary, plan->variant.knobs[GROUPS], &state.combine));
+    memcpy(plan->state, &state, sizeof state);
+    return STATUS_OK;
+}
+
+static status launch(const struct plan *plan, const void *untyped, CUdeviceptr workspace,
+                     CUstream stream)
+{
+    const struct gemm_operands *operands = untyped;
+    const int *v = plan->variant.knobs;
+    struct gemm g = gemm_of(&plan->problem);
+    int groups = workspace ? v[GROUPS] : 1;
+    struct state state;
+    memcpy(&state, plan->state, sizeof state);
+    struct gemm_matrix vectors = v[SWAP] ? gemm_matrix_a(operands) : gemm_matrix_b(operands);
+    struct gemv_arguments arguments = {
+        .matrix = v[SWAP] ? gemm_matrix_b(operands) : gemm_matrix_a(operands),
+        .vectors = vectors.data,
+        .next_vector = state.shape.vectors_across ? 1 : vectors.ld,
+        .next_k = state.shape.vectors_across ? vectors.ld : 1,
+        .next_batch = vectors.stride,
+        .extent = (int)state.shape.extent,
+        .count = (int)state.shape.count,
+        .k = (int)g.k,
+        .groups = parts_of(state.shape.steps, groups),
+        .tiles = (unsigned)state.shape.tiles,
+        .matrix_tiles = state.matrix_tiles,
+        .trigger = v[TRIGGER],
+        .partials = groups > 1 ? (void *)workspace : NULL,
+        .output = gemm_output_of(&g, operands),
+    };
+    state.launch.blocks[1] = (unsigned)groups;
+    TRY(launch_kernel(&state.launch, &arguments, stream));
+    return partials_combine(&state.combine, &arguments.output, arguments.partials, groups, stream);
+}
+
+const struct family gemm_gemv = {
+    "gemv", "gemm/gemv.cu", knobs, KNOBS, enumerate, objection, cost, define, prepare, launch,
+};

@@ -1,0 +1,70 @@
+/* The tensor-core family for every GPU from sm_80 on: kernels_src/gemm/mma.cu. */
+#include "host/gemm/portable.h"
+
+/* Multiply-adds of one SM in a cycle, through mma.sync with fp32 sums. */
+static double products_16_bit(const struct target *target)
+{
+    if (target->capability == 90)
+        return 1280;
+    return target->capability == 80 || target->capability / 10 == 10 ? 1024 : 256;
+}
+
+static double products_f64(const struct target *target)
+{
+    if (target->capability == 90)
+        return 128;
+    return target->capability == 80 || target->capability == 100 ? 64 : 2;
+}
+
+static int operand_bytes(const struct gemm *g, int extent, int tile_k, bool across, bool aligned)
+{
+    return MMA_OPERAND_BYTES(extent, tile_k, gemm_element_bytes(g->dtype), across, aligned);
+}
+
+/* Shared memory gives 128 bytes a cycle, but one element to a lane if rows are not aligned, and
+ * then some of those meet in a bank. */
+static double read_cycles(int element_bytes, int64_t alignment, bool across)
+{
+    if (alignment >= PIECE)
+        return element_bytes / 128.0;
+    return (element_bytes == 8 ? 2 : 1) * (element_bytes == 2 && across ? 1 : 2) / 32.0;
+}
+
+const char *mma_math(const struct gemm *g, const struct target *target, struct warp_math *math)
+{
+    int bytes = gemm_element_bytes(g->dtype);
+    bool in_f64 = g->dtype == GEMM_F32 || g->dtype == GEMM_F64;
+    bool aligned = g->align_a >= PIECE && g->align_b >= PIECE;
+    if (g->dtype == GEMM_F32 && products_f64(target) < 128)
+        return "this GPU multiplies f32 faster than f64";
+    *math = (struct warp_math){
+        .slice_k = bytes == 2 ? 16 : 8,
+        .fewest_slices = 2,
+        .most_slices = 4,
+        .least_m = 16,
+        .least_n = 16,
+        .most_area = in_f64 || g->dtype == GEMM_TF32X3 || !aligned ? 64 * 32 : 64 * 64,
+        .sum_registers = in_f64 ? 2 : 1,
+        .fragment_registers = bytes == 8 || in_f64 || g->dtype == GEMM_TF32X3 || !aligned ? 1 : 0.5,
+        .other_registers = in_f64 ? 32 : 48,
+        .products_per_cycle = in_f64 ? products_f64(target)
+                                     : products_16_bit(target) / (bytes == 2 ? 1 : 2) /
+                                           (g->dtype == GEMM_TF32X3 ? 3 : 1),
+        .read_cycles = {read_cycles(bytes, g->align_a, gemm_a_across(g)),
+                        read_cycles(bytes, g->align_b, gemm_b_across(g))},
+        .operand_bytes = operand_bytes,
+    };
+    return NULL;
+}
+
+static void enumerate(struct candidates *candidates)
+{
+    portable_enumerate(&gemm_mma, candidates);
+}
+
+const struct family gemm_mma = {
+    "mma",           "gemm/mma.cu",   portable_knobs,
+    PORTABLE_KNOBS,  enumerate,       portable_objection,
+    portable_cost,   portable_define, portable_prepare,
+    portable_launch,
+};

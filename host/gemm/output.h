@@ -1,0 +1,65 @@
+/* What every family shares on the host: its epilogue, and the groups that may divide k. */
+#ifndef HOST_GEMM_OUTPUT_H
+#define HOST_GEMM_OUTPUT_H
+
+#include "host/gemm/gemm.h"
+#include "jit/launch.h"
+
+/* Families that index with 32 bits leave room for tiles that overhang. */
+enum { LARGEST_SIZE = INT32_MAX - (1 << 16) };
+
+static inline bool gemm_fits_31_bits(const struct gemm *g)
+{
+    return g->m <= LARGEST_SIZE && g->n <= LARGEST_SIZE && g->k <= LARGEST_SIZE &&
+           g->batch <= LARGEST_SIZE;
+}
+
+static inline struct gemm_matrix gemm_matrix_a(const struct gemm_operands *operands)
+{
+    return (struct gemm_matrix){operands->a, operands->lda, operands->stride_a};
+}
+
+static inline struct gemm_matrix gemm_matrix_b(const struct gemm_operands *operands)
+{
+    return (struct gemm_matrix){operands->b, operands->ldb, operands->stride_b};
+}
+
+static inline int gemm_out_bytes(const struct gemm *g)
+{
+    return gemm_element_bytes(gemm_out_type(g));
+}
+
+static inline int gemm_real_bytes(const struct gemm *g)
+{
+    return g->dtype == GEMM_F64 ? 8 : 4;
+}
+
+/* Whether kernels use dependent launch. Under a limit they do not: blocks that started early would
+ * hold further SMs. */
+static inline bool gemm_starts_early(const struct gemm *g, const struct target *target)
+{
+    enum { FIRST_WITH_DEPENDENT_LAUNCH = 90 };
+    return target->capability >= FIRST_WITH_DEPENDENT_LAUNCH && g->sms == 0;
+}
+
+/* For a kernel whose blocks take any number of tasks in turn. */
+static inline unsigned gemm_blocks_for(const struct gemm *g, int64_t tasks)
+{
+    int64_t most = g->sms > 0 && g->sms < INT32_MAX ? g->sms : INT32_MAX;
+    return (unsigned)(tasks < most ? tasks : most);
+}
+
+/* Adds the parameters of kernels_src/gemm/epilogue.cuh, DTYPE among them. */
+void gemm_define_epilogue(const struct gemm *gemm, struct recipe *recipe);
+
+/* That file's arguments. */
+struct gemm_output gemm_output_of(const struct gemm *gemm, const struct gemm_operands *operands);
+
+/* These three do nothing for one group. The second adds to the plan's workspace. */
+const char *partials_objection(const struct gemm *gemm, int groups);
+status partials_prepare(struct plan *plan, const struct binary *binary, int groups,
+                        struct launch *combine);
+status partials_combine(const struct launch *combine, const struct gemm_output *output,
+                        const void *partials, int groups, CUstream stream);
+
+#endif

@@ -1,0 +1,97 @@
+/* The cost model of the cp.async families. As in cost.c, no term knows any particular shape. */
+#include <math.h>
+
+#include "host/gemm/cost.h"
+#include "host/gemm/portable.h"
+#include "jit/numbers.h"
+
+/* Fitted as in cost.c. Times are in ns, and rates in bytes per ns. */
+static const struct {
+    double sharpness, inner_sharpness;
+    double product_cycle[3]; /* for tensor cores with fp32 sums, with f64 sums, and for simt */
+    double read_cycle, copy, turned_copy, conversion;
+    double lone_warp[3]; /* more time, if a scheduler has no other warp to turn to */
+    double barrier;
+    double sm_rate, l2_rate, memory_share, latency;
+    double start, tile, per_sum, per_layer_sum, hidden_ending;
+    double groups, groups_rate;
+} fit = {
+    .sharpness = 3.4,
+    .inner_sharpness = 2.5,
+    .product_cycle = {0.68, 0.6, 0.65},
+    .read_cycle = 0.6,
+    .copy = 0.004,
+    .turned_copy = 0.015,
+    .conversion = 0.04,
+    .lone_warp = {0.2, 0.1, 0.2},
+    .barrier = 30,
+    .sm_rate = 90,
+    .l2_rate = 6000,
+    .memory_share = 0.92,
+    .latency = 750,
+    .start = 2200,
+    .tile = 800,
+    .per_sum = 0.06,
+    .per_layer_sum = 0.03,
+    .hidden_ending = 0.5,
+    .groups = 1500,
+    .groups_rate = 3000,
+};
+
+/* Of one block in one step, on an SM that runs `together` blocks. */
+static double step_ns(const struct portable_shape *shape, double together)
+{
+    enum { SCHEDULERS = 4 };
+    const int *v = shape->knobs;
+    const struct gemm *g = &shape->gemm;
+    const struct warp_math *math = &shape->math;
+    int unit = math->slice_k == 1 ? 2 : math->sum_registers - 1;
+    double plane_k = (double)v[P_WARPS_M] * v[P_WARPS_N] * v[P_TILE_K];
+    double turned =
+        unit == 2 ? v[P_TILE_M] * !gemm_a_across(g) + v[P_TILE_N] * !gemm_b_across(g) : 0;
+    bool converts = unit != 2 && gemm_element_bytes(g->dtype) == 4;
+    double times[] = {
+        fit.product_cycle[unit] * v[P_TILE_M] * v[P_TILE_N] * v[P_TILE_K] /
+            math->products_per_cycle,
+        fit.read_cycle * plane_k *
+                (shape->warp_m * math->read_cycles[0] + shape->warp_n * math->read_cycles[1]) +
+            fit.copy * shape->stage_bytes + fit.turned_copy * turned * v[P_TILE_K] * sizeof(float),
+        converts ? fit.conversion * plane_k * (shape->warp_m + shape->warp_n) : 0,
+    };
+    double warps = together * shape->warps / SCHEDULERS; /* of each scheduler */
+    return cost_slowest(times, COUNT_OF(times), fit.inner_sharpness) *
+               (1 + fit.lone_warp[unit] / fmax(1, warps * warps)) / fmin(1, warps) +
+           fit.barrier / together;
+}
+
+double portable_cost(const struct problem *problem, const struct target *target,
+                     const struct variant *variant)
+{
+    const int *v = variant->knobs;
+    struct portable_shape shape = portable_shape_of(problem, target, variant);
+    const struct gemm *g = &shape.gemm;
+    double blocks = (double)shape.tiles * v[P_GROUPS];
+    double steps = (double)ceil_div(shape.steps, v[P_GROUPS]);
+    double per_sm = ceil(blocks / gemm_sms(g, target));
+    double together = g->sms ? 1 : fmin(per_sm, shape.resident);
+    double waves = ceil(per_sm / together);
+    double rows = (double)min64(v[P_TILE_M], g->m);
+    double columns = (double)min64(v[P_TILE_N], g->n);
+    double block_bytes = (rows + columns) * steps * v[P_TILE_K] * gemm_element_bytes(g->dtype);
+    double times[] = {
+        per_sm * steps * step_ns(&shape, together),
+        waves * (steps - 1) * fit.latency / (v[P_STAGES] - 1),
+        per_sm * block_bytes / fit.sm_rate,
+        blocks * block_bytes / fit.l2_rate,
+        cost_memory_ns(g, target) / fit.memory_share,
+    };
+    double sums = rows * v[P_TILE_N] * gemm_real_bytes(g) / sizeof(float);
+    double ending = together * sums * (fit.per_sum + fit.per_layer_sum * v[P_WARPS_K]) + fit.tile;
+    /* Blocks that share an SM hide some of each other's start and ending. */
+    double ns = fit.start + cost_slowest(times, COUNT_OF(times), fit.sharpness) +
+                ending * (1 + (waves - 1) * (together > 1 ? fit.hidden_ending / together : 1));
+    if (v[P_GROUPS] > 1)
+        ns +=
+            fit.groups + (double)(g->m * g->n) * v[P_GROUPS] * gemm_real_bytes(g) / fit.groups_rate;
+    return ns;
+}

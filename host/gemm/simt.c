@@ -1,0 +1,41 @@
+/* The f32 family for every GPU from sm_80 on: kernels_src/gemm/simt.cu. */
+#include "host/gemm/portable.h"
+
+static int operand_bytes(const struct gemm *g, int extent, int tile_k, bool across, bool aligned)
+{
+    (void)g, (void)aligned;
+    return SIMT_OPERAND_BYTES(extent, tile_k, across);
+}
+
+const char *simt_math(const struct gemm *g, const struct target *target, struct warp_math *math)
+{
+    if (gemm_storage(g->dtype) != GEMM_F32 || g->dtype == GEMM_TF32)
+        return "it takes only f32 and tf32x3";
+    *math = (struct warp_math){
+        .slice_k = 1,
+        .fewest_slices = 8,
+        .most_slices = 16,
+        .least_m = 16,
+        .least_n = 32,
+        .most_area = 64 * 64,
+        .sum_registers = 1,
+        .fragment_registers = 1.0 / 3,
+        .other_registers = 32,
+        .products_per_cycle = target->capability == 80 ? 64 : 128,
+        /* Two cycles for a quad in each lane, which are 16 rows of A or 32 columns of B. */
+        .read_cycles = {2.0 / 16, 2.0 / 32},
+        .operand_bytes = operand_bytes,
+    };
+    return NULL;
+}
+
+static void enumerate(struct candidates *candidates)
+{
+    portable_enumerate(&gemm_simt, candidates);
+}
+
+const struct family gemm_simt = {
+    "simt",           "gemm/simt.cu",     portable_knobs, PORTABLE_KNOBS,
+    enumerate,        portable_objection, portable_cost,  portable_define,
+    portable_prepare, portable_launch,
+};

@@ -1,0 +1,238 @@
+// What becomes of a sum on its way to D, in every family:
+//
+//     acc = activation(alpha * sum + beta * C + bias), times its neighbour if gated
+//     D   = the caller's text, of acc + residual
+//
+// Rows and columns may lie beyond the matrix. Loads then take the nearest element, and nothing is
+// stored, so a family needs no branch at its edges.
+//
+// Parameters:
+//   DTYPE, OUT_DTYPE
+//   BATCHED, READS_C, DEVICE_SCALARS, GATED   0 or 1
+//   ACTIVATION
+//   BIAS, RESIDUAL, IN0 to IN3                INPUT_FORM of each
+//   OWN_EPILOGUE                              1 if there is a text; 2 if it sees D's transpose
+#pragma once
+
+#include "device/activation.cuh"
+#include "device/global.cuh"
+#include "gemm/output.h"
+
+using Out = Stored<OUT_DTYPE>;
+constexpr int FORM_OF_D = INPUT_FORM(PER_ELEMENT, OUT_DTYPE);
+constexpr int FOLD = GATED ? 2 : 1; // columns of the product for each of D's
+
+// Each is declared only if the call has it, so that the compiler names one that is missing.
+inline Real own_epilogue(Real acc, i64 row, i64 col, i64 batch,
+#if IN0
+                         Real in0,
+#else
+                         Real,
+#endif
+#if IN1
+                         Real in1,
+#else
+                         Real,
+#endif
+#if IN2
+                         Real in2,
+#else
+                         Real,
+#endif
+#if IN3
+                         Real in3,
+#else
+                         Real,
+#endif
+                         Real s0, Real s1, Real s2, Real s3)
+{
+#if OWN_EPILOGUE
+    return (
+#include "caller/epilogue"
+    );
+#else
+    return acc;
+#endif
+}
+
+inline Real real_of(const gemm_real &value)
+{
+    if constexpr (DTYPE == DTYPE_F64)
+        return Real(value.f64);
+    else
+        return value.f32;
+}
+
+inline Real activate(Real x)
+{
+    if constexpr (ACTIVATION == ACTIVATION_RELU)
+        return relu(x);
+    else if constexpr (ACTIVATION == ACTIVATION_GELU)
+        return gelu(x);
+    else if constexpr (ACTIVATION == ACTIVATION_GELU_TANH)
+        return gelu_tanh(x);
+    else if constexpr (ACTIVATION == ACTIVATION_SILU)
+        return silu(x);
+    else
+        return x;
+}
+
+// For one matrix of the batch. Making one may read global memory.
+template <class Index>
+class EpilogueOf
+{
+  public:
+    const Index m, n;
+
+    EpilogueOf(const gemm_output &output, Index batch)
+        : m(Index(output.m)), n(Index(output.n)), output(output), batch(BATCHED ? batch : 0),
+          alpha(scalar(output.alpha, output.device_alpha)),
+          beta(scalar(output.beta, output.device_beta))
+    {
+    }
+
+    Out *address_of_d(Index row, Index column) const
+    {
+        return const_cast<Out *>(address<FORM_OF_D>(output.d, row, column));
+    }
+
+    const Out *address_of_c(Index row, Index column) const
+    {
+        return address<FORM_OF_D>(output.c, row, column);
+    }
+
+    Real c_at(Index row, Index column) const
+    {
+        return fetch < READS_C ? FORM_OF_D : 0 > (output.c, row, min(column, n - 1));
+    }
+
+    Real residual_at(Index row, Index column) const
+    {
+        return fetch<RESIDUAL>(output.inputs[INPUT_RESIDUAL], row, min(column, n / FOLD - 1));
+    }
+
+    // One element, whose C and residual are at hand. Not for gating.
+    Real apply(Real sum, Real c, Real residual, Index row, Index column) const
+    {
+        return finish(activate(scale(sum, c, row, column)), residual, row, column);
+    }
+
+    // Neighbours in a row of the product, from a multiple of COUNT on. `as_one` says that they are
+    // aligned, and that the row does not end among them.
+    template <int COUNT>
+    Run<Out, COUNT / FOLD> apply(Run<Real, COUNT> sums, Index row, Index column, bool as_one) const
+    {
+        auto c = fetch_run < READS_C ? FORM_OF_D : 0, COUNT > (output.c, row, column, n, as_one);
+        auto results = fetch_run<RESIDUAL, COUNT / FOLD>(output.inputs[INPUT_RESIDUAL], row,
+                                                         column / FOLD, n / FOLD, as_one);
+#pragma unroll
+        for (int i = 0; i < COUNT; i += FOLD) {
+            Real acc = activate(scale(sums.at[i], c.at[i], row, column + i));
+            if constexpr (GATED)
+                acc *= scale(sums.at[i + 1], c.at[i + 1], row, column + i + 1);
+            results.at[i / FOLD] = finish(acc, results.at[i / FOLD], row, column / FOLD + i / FOLD);
+        }
+        return narrow_run<Out>(results);
+    }
+
+    // What `apply` gave for that place.
+    template <int COUNT>
+    void store(Run<Out, COUNT> results, Index row, Index column, bool as_one) const
+    {
+        Out *d = address_of_d(row, column / FOLD);
+        if (as_one)
+            return store_if(reinterpret_cast<Run<Out, COUNT> *>(d), results, row < m && column < n);
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            store_if(d + i, results.at[i], row < m && column + i * FOLD < n);
+    }
+
+    void store_quad(Quad sums, Index row, Index column) const
+    {
+        bool as_one = output.quads_aligned && column + QUAD <= n;
+        store(apply(sums, row, column, as_one), row, column, as_one);
+    }
+
+  private:
+    static Real scalar(const gemm_real &on_host, const void *on_device)
+    {
+        return DEVICE_SCALARS && on_device ? *static_cast<const Real *>(on_device)
+                                           : real_of(on_host);
+    }
+
+    template <int FORM>
+    const Stored<INPUT_DTYPE(FORM)> *address(const gemm_matrix &matrix, Index row,
+                                             Index column) const
+    {
+        constexpr int per = INPUT_PER(FORM);
+        auto *start = static_cast<const Stored<INPUT_DTYPE(FORM)> *>(matrix.data);
+        start += batch * matrix.stride;
+        if (per == PER_ELEMENT)
+            return start + row * matrix.ld + column;
+        return start + (per == PER_ROW ? row : per == PER_COLUMN ? column : 0);
+    }
+
+    template <int FORM>
+    Real fetch(const gemm_matrix &matrix, Index row, Index column) const
+    {
+        if constexpr (FORM == 0)
+            return 0;
+        else
+            return widen(*address<FORM>(matrix, min(row, m - 1), column));
+    }
+
+    template <int FORM, int COUNT>
+    Run<Real, COUNT> fetch_run(const gemm_matrix &matrix, Index row, Index column, Index columns,
+                               bool as_one) const
+    {
+        Run<Real, COUNT> values;
+        if (FORM == FORM_OF_D && as_one) {
+            auto run = *reinterpret_cast<const Run<Out, COUNT> *>(
+                address<FORM_OF_D>(matrix, min(row, m - 1), min(column, columns - COUNT)));
+#pragma unroll
+            for (int i = 0; i < COUNT; i++)
+                values.at[i] = widen(run.at[i]);
+        } else {
+#pragma unroll
+            for (int i = 0; i < COUNT; i++)
+                values.at[i] = fetch<FORM>(matrix, row, min(column + i, columns - 1));
+        }
+        return values;
+    }
+
+    // A zero on the device hides NaNs, as one on the host does.
+    Real scale(Real sum, Real c, Index row, Index column) const
+    {
+        Real x = alpha * (DEVICE_SCALARS && alpha == 0 ? 0 : sum);
+        if constexpr (READS_C)
+            x += beta * (DEVICE_SCALARS && beta == 0 ? 0 : c);
+        if constexpr (BIAS != 0)
+            x += fetch<BIAS>(output.inputs[INPUT_BIAS], row, min(column, n - 1));
+        return x;
+    }
+
+    // The column is D's.
+    Real finish(Real acc, Real residual, Index row, Index column) const
+    {
+        if constexpr (RESIDUAL != 0)
+            acc += residual;
+        if constexpr (!OWN_EPILOGUE)
+            return acc;
+        row = min(row, m - 1);
+        column = min(column, n / FOLD - 1);
+        const gemm_matrix *in = output.inputs + INPUT_EXTRA;
+        const gemm_real *s = output.scalars;
+        Real own =
+            own_epilogue(acc, OWN_EPILOGUE == 2 ? column : row, OWN_EPILOGUE == 2 ? row : column,
+                         batch, fetch<IN0>(in[0], row, column), fetch<IN1>(in[1], row, column),
+                         fetch<IN2>(in[2], row, column), fetch<IN3>(in[3], row, column),
+                         real_of(s[0]), real_of(s[1]), real_of(s[2]), real_of(s[3]));
+        return output.skips_own_epilogue ? acc : own;
+    }
+
+    const gemm_output &output;
+    Index batch;
+    Real alpha, beta;
+};
+
+using Epilogue = EpilogueOf<int>;

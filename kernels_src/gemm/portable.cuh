@@ -1,0 +1,259 @@
+// The main loop and the ending of the cp.async families, for any GPU from sm_80 on. All threads
+// copy and all multiply. A block's warps divide its tile, and may divide each step of k too.
+//
+// Shared memory holds STAGES steps, and registers hold two slices of a step. While one slice is
+// multiplied the next is read, and a share of the copies for a later step is issued. So there is
+// one barrier in a step, and nothing waits right after it. The step in which k ends is taken first,
+// so that the loop has only whole ones.
+//
+// A Math says how a warp multiplies:
+//   A, B                 the operands' layouts: see gemm/loader.cuh
+//   SLICES, Fragments    a warp's slices in a step, an even number, and what it holds of one
+//   Math(arguments, batch, warp), read(stage, slice, fragments), multiply(fragments)
+//   spill(corner)        stores the sums in rows of SUMS_ROW elements
+//
+// Parameters: those of gemm/epilogue.cuh, and
+//   TILE_M, TILE_N, TILE_K, STAGES
+//   WARPS_M, WARPS_N, WARPS_K
+//   A_ACROSS, B_ACROSS    1 if that operand's rows in memory run across k
+//   A_ALIGNED, B_ALIGNED  1 if they are aligned to 16 bytes
+//   PASS_ROWS_OF_SUMS     see gemm/portable.h
+//   BLOCKS_PER_SM         that the registers must leave room for
+// Blocks take tiles in turn along x, and y is the group: see gemm/partials.cuh.
+#pragma once
+
+#include "device/shared.cuh"
+#include "gemm/loader.cuh"
+#include "gemm/partials.cuh"
+#include "gemm/walk.cuh"
+
+constexpr int WARP_M = TILE_M / WARPS_M;
+constexpr int WARP_N = TILE_N / WARPS_N;
+constexpr int WARP_K = TILE_K / WARPS_K;
+constexpr int SUMS_ROW = PORTABLE_SUMS_PITCH(TILE_N);
+constexpr int SUMS_LAYER = PASS_ROWS_OF_SUMS * SUMS_ROW; // of the warps that share their k
+
+static_assert(PASS_ROWS_OF_SUMS % WARP_M == 0 && STAGES >= 2);
+
+// Where a warp's part starts in the tile and in each step.
+struct WarpPlace {
+    int row = int(threadIdx.x / WARP % WARPS_M) * WARP_M;
+    int column = int(threadIdx.x / WARP / WARPS_M % WARPS_N) * WARP_N;
+    int layer = WARPS_K == 1 ? 0 : int(threadIdx.x / WARP / (WARPS_M * WARPS_N));
+};
+
+template <class T>
+inline T &shared_at(u32 offset)
+{
+    return *reinterpret_cast<T *>(shared_memory + offset);
+}
+
+template <class Math>
+class Pipeline
+{
+    static constexpr int STAGE_BYTES = Math::A::BYTES + Math::B::BYTES;
+    static constexpr int SLICES = Math::SLICES;
+    static_assert(SLICES % 2 == 0);
+
+  public:
+    Pipeline(const portable_arguments &arguments, Tile tile, Steps steps)
+        : a(arguments.a, tile.batch, tile.row, int(arguments.output.m), steps.first * TILE_K),
+          b(arguments.b, tile.batch, tile.column, int(arguments.output.n), steps.first * TILE_K),
+          steps(steps.count), missing(max(0, (steps.first + steps.count) * TILE_K - arguments.k))
+    {
+    }
+
+    void fill()
+    {
+        a.load_ragged(stage_address(0), steps - 1, missing);
+        b.load_ragged(stage_address(0) + Math::A::BYTES, steps - 1, missing);
+        copy_async_commit();
+#pragma unroll 1
+        for (int step = 1; step < STAGES - 1; step++)
+            load(stage_address(step), 0, 1, step < steps);
+    }
+
+    void run(Math &math)
+    {
+        typename Math::Fragments fragments[2];
+        u32 reading = stage_address(0);
+        u32 writing = stage_address(STAGES - 1);
+        await_step();
+        math.read(reading, 0, fragments[0]);
+#pragma unroll 1
+        for (int left = steps; left > 0; left--) {
+            if (LOOP == 2) {
+                load(writing, 0, 1, left >= STAGES);
+#pragma unroll 1
+                for (int slice = 0; slice < SLICES - 2; slice += 2) {
+                    math.read(reading, slice + 1, fragments[1]);
+                    math.multiply(fragments[0]);
+                    math.read(reading, slice + 2, fragments[0]);
+                    math.multiply(fragments[1]);
+                }
+            }
+#pragma unroll
+            for (int slice = LOOP == 2 ? SLICES - 2 : 0; slice < SLICES; slice++) {
+                if (slice == SLICES - 1) {
+                    await_step();
+                    writing = reading;
+                    reading = reading == stage_address(STAGES - 1) ? stage_address(0)
+                                                                   : reading + STAGE_BYTES;
+                }
+                math.read(reading, (slice + 1) % SLICES, fragments[(slice + 1) % 2]);
+                if (LOOP == 1 && slice == 0)
+                    load(writing, 0, 1, left >= STAGES);
+                if (LOOP == 0 && slice < SLICES - 1)
+                    load(writing, slice, SLICES - 1, left >= STAGES);
+                math.multiply(fragments[slice % 2]);
+            }
+        }
+    }
+
+  private:
+    static u32 stage_address(int stage)
+    {
+        return shared_address(shared_memory) + stage * STAGE_BYTES;
+    }
+
+    static void await_step()
+    {
+        copy_async_wait<STAGES - 2>();
+        __syncthreads();
+    }
+
+    void load(u32 stage, int part, int parts, bool wanted)
+    {
+        a.load(stage, part, parts, wanted);
+        b.load(stage + Math::A::BYTES, parts - 1 - part, parts, wanted);
+        if (part == parts - 1) {
+            a.advance();
+            b.advance();
+            copy_async_commit();
+        }
+    }
+
+    Loader<typename Math::A> a;
+    Loader<typename Math::B> b;
+    int steps, missing;
+};
+
+// So that the ending finds C in the L2.
+inline void prefetch_c(const Epilogue &epilogue, Tile tile)
+{
+    constexpr int line = CACHE_LINE_BYTES / sizeof(Out);
+    constexpr int lines = ceil_div(TILE_N, line);
+#pragma unroll 1
+    for (int i = int(threadIdx.x); i < TILE_M * lines; i += THREADS) {
+        int row = tile.row + i / lines;
+        int column = tile.column + i % lines * line;
+        if (row < epilogue.m && column < epilogue.n)
+            prefetch_line(epilogue.address_of_c(row, column));
+    }
+}
+
+// A pass's sums, in runs that are numbered row by row.
+template <int COUNT>
+struct SumRuns {
+    static constexpr u32 IN_ROW = TILE_N / COUNT;
+    static constexpr u32 IN_PASS = PASS_ROWS_OF_SUMS * IN_ROW;
+
+    static int row(u32 run)
+    {
+        return int(run / IN_ROW);
+    }
+
+    static int column(u32 run)
+    {
+        return int(run % IN_ROW * COUNT);
+    }
+
+    static Run<Real, COUNT> add_layers(u32 run)
+    {
+        u32 offset = (row(run) * SUMS_ROW + column(run)) * sizeof(Real);
+        auto sums = shared_at<Run<Real, COUNT>>(offset);
+#pragma unroll
+        for (int layer = 1; layer < WARPS_K; layer++)
+            sums += shared_at<Run<Real, COUNT>>(offset + layer * SUMS_LAYER * sizeof(Real));
+        return sums;
+    }
+};
+
+// For aligned rows that span the tile. Loads do not pass stores, so each thread takes several runs
+// at a time.
+inline void store_whole_rows(const Epilogue &epilogue, int first_row, int first_column)
+{
+    constexpr int COUNT = PIECE / sizeof(Real);
+    using Runs = SumRuns<COUNT>;
+    constexpr int AT_ONCE = smaller<int>(ceil_div<int>(Runs::IN_PASS, THREADS), READS_C ? 8 : 4);
+    int runs = min(PASS_ROWS_OF_SUMS, epilogue.m - first_row) * int(Runs::IN_ROW);
+#pragma unroll 1
+    for (int first = int(threadIdx.x); first < runs; first += AT_ONCE * THREADS) {
+        Run<Out, COUNT / FOLD> results[AT_ONCE];
+#pragma unroll
+        for (int i = 0, run = first; i < AT_ONCE; i++, run += THREADS)
+            results[i] = epilogue.apply(Runs::add_layers(run), first_row + Runs::row(run),
+                                        first_column + Runs::column(run), true);
+#pragma unroll
+        for (int i = 0, run = first; i < AT_ONCE; i++, run += THREADS)
+            epilogue.store(results[i], first_row + Runs::row(run), first_column + Runs::column(run),
+                           true);
+    }
+}
+
+inline void deliver_quads(const Epilogue &epilogue, void *partials, int first_row, int first_column)
+{
+    using Runs = SumRuns<QUAD>;
+    int quads = min(PASS_ROWS_OF_SUMS, epilogue.m - first_row) * int(Runs::IN_ROW);
+#pragma unroll 1
+    for (int quad = int(threadIdx.x); quad < quads; quad += THREADS)
+        deliver(epilogue, partials, Runs::add_layers(quad), first_row + Runs::row(quad),
+                first_column + Runs::column(quad));
+}
+
+template <class Math>
+inline void store_tile(const portable_arguments &arguments, const Math &math, Tile tile)
+{
+    WarpPlace warp;
+    Epilogue epilogue(arguments.output, tile.batch);
+    bool whole_rows =
+        arguments.output.quads_aligned && tile.column + TILE_N <= epilogue.n && !arguments.partials;
+#pragma unroll 1
+    for (int first = 0; first < TILE_M; first += PASS_ROWS_OF_SUMS) {
+        __syncthreads();
+        if (PASS_ROWS_OF_SUMS == TILE_M || u32(warp.row - first) < PASS_ROWS_OF_SUMS)
+            math.spill(&shared_at<Real>(0) + warp.layer * SUMS_LAYER +
+                       (warp.row - first) * SUMS_ROW + warp.column);
+        __syncthreads();
+        if (whole_rows)
+            store_whole_rows(epilogue, tile.row + first, tile.column);
+        else
+            deliver_quads(epilogue, arguments.partials, tile.row + first, tile.column);
+    }
+}
+
+template <class Math>
+inline void run_tiles(const portable_arguments &arguments)
+{
+    if (arguments.trigger == TRIGGER_AT_START)
+        let_next_kernel_start();
+#pragma unroll 1
+    for (u32 unit = blockIdx.x; unit < arguments.tiles; unit += gridDim.x) {
+        Tile tile = locate(arguments.walk, unit);
+        tile.row *= TILE_M;
+        tile.column *= TILE_N;
+        Pipeline<Math> pipeline(arguments, tile, Steps(arguments.groups, int(blockIdx.y)));
+        wait_for_previous_kernel();
+        pipeline.fill();
+        if (arguments.trigger == TRIGGER_AFTER_WAIT)
+            let_next_kernel_start();
+        if (READS_C && !arguments.partials)
+            prefetch_c(Epilogue(arguments.output, tile.batch), tile);
+        Math math(arguments, tile.batch, WarpPlace());
+        pipeline.run(math);
+        if (arguments.trigger == TRIGGER_AFTER_LOADS)
+            let_next_kernel_start();
+        store_tile(arguments, math, tile);
+        __syncthreads();
+    }
+}

@@ -77,7 +77,7 @@ TEST(a_shared_wave_covers_every_tile_and_step_and_its_pieces_fit_the_workspace)
         assert_int_equal(schedule->whole_units + owners, units);
         assert_int_equal(schedule->pieces % owners, 0);
         assert_int_equal(schedule->owner_steps + schedule->pieces / owners * schedule->piece_steps,
-                         seen.persistent.loads.steps);
+                         seen.persistent.loads.parts.steps);
         assert_int_equal(seen.blocks[0], (schedule->helpers + owners) * cluster);
         assert_int_equal(schedule->whole_units % (schedule->helpers + owners), 0);
         assert_non_null(fake_memory((CUdeviceptr)schedule->workspace,

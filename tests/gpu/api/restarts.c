@@ -68,13 +68,19 @@ void second_process_does_not_load_nvrtc(void **state)
 static bool variations_are_right(void)
 {
     struct call call = tuned_call();
-    struct call calls[] = {call, call, call, call, call, call};
+    struct call calls[] = {call, call, call, call, call, call, call, call, call, call, call};
     calls[0].trans_a = true;
     calls[1].trans_b = true;
     calls[2].beta = 1;
     calls[3].dtype = JIT_F16;
     calls[4].dtype = JIT_TF32;
     calls[5].dtype = JIT_F32;
+    calls[6].dtype = DTYPE_TF32X3;
+    calls[7].out = JIT_F32;
+    calls[8].bias = (struct input){JIT_BF16, JIT_PER_COLUMN};
+    calls[9].activation = JIT_ACTIVATION_RELU;
+    calls[10].formula = &formulas[FORMULA_POSITION];
+    calls[10].s[0] = 1;
     bool right = true;
     for (size_t i = 0; i < sizeof calls / sizeof calls[0]; i++)
         right &= call_is_right(&calls[i], NULL);
@@ -85,6 +91,10 @@ void second_process_keeps_other_kinds_of_call_apart(void **state)
 {
     (void)state;
     tune_into_the_shared_cache();
+    /* A record that the more accurate modes must not take. */
+    struct call rounded = tuned_call();
+    rounded.dtype = JIT_TF32;
+    assert_true(call_is_right(&rounded, NULL));
     settings_use_mode("estimate");
     assert_true(process_run_again(vary_job));
 }

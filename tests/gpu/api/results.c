@@ -3,28 +3,15 @@
 
 #include <stdlib.h>
 
-#include "support/product.h"
-#include "support/settings.h"
+#include "expect.h"
 #include "tests/support/random.h"
-
-static void require_untuned(void)
-{
-    gpu_require();
-    settings_use_shared_cache("estimate");
-}
-
-static void assert_accepted(jit_status status)
-{
-    if (status != JIT_OK)
-        fail_msg("status %d: %s, in %s", (int)status, jit_last_error(), gpu_watched());
-}
 
 void every_type_works_in_both_layouts(void **state)
 {
     (void)state;
     require_untuned();
     int failures = 0;
-    for (jit_dtype dtype = JIT_F32; dtype <= JIT_F64; dtype++) {
+    for (jit_dtype dtype = JIT_F32; dtype <= DTYPE_TF32X3; dtype++) {
         /* The second call is the first one transposed, so one kernel serves both. */
         struct call call = call_linear(136, 200, 72);
         call.dtype = dtype;
@@ -83,36 +70,6 @@ void empty_output_is_not_written(void **state)
     }
 }
 
-void f32_identity_changes_no_value(void **state)
-{
-    enum { SIZE = 46 }; /* values pass 2048, where tf32 would round them */
-    (void)state;
-    require_untuned();
-    struct motif identity = motif_make(SIZE, SIZE);
-    struct motif counting = motif_make(SIZE, SIZE);
-    for (int i = 0; i < SIZE * SIZE; i++) {
-        identity.values[i] = i % (SIZE + 1) == 0;
-        counting.values[i] = i;
-    }
-    const struct matrix_shape shape = {.dtype = JIT_F32, .rows = SIZE, .columns = SIZE};
-    struct matrix a;
-    struct matrix b;
-    struct matrix c;
-    matrix_open(&a, &shape, &identity);
-    matrix_open(&b, &shape, &counting);
-    matrix_open(&c, &shape, NULL);
-    assert_accepted(jit_gemm(JIT_ROW_MAJOR, JIT_NO_TRANS, JIT_NO_TRANS, SIZE, SIZE, SIZE, 1,
-                             matrix_at(&a, 0, 0), SIZE, matrix_at(&b, 0, 0), SIZE, 0,
-                             matrix_at(&c, 0, 0), SIZE, JIT_F32, NULL));
-    GPU(StreamSynchronize, NULL);
-    assert_true(matrix_holds(&c, &counting, NULL));
-    matrix_close(&a);
-    matrix_close(&b);
-    matrix_close(&c);
-    free(identity.values);
-    free(counting.values);
-}
-
 /* The update of a blocked factorisation. C's rows end in the middle of a 16-byte piece.
  *
  *   C C . A
@@ -151,6 +108,47 @@ void operands_may_be_panels_of_one_matrix(void **state)
     require_untuned();
     int failures = !updates_panel(JIT_BF16);
     failures += !updates_panel(JIT_F32);
+    assert_int_equal(failures, 0);
+}
+
+/* The trailing matrix less the product of the panel below a diagonal block and the one beside it.
+ */
+static bool updates_trailing_matrix(int order, int start, int width)
+{
+    gpu_watch("the f64 update after columns %d to %d of %d", start, start + width - 1, order);
+    struct random random = {settings_seed()};
+    struct motif values = motif_make(order, order);
+    for (int i = 0; i < order * order; i++)
+        values.values[i] = (double)random_between(&random, -(1 << 20), 1 << 20);
+    struct matrix whole;
+    matrix_open(&whole, &(struct matrix_shape){JIT_F64, order, order, .by_columns = true}, &values);
+    int rest = start + width;
+    for (int i = rest; i < order; i++)
+        for (int l = start; l < rest; l++)
+            for (int j = rest; j < order; j++)
+                *motif_at(&values, i, j) -= *motif_at(&values, i, l) * *motif_at(&values, l, j);
+
+    assert_accepted(jit_gemm(JIT_COL_MAJOR, JIT_NO_TRANS, JIT_NO_TRANS, order - rest, order - rest,
+                             width, -1, matrix_at(&whole, rest, start), order,
+                             matrix_at(&whole, start, rest), order, 1,
+                             matrix_at(&whole, rest, rest), order, JIT_F64, NULL));
+    GPU(StreamSynchronize, NULL);
+    bool right = matrix_holds(&whole, &values, NULL);
+    matrix_close(&whole);
+    free(values.values);
+    return right;
+}
+
+/* The whole numbers are so large that only f64 sums them exactly. */
+void f64_updates_of_a_blocked_lu_are_exact(void **state)
+{
+    static const int updates[][3] = {{1536, 0, 64},   {1536, 256, 256}, {1024, 128, 512},
+                                     {1001, 64, 128}, {1000, 67, 67},   {514, 448, 64}};
+    (void)state;
+    require_untuned();
+    int failures = 0;
+    for (int i = 0; i < COUNT_OF(updates); i++)
+        failures += !updates_trailing_matrix(updates[i][0], updates[i][1], updates[i][2]);
     assert_int_equal(failures, 0);
 }
 

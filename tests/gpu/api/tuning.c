@@ -46,12 +46,13 @@ void tuned_record_does_no_harm_to_shifted_operands(void **state)
     settings_use_empty_cache("measure");
     struct call aligned = call_linear(128, 128, 128);
     aligned.dtype = JIT_F16;
+    aligned.bias = (struct input){JIT_F16, JIT_PER_COLUMN};
     int failures = !call_is_right(&aligned, NULL);
 
     settings_use_mode("estimate");
     for (size_t i = 0; i < sizeof shifts / sizeof shifts[0]; i++) {
-        struct call calls[] = {aligned, aligned, aligned};
-        calls[0].a = calls[1].b = calls[2].d = shifts[i];
+        struct call calls[] = {aligned, aligned, aligned, aligned};
+        calls[0].a = calls[1].b = calls[2].d = calls[3].bias.placement = shifts[i];
         for (size_t j = 0; j < sizeof calls / sizeof calls[0]; j++)
             failures += !call_is_right(&calls[j], NULL);
     }

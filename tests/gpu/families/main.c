@@ -15,9 +15,12 @@ enum { MOST_TESTS = 256, TEST_NAME_SIZE = 128 };
 static const struct CMUnitTest for_each_type =
     cmocka_unit_test(matches_the_reference_on_random_calls);
 
+static const struct CMUnitTest for_tf32x3 = cmocka_unit_test(tf32x3_is_about_as_accurate_as_f32);
+
 static const struct CMUnitTest for_each_family[] = {
     cmocka_unit_test(never_reads_c_when_beta_is_zero),
     cmocka_unit_test(waits_for_the_call_before_it),
+    cmocka_unit_test(is_right_on_long_batches_and_long_strides),
     cmocka_unit_test(finishes_beside_a_kernel_that_holds_most_sms),
     cmocka_unit_test(finishes_in_a_small_green_context),
 };
@@ -64,12 +67,17 @@ static void add(struct list *list, struct CMUnitTest test, struct subject subjec
 }
 
 /* The list is the same on any GPU: it has the types that a family takes on Hopper. */
-static void add_sweeps(struct list *list, const struct family *family)
+static bool has_type(const struct family *family, jit_dtype dtype)
 {
     struct target hopper;
     assert_ok(target_from_arch("sm_90", &hopper));
+    return family_takes_type(family, dtype, &hopper);
+}
+
+static void add_sweeps(struct list *list, const struct family *family)
+{
     for (jit_dtype dtype = JIT_F32; dtype <= DTYPE_TF32X3; dtype++)
-        if (family_takes_type(family, dtype, &hopper))
+        if (has_type(family, dtype))
             add(list, for_each_type, (struct subject){family, dtype});
 }
 
@@ -79,6 +87,8 @@ static void add_others(struct list *list, const struct family *family)
         add(list, for_each_family[i], (struct subject){family});
     for (int i = 0; i < COUNT_OF(for_groups) && family_find_knob(family, "groups") >= 0; i++)
         add(list, for_groups[i], (struct subject){family});
+    if (has_type(family, DTYPE_TF32X3))
+        add(list, for_tf32x3, (struct subject){family});
 }
 
 int main(int argc, char **argv)

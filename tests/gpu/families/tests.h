@@ -22,8 +22,12 @@ void matches_the_reference_on_random_calls(void **state);
 /* For each family. */
 void never_reads_c_when_beta_is_zero(void **state);
 void waits_for_the_call_before_it(void **state);
+void is_right_on_long_batches_and_long_strides(void **state);
 void finishes_in_a_small_green_context(void **state);
 void finishes_beside_a_kernel_that_holds_most_sms(void **state);
+
+/* For each family that takes the type. */
+void tf32x3_is_about_as_accurate_as_f32(void **state);
 
 /* For each family with the knob `groups`. */
 void group_sums_on_two_streams_stay_apart(void **state);

@@ -7,7 +7,7 @@ void graph_begin(CUstream stream)
     GPU(StreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
 }
 
-static int count_kernels(CUgraph graph)
+int64_t graph_largest_grid(CUgraph graph)
 {
     size_t count = 0;
     GPU(GraphGetNodes, graph, NULL, &count);
@@ -15,21 +15,25 @@ static int count_kernels(CUgraph graph)
         return 0;
     CUgraphNode *nodes = (CUgraphNode *)host_allocate((int64_t)count, sizeof(CUgraphNode));
     GPU(GraphGetNodes, graph, nodes, &count);
-    int kernels = 0;
+    int64_t largest = 0;
     for (size_t i = 0; i < count; i++) {
         CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
+        CUDA_KERNEL_NODE_PARAMS launch = {0};
         GPU(GraphNodeGetType, nodes[i], &type);
-        kernels += type == CU_GRAPH_NODE_TYPE_KERNEL;
+        if (type == CU_GRAPH_NODE_TYPE_KERNEL)
+            GPU(GraphKernelNodeGetParams, nodes[i], &launch);
+        int64_t blocks = (int64_t)launch.gridDimX * launch.gridDimY * launch.gridDimZ;
+        largest = blocks > largest ? blocks : largest;
     }
     free((void *)nodes);
-    return kernels;
+    return largest;
 }
 
 CUgraph graph_end(CUstream stream)
 {
     CUgraph graph = NULL;
     GPU(StreamEndCapture, stream, &graph);
-    if (count_kernels(graph) == 0)
+    if (graph_largest_grid(graph) == 0)
         fail_msg("no kernel was captured in %s", gpu_watched());
     return graph;
 }

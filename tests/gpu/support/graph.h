@@ -9,6 +9,9 @@ void graph_begin(CUstream stream);
 /* Fails the test if the capture was broken or holds no kernel. */
 CUgraph graph_end(CUstream stream);
 
+/* In blocks, among its kernels; 0 if it has none. */
+int64_t graph_largest_grid(CUgraph graph);
+
 /* Instantiates the graph, runs it once, waits, and destroys it. */
 void graph_run_once(CUgraph graph, CUstream stream);
 

@@ -123,7 +123,7 @@ typedef struct {
     jit_math math;
 
     jit_input a, b; /* of one type */
-    jit_input c;    /* of D's type; it may be D itself */
+    jit_input c;    /* of D's type; it may be D itself. Ignored if beta is 0 */
     jit_output d;   /* f32, f16 or bf16, whatever A and B are; but f64 goes only with f64 */
     double alpha, beta;
     /* Each, if not NULL, is read when the kernel runs, in place of the value above: a float, or a
@@ -139,7 +139,8 @@ typedef struct {
 
     /* NULL, or a CUDA expression of `acc`, its `row`, `col` and `batch` in D, the extra inputs'
      * elements there `in0` to `in3`, and the scalars `s0` to `s3`. Each text is compiled and tuned
-     * apart; the scalars and the inputs' addresses may change from call to call. */
+     * apart, and has at most 1000 bytes; the scalars and the inputs' addresses may change from call
+     * to call. */
     const char *epilogue;
     jit_input in[JIT_EXTRAS];
     double s[JIT_EXTRAS];
@@ -156,7 +157,9 @@ typedef struct {
  * sizeof *args. */
 void jit_gemm_args_init(jit_gemm_args *args, size_t size);
 
-/* As jit_gemm, with the same rules. A mistake in the epilogue's text gives JIT_ERROR_COMPILE. */
+/* As jit_gemm, with the same rules. A shape also has every field above but the addresses, the
+ * scalars' values, the workspace and `tune`; strides count as pitches do. A mistake in the
+ * epilogue's text gives JIT_ERROR_COMPILE. */
 jit_status jit_gemm_ex(const jit_gemm_args *args, struct CUstream_st *stream);
 
 /* The workspace that this call would use on this stream, often 0. It queues nothing, but chooses

@@ -52,6 +52,91 @@ TEST(only_what_differs_from_packed_operands_is_written)
                     "gemm:m=8,n=9,k=64,dtype=f32,trans=tn,beta=1,align_a=4");
 }
 
+#define SQUARE "gemm:m=64,n=64,k=64,dtype=bf16,trans=nt"
+
+TEST(what_cannot_matter_to_a_batch_or_an_epilogue_is_dropped)
+{
+    assert_reads_as(SQUARE ",batch=1,broadcast=ab,out=bf16,bias=none,epilogue=,transposed=1",
+                    SQUARE);
+    assert_reads_as(SQUARE ",out=f32,bias=row_f32,residual=scalar_bf16",
+                    SQUARE ",out=f32,bias=row,residual=scalar_bf16");
+    assert_reads_as("m=1,n=1,k=1,dtype=tf32x3,out=f32", "gemm:m=1,n=1,k=1,dtype=tf32x3,trans=nt");
+    assert_reads_as(
+        "m=64,n=64,k=64,layout=col,trans=tn,batch=2,broadcast=a,bias=row_f32,epilogue=row",
+        SQUARE ",batch=2,broadcast=b,bias=column_f32,epilogue=\"row\",transposed=1");
+}
+
+TEST(the_packed_alignment_follows_the_outputs_type_gating_and_the_batch)
+{
+    static const struct {
+        const char *text;
+        int64_t bytes;
+    } rows[] = {
+        {"m=8,n=4,k=8", 8},
+        {"m=8,n=4,k=8,out=f32", 16},
+        {"m=8,n=4,k=8,gated=1", 4},
+        {"m=8,n=4,k=8,out=f32,residual=element_f16", 8},
+        {"m=1048576,n=1048576,k=8,batch=2", 8},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        struct problem problem = problem_from(rows[i].text);
+        assert_int_equal(gemm_of(&problem).align_c, rows[i].bytes);
+    }
+}
+
+TEST(a_text_may_be_bare_in_either_quotes_or_a_whole_cell)
+{
+    static const char *const spellings[] = {
+        "m=64,n=64,epilogue= row==col?fmaxf(acc,0):1 ,k=64",
+        "m=64,n=64,epilogue=\"row==col?fmaxf(acc,0):1\",k=64",
+        "m=64,n=64,k=64,epilogue = 'row==col?fmaxf(acc\\x2c0):1'",
+    };
+    for (int i = 0; i < COUNT_OF(spellings); i++)
+        assert_reads_as(spellings[i], SQUARE ",epilogue=\"row==col?fmaxf(acc,0):1\"");
+    assert_ok(expand("m=64,n=64,epilogue='acc', \"acc==1\",k=64,128"));
+    assert_int_equal(expansion.count, 4);
+
+    static struct pattern pattern;
+    int field = pattern_field(&gemm_operation, "epilogue");
+    pattern_init(&pattern, &gemm_operation);
+    assert_ok(pattern_set(&pattern, field, "s0, \\n"));
+    assert_string_equal(texts_get(pattern.values[field][0]), "s0, \\n");
+}
+
+TEST(any_text_survives_as_printable_ascii)
+{
+    static const char awkward[] = "\"'\\,=: \nx1\xff";
+    struct random random = {6};
+    for (int i = 0; i < 300; i++) {
+        char text[LONGEST_TEXT + 1] = "";
+        int64_t length = i < 3 ? LONGEST_TEXT : random_between(&random, 1, 20);
+        for (int64_t at = 0; at < length; at++)
+            text[at] = (char)(i == 0  ? 1
+                              : i % 2 ? awkward[random_between(&random, 0, sizeof awkward - 2)]
+                                      : random_between(&random, 1, 255));
+        struct problem problem = problem_from(SQUARE ",epilogue=acc,transposed=1");
+        struct gemm g = gemm_of(&problem);
+        assert_ok(texts_intern("epilogue", text, &g.epilogue));
+        problem = gemm_problem(&g);
+        struct problem_text written = problem_format(&problem);
+        for (const char *at = written.text; *at; at++)
+            assert_true(*at >= ' ' && *at <= '~' && *at != '\'');
+        struct problem read = problem_from(written.text);
+        assert_true(problem_equal(&read, &problem));
+    }
+}
+
+TEST(a_range_of_batches_gives_one_in_each_bucket)
+{
+    static const int64_t expected[] = {1, 2, 4, 8, 16, 20};
+    assert_ok(expand(SQUARE ",batch=1..20"));
+    assert_int_equal(expansion.count, COUNT_OF(expected));
+    for (int i = 0; i < COUNT_OF(expected); i++) {
+        assert_int_equal(gemm_of(&expansion.problems[i]).batch, expected[i]);
+        assert_true(gemm_operation.flops(&expansion.problems[i]) == 0x1p19 * (double)expected[i]);
+    }
+}
+
 TEST(any_calls_problem_survives_its_text)
 {
     struct random random = {2};
@@ -119,6 +204,19 @@ TEST(bad_text_is_refused_with_its_cause)
         {"m=1,n=1,k=1,beta=nan", "beta must be"},
         {"m=1,n=1,k=1,align_a=24", "align_a is 24"},
         {"m=1,n=1,k=1,dtype=f64,align_c=4", "align_c is 4"},
+        {"m=1,n=1,k=1,out=f32,align_c=2", "align_c is 2"},
+        {"m=1,n=1,k=1,batch=0", "batch is 0"},
+        {"m=9,n=9,k=9,batch=9223372036854775807", "too large"},
+        {"m=2,n=1,k=1,gated=1", "n is 1"},
+        {"m=1,n=2,k=1,gated=1,layout=col", "m is 1"},
+        {"m=1,n=1,k=1,out=", "same, f32, f16"},
+        {"m=1,n=1,k=1,bias=row_tf32", "scalar_f64, not 'row_tf32'"},
+        {"m=1,n=1,k=1,in2=row", "in2 is given"},
+        {"m=1,n=1,k=1,epilogue='acc", "closing '"},
+        {"m=1,n=1,k=1,epilogue='acc\\", "bad escape"},
+        {"m=1,n=1,k=1,epilogue='\\x00'", "bad escape"},
+        {"m=1,n=1,k=1,epilogue='acc'+1", "'+1'"},
+        {"m=1,n=1,k=1,epilogue=acc,s0", "no field 's0'"},
     };
     for (int i = 0; i < COUNT_OF(rows); i++) {
         assert_that(expand(rows[i][0]) == STATUS_INVALID, "'%s' was not refused", rows[i][0]);
@@ -186,6 +284,11 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_spelling_of_a_problem_has_one_text),
         cmocka_unit_test(only_what_differs_from_packed_operands_is_written),
+        cmocka_unit_test(what_cannot_matter_to_a_batch_or_an_epilogue_is_dropped),
+        cmocka_unit_test(the_packed_alignment_follows_the_outputs_type_gating_and_the_batch),
+        cmocka_unit_test(a_text_may_be_bare_in_either_quotes_or_a_whole_cell),
+        cmocka_unit_test(any_text_survives_as_printable_ascii),
+        cmocka_unit_test(a_range_of_batches_gives_one_in_each_bucket),
         cmocka_unit_test(any_calls_problem_survives_its_text),
         cmocka_unit_test(lists_give_every_combination_once),
         cmocka_unit_test(a_range_gives_its_largest_size_in_each_bucket),

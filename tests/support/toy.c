@@ -87,6 +87,11 @@ static void define(const struct problem *problem, const struct target *target,
     (void)problem;
     recipe_define(recipe, "CODE", toy_code_of(variant));
     recipe_define(recipe, "FLAW", (int)script_of(toy_code_of(variant))->flaw);
+    static const struct text_frame frame = {"caller/term", "term", "(", ")"};
+    if (toy.text) {
+        recipe_define(recipe, "TERM", 1);
+        recipe_define_text(recipe, &frame, toy.text);
+    }
 }
 
 static status prepare(struct plan *plan, const struct binary *binary)

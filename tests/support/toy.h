@@ -30,8 +30,9 @@ struct toy_script {
     struct toy_code fallback;
     double order_factors[TOY_ORDERS];
     size_t set_bytes;
-    double gap_ns; /* of the empty kernel that a race may put between calls */
-    long gaps;     /* how often that has run */
+    const char *text; /* if set, every code is compiled with this expression, labelled "term" */
+    double gap_ns;    /* of the empty kernel that a race may put between calls */
+    long gaps;        /* how often that has run */
     /* If set, it sees each run of a code, and returns a factor for its time. */
     double (*observe)(const struct fake_run *run);
 };

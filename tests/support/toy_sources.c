@@ -30,6 +30,11 @@ static char toy_text[] = "// a\n"
                          "    _Pragma(\"unroll\") for (int i = 0; i < 64; i++)\n"
                          "        memory[i + threadIdx.x] = kept[63 - i];\n"
                          "#endif\n"
+                         "#ifdef TERM\n"
+                         "    a.output +=\n"
+                         "#include \"caller/term\"\n"
+                         "    ;\n"
+                         "#endif\n"
                          "    store(a, CODE);\n"
                          "}\n";
 

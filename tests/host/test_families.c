@@ -2,6 +2,7 @@
 #include "autotune/trial.h"
 #include "jit/build.h"
 #include "tests/support/device.h"
+#include "tests/support/ex_calls.h"
 #include "tests/support/problems.h"
 
 enum { MOST_FAMILIES = 16 };
@@ -9,8 +10,9 @@ enum { MOST_FAMILIES = 16 };
 static const char *const architectures[] = {"sm_75", "sm_80",  "sm_86", "sm_89",
                                             "sm_90", "sm_100", "sm_120"};
 
-/* Compiling every candidate would take hours, so each family's first binary serves for them all. */
-static const struct binary *stand_ins[MOST_FAMILIES];
+/* Compiling every candidate would take hours, so each family's first binary serves for them all.
+ * Variants that need a workspace have a kernel more, and so a binary of their own. */
+static const struct binary *stand_ins[MOST_FAMILIES][2];
 
 static int open_roomy_device(void **state)
 {
@@ -35,7 +37,8 @@ static void assert_launches(const struct problem *problem, const struct variant 
                             const struct gemm_operands *operands)
 {
     struct context *context = device_context();
-    const struct binary **binary = &stand_ins[family_index(variant->family)];
+    const struct binary **binary =
+        &stand_ins[family_index(variant->family)][variant_needs_workspace(variant, problem)];
     struct recipe recipe = variant_recipe(variant, problem, &context->target);
     if (!*binary)
         assert_ok(build_one(&recipe, binary));
@@ -109,7 +112,24 @@ TEST(every_candidate_launches_within_the_drivers_limits)
 {
     for_random_calls(400, 1, check_as_offered);
     for (int i = 0; i < gemm_operation.family_count; i++)
-        assert_that(stand_ins[i], "%s was never offered", gemm_operation.families[i]->name);
+        assert_that(stand_ins[i][false], "%s was never offered", gemm_operation.families[i]->name);
+}
+
+TEST(every_candidate_for_a_batch_or_an_epilogue_launches_too)
+{
+    struct random random = {7};
+    for (int i = 0; i < 300; i++) {
+        jit_gemm_args call = random_ex_call(&random);
+        struct problem problem = problem_of_ex_call(&call, NULL);
+        struct trial trial;
+        struct candidates candidates;
+        assert_ok(trial_open(device_context(), &problem, &trial));
+        assert_ok(candidates_rank(&problem, &device_context()->target, &candidates));
+        for (int j = 0; j < candidates.count; j++)
+            assert_launches(&problem, &candidates.items[j].variant, trial_operands(&trial, 0));
+        candidates_free(&candidates);
+        trial_close(&trial);
+    }
 }
 
 TEST(a_gpu_with_few_sms_gets_legal_launches_too)
@@ -210,6 +230,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         roomy_test(every_legal_call_has_candidates_with_finite_costs_on_every_architecture),
         roomy_test(every_candidate_launches_within_the_drivers_limits),
+        roomy_test(every_candidate_for_a_batch_or_an_epilogue_launches_too),
         roomy_test(a_gpu_with_few_sms_gets_legal_launches_too),
         roomy_test(polishing_needs_no_compile_and_keeps_launches_legal),
         roomy_test(any_variant_that_meets_no_objection_launches),

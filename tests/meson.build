@@ -15,6 +15,7 @@ programs = {
   'autotune/spare': toy,
   'autotune/texts': toy,
   'autotune/tuner': toy,
+  'host/architectures': fake_cuda,
   'host/arguments': fake_cuda,
   'host/ex_arguments': fake_cuda,
   'host/families': fake_cuda,
@@ -46,6 +47,8 @@ paths = [
   '-DLIBJITGEMM="@0@"'.format(libjitgemm.full_path()),
   '-DSHAPE_FOLDER="@0@"'.format(meson.project_source_root() / 'tools/shapes'),
 ]
+# These start first, so that the others fill the time beside them.
+slowest = ['host/architectures', 'host/kernels']
 foreach name, needs : programs
   program = executable('test_' + name.underscorify(), name.replace('/', '/test_') + '.c',
     c_args: paths,
@@ -53,6 +56,7 @@ foreach name, needs : programs
   test(name, program,
     depends: [fake_cuda_library, gemm_client, jitgemm_command, libjitgemm],
     suite: name.split('/')[0],
+    priority: name in slowest ? 1 : 0,
     timeout: 600)
 endforeach
 

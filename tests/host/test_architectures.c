@@ -1,0 +1,176 @@
+/* What tuning would race on the GPUs that have tensor cores but no wgmma. Compiling it all is slow,
+ * so the tests take a sample unless JITGEMM_TEST_ALL_KERNELS is set. */
+#include "tests/support/kernels.h"
+#include "tests/support/problems.h"
+
+static const int capabilities[] = {80, 86, 89, 100, 120};
+static const char *const types[] = {"bf16", "f16", "tf32", "tf32x3", "f32", "f64"};
+
+static const char *const shapes[] = {
+    "m=4096,n=4096,k=4096",
+    "m=2048,n=2048,k=2048,trans=nn",
+    "m=1000,n=3000,k=512,trans=tn,beta=1",
+    "m=520,n=264,k=8192,trans=tt",
+    "m=16,n=4096,k=4096",
+    "m=1,n=4096,k=4096",
+    "m=4096,n=1,k=4096,trans=tn",
+    "m=1024,n=50257,k=768,trans=nn",
+    "m=1023,n=1025,k=1027",
+    "m=4096,n=4096,k=256,trans=nn,layout=col,beta=1",
+    "m=1024,n=1024,k=64,batch=96",
+    "m=32,n=32,k=32,batch=4096",
+    "m=8192,n=3072,k=768,bias=column,activation=gelu_tanh",
+    "m=512,n=8192,k=2048,activation=silu,gated=1,residual=element",
+    "m=2048,n=2048,k=512,in0=row,epilogue=min(acc * in0, s0)",
+};
+
+static struct problem problem_at(int shape, int type)
+{
+    char text[PROBLEM_TEXT_SIZE];
+    snprintf(text, sizeof text, "dtype=%s,%s", types[type], shapes[shape]);
+    return problem_from(text);
+}
+
+/* Faults are counted, so that one run names them all. */
+static int faults;
+
+static void expect(bool holds, const struct problem *problem, const struct variant *variant,
+                   const char *fault)
+{
+    if (!holds)
+        print_error("%s: %s for %s %s\n", device_context()->target.arch,
+                    variant_format(variant).text, problem_format(problem).text, fault);
+    faults += !holds;
+}
+
+static void check_kernel(const struct problem *problem, const struct variant *variant)
+{
+    const struct binary *binary = NULL;
+    const char *ptx = kernels_exercise(problem, variant, &binary);
+    char spills[64];
+    snprintf(spills, sizeof spills, "spills %d bytes", binary->spill_bytes);
+    expect(binary->spill_bytes == 0, problem, variant, spills);
+    if (variant->family != &gemm_mma)
+        return;
+    struct gemm g = gemm_of(problem);
+    expect(strstr(ptx, "mma.sync"), problem, variant, "has no mma.sync");
+    expect(strstr(ptx, "cp.async"), problem, variant, "has no cp.async");
+    if (gemm_element_bytes(g.dtype) == 2 && max64(g.align_a, g.align_b) >= 16)
+        expect(strstr(ptx, "ldmatrix"), problem, variant, "has no ldmatrix");
+}
+
+/* The double holds each launch to the architecture's shared memory. */
+static void check_shortlist(struct problem problem, bool whole)
+{
+    struct candidates candidates;
+    assert_ok(candidates_rank(&problem, &device_context()->target, &candidates));
+    candidates_shortlist(&candidates);
+    if (!whole)
+        candidates.count = 1;
+    kernels_compile(&candidates);
+    for (int i = 0; i < candidates.count; i++)
+        check_kernel(&problem, &candidates.items[i].variant);
+    candidates_free(&candidates);
+}
+
+/* Every `step`th shape is taken, each with the next type. `whole` is a mask of the types whose
+ * large product gets its whole shortlist checked, and not only its first choice. */
+static void check_architecture(int capability, int step, unsigned whole)
+{
+    if (!kernels_use_gpu(capability))
+        skip();
+    faults = 0;
+    bool all = getenv("JITGEMM_TEST_ALL_KERNELS");
+    for (int type = 0; type < COUNT_OF(types); type++) {
+        check_shortlist(problem_at(0, type), all || whole >> type & 1);
+        for (int shape = 1; shape < COUNT_OF(shapes); shape++)
+            if (all || (shape + type + capability) % step == 0)
+                check_shortlist(problem_at(shape, type), all);
+    }
+    assert_int_equal(faults, 0);
+}
+
+TEST(sm_80s_candidates_fit_it)
+{
+    check_architecture(80, 12, 0);
+}
+
+TEST(sm_86s_candidates_fit_it)
+{
+    check_architecture(86, 12, 0);
+}
+
+TEST(sm_89s_candidates_fit_it)
+{
+    check_architecture(89, 12, 0);
+}
+
+TEST(sm_100s_candidates_fit_it)
+{
+    check_architecture(100, 6, ~0U);
+}
+
+TEST(sm_120s_candidates_fit_it)
+{
+    check_architecture(120, 6, ~0U);
+}
+
+static struct variant first_choice(const struct problem *problem)
+{
+    struct candidates candidates;
+    assert_ok(candidates_rank(problem, &device_context()->target, &candidates));
+    struct variant first = candidates.items[0].variant;
+    candidates_free(&candidates);
+    return first;
+}
+
+static void check_first_choices(int capability)
+{
+    kernels_use_gpu(capability);
+    for (int type = 0; type < COUNT_OF(types); type++) {
+        for (int shape = 0; shape < COUNT_OF(shapes); shape++) {
+            struct problem problem = problem_at(shape, type);
+            struct variant first = first_choice(&problem);
+            expect(first.family != &gemm_plain, &problem, &first, "is the first choice");
+        }
+    }
+}
+
+TEST(the_plain_family_is_never_the_first_choice_from_sm_80_up)
+{
+    faults = 0;
+    check_first_choices(90);
+    for (int i = 0; i < COUNT_OF(capabilities); i++)
+        check_first_choices(capabilities[i]);
+    assert_int_equal(faults, 0);
+}
+
+TEST(a_large_16_bit_or_tf32_product_goes_to_mma)
+{
+    faults = 0;
+    for (int i = 0; i < COUNT_OF(capabilities); i++) {
+        kernels_use_gpu(capabilities[i]);
+        for (int type = 0; type < COUNT_OF(types); type++) {
+            struct problem problem = problem_at(0, type);
+            struct variant first = first_choice(&problem);
+            int64_t dtype = gemm_of(&problem).dtype;
+            if (gemm_element_bytes(dtype) == 2 || dtype == GEMM_TF32)
+                expect(first.family == &gemm_mma, &problem, &first, "is the first choice");
+        }
+    }
+    assert_int_equal(faults, 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        kernel_test(the_plain_family_is_never_the_first_choice_from_sm_80_up),
+        kernel_test(a_large_16_bit_or_tf32_product_goes_to_mma),
+        kernel_test(sm_80s_candidates_fit_it),
+        kernel_test(sm_86s_candidates_fit_it),
+        kernel_test(sm_89s_candidates_fit_it),
+        kernel_test(sm_100s_candidates_fit_it),
+        kernel_test(sm_120s_candidates_fit_it),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

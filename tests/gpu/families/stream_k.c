@@ -47,6 +47,9 @@ static void set_sizes(struct forced_case *forced, struct units units, int64_t st
             missing = random_one_in(random, 4) ? 0 : random_between(random, 1, lengths[i] - 1);
         *sizes[i] = counts[i] * lengths[i] - missing;
     }
+    int64_t *paired = call->column_major ? &call->m : &call->n;
+    if (call->gated)
+        *paired = round_up(*paired, 2);
 }
 
 static struct units squarest(int64_t count)
@@ -109,11 +112,12 @@ static struct units draw_units(struct random *random, const struct last_wave *la
     }
 }
 
-/* All that is compiled in: the tile, swap, the type, the transposes, and whether C is read. */
+/* All that is compiled in: the tile, swap, the type, the transposes, and the epilogue. */
 static struct forced_case draw_recipe(struct random *random, int index, int tile_index,
                                       const struct target *target)
 {
-    static const int tiles[STREAM_K_RECIPES][4] = {
+    /* The last is a type other than those of 16 bits. */
+    static const int tiles[STREAM_K_RECIPES][5] = {
         {128, 256, 64},
         {64, 64, 128},
         {256, 128, 64},
@@ -131,9 +135,16 @@ static struct forced_case draw_recipe(struct random *random, int index, int tile
         {64, 256, 64, 1},
         {128, 192, 64, 1},
         {192, 112, 64, 1},
+        {128, 256, 32, 0, JIT_TF32},
+        {128, 128, 32, 1, JIT_TF32},
+        {128, 128, 32, 0, DTYPE_TF32X3},
+        {64, 104, 32, 0, DTYPE_TF32X3},
     };
     const int *tile = tiles[tile_index % STREAM_K_RECIPES];
     struct stratum stratum = {.dtype = random_one_in(random, 2) ? JIT_F16 : JIT_BF16};
+    if (tile[4])
+        stratum.dtype = (jit_dtype)tile[4];
+    stratum.fused = index % 3 == 2;
     stratum.trans_a = random_one_in(random, 2);
     stratum.trans_b = random_one_in(random, 2);
     struct forced_case model = {draw_model(random, &stratum), variant_from("persistent", target)};
@@ -148,7 +159,8 @@ static struct forced_case draw_recipe(struct random *random, int index, int tile
 }
 
 static struct forced_case draw_case(struct random *random, const struct forced_case *model,
-                                    const struct last_wave *last, const struct target *target)
+                                    const struct last_wave *last, bool aligned,
+                                    const struct target *target)
 {
     enum { DRAWS = 10000, MOST_SPARE_STEPS = 20 };
     const struct family *family = model->variant.family;
@@ -165,10 +177,11 @@ static struct forced_case draw_case(struct random *random, const struct forced_c
         int64_t spare = random_one_in(random, 4) ? 0 : random_between(random, 1, MOST_SPARE_STEPS);
         set_sizes(&drawn, units, fewest_steps(drawn.variant, target, units) + spare, random);
         struct theme theme = {random_one_in(random, 2) ? DATA_WHOLE : DATA_NORMAL};
-        drawn.call = draw_call_sized(random, &drawn.call, true, theme);
+        drawn.call = draw_call_sized(random, &drawn.call, aligned, theme);
 
         struct problem problem = problem_of(&drawn.call);
-        if ((drawn.call.beta == 0) == (model->call.beta == 0) && gemm_of(&problem).align_c >= 16 &&
+        if ((drawn.call.beta == 0) == (model->call.beta == 0) &&
+            (!aligned || gemm_of(&problem).align_c >= 16) &&
             !variant_objection(&drawn.variant, &problem, target))
             return drawn;
     }
@@ -188,7 +201,8 @@ struct schedule stream_k_schedule(const struct target *target, uint64_t seed, in
             const int *cluster = clusters[(i / 4 + j) % COUNT_OF(clusters)];
             model.variant.knobs[CLUSTER_M] = cluster[0];
             model.variant.knobs[CLUSTER_N] = cluster[1];
-            struct forced_case drawn = draw_case(&random, &model, &last_waves[j], target);
+            struct forced_case drawn =
+                draw_case(&random, &model, &last_waves[j], i % 5 != 4, target);
             schedule_add(&schedule, &drawn.call, &drawn.variant, target);
         }
     }

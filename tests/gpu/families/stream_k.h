@@ -17,7 +17,7 @@ enum stream_k_kind {
 /* Linear layers with ragged edges. */
 struct forced_case stream_k_case(enum stream_k_kind kind, const struct target *target);
 
-enum { STREAM_K_RECIPES = 16 };
+enum { STREAM_K_RECIPES = 20 };
 
 /* Random calls. Each recipe runs each kind of last wave, and STREAM_K_RECIPES of them do so with
  * every combination of beta, swap and cluster. */

@@ -255,9 +255,10 @@ static double ending_ns(const struct hopper_shape *shape, const struct hopper_sc
     return ns;
 }
 
-static double repack_ns(const struct hopper_shape *shape, const struct target *target)
+double repack_cost(const struct repack *left, const struct repack *right,
+                   const struct target *target)
 {
-    double written = repack_bytes(&shape->left.repack) + repack_bytes(&shape->right.repack);
+    double written = repack_bytes(left) + repack_bytes(right);
     return written > 0 ? fit.repack + 2 * written / target->memory_bytes_per_ns / fit.repack_share
                        : 0;
 }
@@ -266,9 +267,9 @@ double hopper_cost(const struct hopper_shape *shape, const struct hopper_schedul
                    const struct target *target)
 {
     struct occupation o = occupation_of(shape, schedule, target);
-    return repack_ns(shape, target) + fit.start + fit.cluster * log2(o.cluster) +
-           main_loop_ns(shape, &o, target) + between_tiles_ns(shape, schedule, &o) +
-           ending_ns(shape, schedule);
+    return repack_cost(&shape->left.repack, &shape->right.repack, target) + fit.start +
+           fit.cluster * log2(o.cluster) + main_loop_ns(shape, &o, target) +
+           between_tiles_ns(shape, schedule, &o) + ending_ns(shape, schedule);
 }
 
 double tiny_cost(const struct gemm *gemm, const struct tiny_load *load, const struct target *target)

@@ -3,7 +3,7 @@
 #ifndef HOST_GEMM_COST_H
 #define HOST_GEMM_COST_H
 
-#include "host/gemm/output.h"
+#include "host/gemm/repack.h"
 #include "kernels_src/gemm/hopper.h"
 
 struct hopper_shape;
@@ -13,6 +13,9 @@ double cost_slowest(const double *times, int count, double sharpness);
 
 /* The least traffic at the bus's peak. */
 double cost_memory_ns(const struct gemm *gemm, const struct target *target);
+
+double repack_cost(const struct repack *left, const struct repack *right,
+                   const struct target *target);
 
 /* How a wgmma family runs a shape. */
 struct hopper_schedule {

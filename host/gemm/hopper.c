@@ -12,9 +12,7 @@ static struct hopper_side side_of(const struct gemm *g, bool is_b, bool is_right
 {
     struct hopper_side side = {
         .extent = is_b ? g->n : g->m,
-        .repack = {.source = is_b ? gemm_extent_b(g) : gemm_extent_a(g),
-                   .copies = gemm_copies(g, is_b ? GEMM_BROADCAST_B : GEMM_BROADCAST_A),
-                   .element_bytes = gemm_element_bytes(g->dtype)},
+        .repack = repack_of(g, is_b),
         .alignment = is_b ? g->align_b : g->align_a,
         .across = is_b ? gemm_b_across(g) : gemm_a_across(g),
         .depth = tile_k,
@@ -128,9 +126,7 @@ const char *hopper_objection(const struct problem *problem, const struct target 
         return "a cluster has more blocks than may have SMs";
     if (shape.units > INT32_MAX / (2 * LARGEST_CLUSTER))
         return "there are too many tiles";
-    if (repack_bytes(&shape.left.repack) + repack_bytes(&shape.right.repack) > LARGEST_REPACK)
-        return "the repacked operands need more than 512 MiB";
-    return NULL;
+    return repack_objection(&shape.left.repack, &shape.right.repack);
 }
 
 void hopper_define(const struct problem *problem, const struct target *target,
@@ -152,8 +148,7 @@ void hopper_define(const struct problem *problem, const struct target *target,
     recipe_define(recipe, "WIDTH_2", v[TILE_N] - first_width);
     recipe_define(recipe, "LEFT_ACROSS", shape.left.across);
     recipe_define(recipe, "RIGHT_ACROSS", shape.right.across);
-    recipe_define(recipe, "LEFT_REPACK", shape.left.repack.how);
-    recipe_define(recipe, "RIGHT_REPACK", shape.right.repack.how);
+    repack_define(&shape.left.repack, &shape.right.repack, recipe);
     recipe_define(recipe, "IN_PAIRS", hopper_d_is_in_pairs(&shape.gemm));
 }
 
@@ -222,25 +217,6 @@ static struct walk walk_over(const struct hopper_shape *shape)
                    ceil_div(shape->knobs[BAND], (rows ? shape->left : shape->right).cluster));
 }
 
-static status prepare_repack(struct plan *plan, const struct binary *binary,
-                             const struct hopper_shape *shape, struct hopper_plan *prepared)
-{
-    prepared->left_bytes = (size_t)repack_bytes(&shape->left.repack);
-    prepared->right_bytes = (size_t)repack_bytes(&shape->right.repack);
-    if (prepared->left_bytes + prepared->right_bytes == 0)
-        return STATUS_OK;
-    plan->workspace_bytes += prepared->left_bytes + prepared->right_bytes;
-    prepared->repacked.left = repack_operand_of(&shape->left.repack);
-    prepared->repacked.right = repack_operand_of(&shape->right.repack);
-    int64_t tasks = (int64_t)prepared->repacked.left.tasks + prepared->repacked.right.tasks;
-    prepared->repack = (struct launch){
-        .blocks = {gemm_blocks_for(&shape->gemm, tasks), 1, 1},
-        .threads = REPACK_THREADS,
-        .dependent = prepared->launch.dependent,
-    };
-    return context_function(plan->context, binary, "repack", &prepared->repack.function);
-}
-
 status hopper_prepare(struct plan *plan, const struct binary *binary, int split, int shared_bytes,
                       struct hopper_plan *prepared, int *resident)
 {
@@ -259,7 +235,7 @@ status hopper_prepare(struct plan *plan, const struct binary *binary, int split,
         .left = form_of(&shape, &shape.left),
         .right = form_of(&shape, &shape.right),
     };
-    TRY(prepare_repack(plan, binary, &shape, prepared));
+    TRY(repack_prepare(plan, binary, &shape.left.repack, &shape.right.repack, &prepared->repack));
     TRY(context_function(plan->context, binary, "gemm", &prepared->launch.function));
     TRY(launch_allow_shared(prepared->launch.function, target->shared_bytes));
     TRY(launch_resident_clusters(&prepared->launch, resident));
@@ -284,32 +260,14 @@ status hopper_encode(const struct map_form *form, struct gemm_matrix matrix, str
               form->promotion, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }
 
-/* Where TMA finds the operand. */
-static struct gemm_matrix place_operand(struct gemm_matrix given, struct repack_operand *repacked,
-                                        size_t bytes, CUdeviceptr *workspace)
-{
-    if (bytes == 0)
-        return given;
-    repacked->from = given;
-    repacked->to.data = (const void *)*workspace;
-    *workspace += bytes;
-    return repacked->to;
-}
-
 status hopper_begin(const struct plan *plan, const struct hopper_plan *prepared,
                     const struct gemm_operands *operands, CUdeviceptr *workspace, CUstream stream,
                     struct tensor_map *left, struct tensor_map *right)
 {
     bool swap = plan->variant.knobs[SWAP];
-    struct gemm_matrix a = gemm_matrix_a(operands);
-    struct gemm_matrix b = gemm_matrix_b(operands);
-    struct repack_arguments repacked = prepared->repacked;
-    TRY(hopper_encode(&prepared->left,
-                      place_operand(swap ? b : a, &repacked.left, prepared->left_bytes, workspace),
-                      left));
-    TRY(hopper_encode(
-        &prepared->right,
-        place_operand(swap ? a : b, &repacked.right, prepared->right_bytes, workspace), right));
-    return prepared->repack.function ? launch_kernel(&prepared->repack, &repacked, stream)
-                                     : STATUS_OK;
+    struct gemm_matrix first = swap ? gemm_matrix_b(operands) : gemm_matrix_a(operands);
+    struct gemm_matrix second = swap ? gemm_matrix_a(operands) : gemm_matrix_b(operands);
+    TRY(repack_launch(&prepared->repack, &first, &second, workspace, stream));
+    TRY(hopper_encode(&prepared->left, first, left));
+    return hopper_encode(&prepared->right, second, right);
 }

@@ -133,12 +133,11 @@ struct map_form {
 };
 
 struct hopper_plan {
-    struct launch launch, repack;
+    struct launch launch;
     struct hopper_loads loads;
     struct walk walk;
     struct map_form left, right;
-    struct repack_arguments repacked;
-    size_t left_bytes, right_bytes; /* of the workspace */
+    struct repack_plan repack;
 };
 
 /* Fills everything but the grid's size, with k undivided, and adds any repacked operands to the

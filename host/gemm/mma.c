@@ -43,10 +43,14 @@ const char *mma_math(const struct gemm *g, const struct target *target, struct w
         .most_slices = 4,
         .least_m = 16,
         .least_n = 16,
-        .most_area = in_f64 || g->dtype == GEMM_TF32X3 || !aligned ? 64 * 32 : 64 * 64,
+        .most_area = g->dtype == GEMM_TF32X3 ? 32 * 32
+                     : in_f64 || !aligned    ? 64 * 32
+                                             : 64 * 64,
         .sum_registers = in_f64 ? 2 : 1,
         .fragment_registers = bytes == 8 || in_f64 || g->dtype == GEMM_TF32X3 || !aligned ? 1 : 0.5,
-        .other_registers = in_f64 ? 32 : 48,
+        .other_registers = g->dtype == GEMM_TF32X3 ? 104
+                           : in_f64                ? 32
+                                                   : 48,
         .products_per_cycle = in_f64 ? products_f64(target)
                                      : products_16_bit(target) / (bytes == 2 ? 1 : 2) /
                                            (g->dtype == GEMM_TF32X3 ? 3 : 1),
@@ -63,8 +67,15 @@ static void enumerate(struct candidates *candidates)
 }
 
 const struct family gemm_mma = {
-    "mma",           "gemm/mma.cu",   portable_knobs,
-    PORTABLE_KNOBS,  enumerate,       portable_objection,
-    portable_cost,   portable_define, portable_prepare,
+    "mma",
+    "gemm/mma.cu",
+    portable_knobs,
+    PORTABLE_KNOBS,
+    enumerate,
+    portable_objection,
+    portable_cost,
+    portable_define,
+    portable_prepare,
     portable_launch,
+    portable_needs_workspace,
 };

@@ -91,10 +91,11 @@ static bool is_one_wave(const struct hopper_shape *shape, const struct target *t
     return shape->units * shape->team <= gemm_sms(&shape->gemm, target);
 }
 
-/* A block's last tile needs no buffer. One wave is launched whole, so each tile is a last one. */
+/* A block's last tile needs no buffer, except in ping-pong. One wave is launched whole, so each
+ * tile is a last one. */
 static int count_buffers(const struct hopper_shape *shape, const struct target *target)
 {
-    if (is_one_wave(shape, target))
+    if (is_one_wave(shape, target) && !shape->knobs[PINGPONG])
         return 0;
     return shared_bytes(shape, 2) <= target->shared_bytes ? 2 : 1;
 }

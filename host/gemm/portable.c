@@ -19,12 +19,13 @@ const struct knob portable_knobs[PORTABLE_KNOBS] = {
     [P_GROUPS]  = {"groups",  1,  512,  1},
     [P_BAND]    = {"band",    1,  1024, 8, 3, {1, 8, 16}},
     [P_TRIGGER] = {"trigger", 0,  2,    TRIGGER_AFTER_LOADS, 2, {1, 2}},
-    [P_LOOP] = {"loop", 0, 2, 1},
+    [P_REPACK]  = {"repack",  0,  1,    0},
 };
 // clang-format on
 
 struct state {
     struct launch launch, combine;
+    struct repack_plan repack;
     struct walk walk;
     int64_t tiles, steps;
 };
@@ -73,6 +74,14 @@ static void count_resources(struct portable_shape *shape, const struct target *t
         1, min64(warps / shape->warps, launch_blocks_by_shared(target, shape->shared_bytes)));
 }
 
+static void repack_if_unaligned(struct repack *repack, int64_t *alignment)
+{
+    if (*alignment < PIECE) {
+        repack->how = REPACK_COPY;
+        *alignment = gemm_alignment(0);
+    }
+}
+
 struct portable_shape portable_shape_of(const struct problem *problem, const struct target *target,
                                         const struct variant *variant)
 {
@@ -80,6 +89,8 @@ struct portable_shape portable_shape_of(const struct problem *problem, const str
     struct gemm g = gemm_of(problem);
     struct portable_shape shape = {
         .gemm = g,
+        .a = repack_of(&g, false),
+        .b = repack_of(&g, true),
         .knobs = v,
         .warp_m = v[P_TILE_M] / v[P_WARPS_M],
         .warp_n = v[P_TILE_N] / v[P_WARPS_N],
@@ -89,7 +100,11 @@ struct portable_shape portable_shape_of(const struct problem *problem, const str
         .steps = ceil_div(g.k, v[P_TILE_K]),
     };
     shape.tiles = min64(shape.tiles_m * shape.tiles_n, INT32_MAX) * g.batch;
-    if (!portable_math(variant->family, &g, target, &shape.math))
+    if (v[P_REPACK]) {
+        repack_if_unaligned(&shape.a, &shape.gemm.align_a);
+        repack_if_unaligned(&shape.b, &shape.gemm.align_b);
+    }
+    if (!portable_math(variant->family, &shape.gemm, target, &shape.math))
         count_resources(&shape, target);
     return shape;
 }
@@ -108,6 +123,7 @@ const char *portable_objection(const struct problem *problem, const struct targe
         if ((v[knob] & (v[knob] - 1)) != 0)
             return "a tile's sides and the numbers of warps are powers of two";
     struct portable_shape shape = portable_shape_of(problem, target, variant);
+    math = shape.math;
     int slices = v[P_TILE_K] / v[P_WARPS_K] / math.slice_k;
     if (shape.warps < 2 || shape.warps > 8)
         return "a block has 2 to 8 warps";
@@ -122,7 +138,14 @@ const char *portable_objection(const struct problem *problem, const struct targe
         return "there are too many tiles";
     if (v[P_GROUPS] > shape.steps)
         return "k has fewer steps than parts";
-    return partials_objection(&g, v[P_GROUPS]);
+    objection = repack_objection(&shape.a, &shape.b);
+    return objection ? objection : partials_objection(&g, v[P_GROUPS]);
+}
+
+bool portable_needs_workspace(const struct problem *problem, const struct variant *variant)
+{
+    struct gemm g = gemm_of(problem);
+    return variant->knobs[P_REPACK] && min64(g.align_a, g.align_b) < PIECE;
 }
 
 void portable_define(const struct problem *problem, const struct target *target,
@@ -131,13 +154,13 @@ void portable_define(const struct problem *problem, const struct target *target,
     const int *v = variant->knobs;
     struct portable_shape shape = portable_shape_of(problem, target, variant);
     gemm_define_epilogue(&shape.gemm, recipe);
+    repack_define(&shape.a, &shape.b, recipe);
     recipe_define(recipe, "TILE_M", v[P_TILE_M]);
     recipe_define(recipe, "TILE_N", v[P_TILE_N]);
     recipe_define(recipe, "TILE_K", v[P_TILE_K]);
     recipe_define(recipe, "WARPS_M", v[P_WARPS_M]);
     recipe_define(recipe, "WARPS_N", v[P_WARPS_N]);
     recipe_define(recipe, "WARPS_K", v[P_WARPS_K]);
-    recipe_define(recipe, "LOOP", v[P_LOOP]);
     recipe_define(recipe, "STAGES", v[P_STAGES]);
     recipe_define(recipe, "PASS_ROWS_OF_SUMS", shape.pass_rows);
     recipe_define(recipe, "BLOCKS_PER_SM", shape.resident);
@@ -163,6 +186,7 @@ status portable_prepare(struct plan *plan, const struct binary *binary)
     };
     TRY(context_function(plan->context, binary, "gemm", &state.launch.function));
     TRY(launch_allow_shared(state.launch.function, target->shared_bytes));
+    TRY(repack_prepare(plan, binary, &shape.a, &shape.b, &state.repack));
     TRY(partials_prepare(plan, binary, v[P_GROUPS], &state.combine));
     memcpy(plan->state, &state, sizeof state);
     return STATUS_OK;
@@ -184,9 +208,10 @@ status portable_launch(const struct plan *plan, const void *untyped, CUdeviceptr
         .tiles = (unsigned)state.tiles,
         .walk = state.walk,
         .trigger = plan->variant.knobs[P_TRIGGER],
-        .partials = groups > 1 ? (void *)workspace : NULL,
         .output = gemm_output_of(&g, operands),
     };
+    TRY(repack_launch(&state.repack, &arguments.a, &arguments.b, &workspace, stream));
+    arguments.partials = groups > 1 ? (void *)workspace : NULL;
     state.launch.blocks[1] = (unsigned)groups;
     TRY(launch_kernel(&state.launch, &arguments, stream));
     return partials_combine(&state.combine, &arguments.output, arguments.partials, groups, stream);

@@ -2,7 +2,7 @@
 #ifndef HOST_GEMM_PORTABLE_H
 #define HOST_GEMM_PORTABLE_H
 
-#include "host/gemm/output.h"
+#include "host/gemm/repack.h"
 #include "kernels_src/gemm/portable.h"
 
 enum portable_knob {
@@ -16,7 +16,7 @@ enum portable_knob {
     P_GROUPS,
     P_BAND, /* rows of tiles */
     P_TRIGGER,
-    P_LOOP,
+    P_REPACK, /* operands that are not aligned are repacked, and not read in place */
     PORTABLE_KNOBS
 };
 
@@ -43,7 +43,8 @@ const char *simt_math(const struct gemm *gemm, const struct target *target, stru
 
 /* A variant laid over a problem. */
 struct portable_shape {
-    struct gemm gemm;
+    struct gemm gemm; /* with the alignments that any repacking gives */
+    struct repack a, b;
     struct warp_math math;
     const int *knobs;
     int warp_m, warp_n, warps;
@@ -70,6 +71,7 @@ double portable_cost(const struct problem *problem, const struct target *target,
                      const struct variant *variant);
 void portable_define(const struct problem *problem, const struct target *target,
                      const struct variant *variant, struct recipe *recipe);
+bool portable_needs_workspace(const struct problem *problem, const struct variant *variant);
 status portable_prepare(struct plan *plan, const struct binary *binary);
 status portable_launch(const struct plan *plan, const void *operands, CUdeviceptr workspace,
                        CUstream stream);

@@ -88,7 +88,8 @@ double portable_cost(const struct problem *problem, const struct target *target,
     double sums = rows * v[P_TILE_N] * gemm_real_bytes(g) / sizeof(float);
     double ending = together * sums * (fit.per_sum + fit.per_layer_sum * v[P_WARPS_K]) + fit.tile;
     /* Blocks that share an SM hide some of each other's start and ending. */
-    double ns = fit.start + cost_slowest(times, COUNT_OF(times), fit.sharpness) +
+    double ns = repack_cost(&shape.a, &shape.b, target) + fit.start +
+                cost_slowest(times, COUNT_OF(times), fit.sharpness) +
                 ending * (1 + (waves - 1) * (together > 1 ? fit.hidden_ending / together : 1));
     if (v[P_GROUPS] > 1)
         ns +=

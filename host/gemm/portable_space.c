@@ -93,14 +93,13 @@ static void offer_warps(struct candidates *candidates, struct variant variant,
     }
 }
 
-void portable_enumerate(const struct family *family, struct candidates *candidates)
+static void offer_tiles(struct candidates *candidates, struct variant variant)
 {
     enum { MANY_WAVES = 8, LARGE_SIDE = 64 };
-    struct gemm g = gemm_of(candidates->problem);
-    struct warp_math math;
-    if (portable_math(family, &g, candidates->target, &math))
-        return;
-    struct variant variant = variant_default(family);
+    struct portable_shape shape =
+        portable_shape_of(candidates->problem, candidates->target, &variant);
+    struct gemm g = shape.gemm;
+    struct warp_math math = shape.math;
     int *v = variant.knobs;
     for (int rows = math.least_m; rows <= portable_knobs[P_TILE_M].highest; rows *= 2) {
         for (int columns = math.least_n; columns <= portable_knobs[P_TILE_N].highest;
@@ -122,4 +121,18 @@ void portable_enumerate(const struct family *family, struct candidates *candidat
             offer_warps(candidates, variant, &math);
         }
     }
+}
+
+void portable_enumerate(const struct family *family, struct candidates *candidates)
+{
+    struct gemm g = gemm_of(candidates->problem);
+    struct warp_math math;
+    if (portable_math(family, &g, candidates->target, &math))
+        return;
+    struct variant variant = variant_default(family);
+    offer_tiles(candidates, variant);
+    /* The simt family reads unaligned rows nearly as fast as aligned ones. */
+    variant.knobs[P_REPACK] = 1;
+    if (family == &gemm_mma && portable_needs_workspace(candidates->problem, &variant))
+        offer_tiles(candidates, variant);
 }

@@ -2,10 +2,8 @@
 #ifndef HOST_GEMM_REPACK_H
 #define HOST_GEMM_REPACK_H
 
-#include "host/gemm/gemm.h"
+#include "host/gemm/output.h"
 #include "kernels_src/gemm/repack.h"
-
-enum { LARGEST_REPACK = 512 << 20 }; /* bytes, of both operands together */
 
 /* An operand as the caller has it, and what is done to it. */
 struct repack {
@@ -21,7 +19,25 @@ struct extent repack_extent(const struct repack *repack);
 /* Of workspace: a multiple of 128. It may be more than an integer holds. */
 double repack_bytes(const struct repack *repack);
 
-/* All but the source and the address of the copy. */
-struct repack_operand repack_operand_of(const struct repack *repack);
+/* Nothing done to A, or to B. */
+struct repack repack_of(const struct gemm *gemm, bool is_b);
+
+const char *repack_objection(const struct repack *left, const struct repack *right);
+void repack_define(const struct repack *left, const struct repack *right, struct recipe *recipe);
+
+struct repack_plan {
+    struct launch launch;
+    struct repack_arguments arguments;
+    size_t left_bytes, right_bytes;
+};
+
+/* Adds to the plan's workspace. */
+status repack_prepare(struct plan *plan, const struct binary *binary, const struct repack *left,
+                      const struct repack *right, struct repack_plan *prepared);
+
+/* Queues the kernel, if there is anything to do. The operands become those that the next kernel
+ * reads, and `workspace` moves past them. */
+status repack_launch(const struct repack_plan *prepared, struct gemm_matrix *left,
+                     struct gemm_matrix *right, CUdeviceptr *workspace, CUstream stream);
 
 #endif

@@ -35,7 +35,15 @@ static void enumerate(struct candidates *candidates)
 }
 
 const struct family gemm_simt = {
-    "simt",           "gemm/simt.cu",     portable_knobs, PORTABLE_KNOBS,
-    enumerate,        portable_objection, portable_cost,  portable_define,
-    portable_prepare, portable_launch,
+    "simt",
+    "gemm/simt.cu",
+    portable_knobs,
+    PORTABLE_KNOBS,
+    enumerate,
+    portable_objection,
+    portable_cost,
+    portable_define,
+    portable_prepare,
+    portable_launch,
+    portable_needs_workspace,
 };

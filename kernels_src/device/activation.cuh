@@ -3,26 +3,29 @@
 
 #include "device/integers.cuh"
 
-inline float sigmoid(float x)
+constexpr double LOG2_E = 1.4426950408889634;
+
+// 1 / (1 + 2^x), which is sigmoid(-x / LOG2_E).
+inline float falling_step(float x)
 {
-    constexpr float log2_e = 1.442695041f;
     float power;
     float share;
-    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x * -log2_e));
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
     asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(share) : "f"(1 + power));
     return share;
 }
 
-inline double sigmoid(double x)
+inline double falling_step(double x)
 {
-    return 1 / (1 + exp(-x));
+    return 1 / (1 + exp2(x));
 }
 
-// x times a share of it, which is 0 long before x is minus infinity.
+// x times a share of it, which is 0 long before x is minus infinity, and NaN if x is.
 template <class T>
 inline T share_of(T x, T share)
 {
-    return share == 0 ? 0 : x * share;
+    constexpr T far_below = -4096;
+    return fmax(x, far_below) * share;
 }
 
 template <class T>
@@ -34,7 +37,7 @@ inline T relu(T x)
 template <class T>
 inline T silu(T x)
 {
-    return share_of(x, sigmoid(x));
+    return share_of(x, falling_step(x * T(-LOG2_E)));
 }
 
 template <class T>
@@ -48,7 +51,7 @@ inline T gelu(T x)
 template <class T>
 inline T gelu_tanh(T x)
 {
-    constexpr T linear = T(1.5957691216057308); // twice the root of 2 / pi
-    constexpr T cubic = T(1.5957691216057308 * 0.044715);
-    return share_of(x, sigmoid(x * (linear + cubic * x * x)));
+    constexpr double linear = -LOG2_E * 1.5957691216057308; // twice the root of 2 / pi
+    constexpr double cubic = linear * 0.044715;
+    return share_of(x, falling_step(x * (T(linear) + T(cubic) * (x * x))));
 }

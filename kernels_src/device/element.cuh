@@ -159,6 +159,7 @@ struct Tf32Parts {
         constexpr float largest = 0x1.ffcp127f;
         constexpr u32 half = 1 << 12; // of tf32's last place
         high = (__float_as_uint(fmaxf(-largest, fminf(value, largest))) + half) & -(2 * half);
-        low = round_to_tf32(value - __uint_as_float(high));
+        // At most its last bit is beyond tf32, so rounding it would gain nothing.
+        low = __float_as_uint(value - __uint_as_float(high));
     }
 };

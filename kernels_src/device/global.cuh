@@ -34,6 +34,13 @@ inline void store_if(T *address, T value, bool inside)
                 address),
             "r"(words.x), "r"(words.y), "r"(u32(inside))
             : "memory");
+    } else if constexpr (sizeof(T) == 16) {
+        uint4 words = bits_as<uint4>(value);
+        asm volatile(
+            "{ .reg .pred p; setp.ne.u32 p, %5, 0; @p st.global.v4.u32 [%0], {%1, %2, %3, %4}; }" ::
+                "l"(address),
+            "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w), "r"(u32(inside))
+            : "memory");
     } else if (inside) {
         *address = value;
     }

@@ -26,6 +26,14 @@ constexpr int CHUNKS_AT_ONCE =
         : CHUNKS - smaller(CHUNKS,
                            larger(0, CONSUMER_REGISTERS - LOOP_REGISTERS - SUMS) / CHUNK_REGISTERS);
 
+// In ping-pong, an ending with much work stores each chunk before it rounds the next: otherwise
+// ptxas starts on all of them at once, and spills. But chunks that overlap must read before any is
+// stored.
+constexpr bool READS_MATRICES = READS_C || RESIDUAL != 0 || OWN_EPILOGUE;
+constexpr bool STORES_AS_IT_ROUNDS =
+    PINGPONG && !STAGES_INPUT &&
+    (READS_MATRICES ? TILE_N % CHUNK == 0 : ACTIVATION || BIAS != 0 || STORE == STORE_ROWS);
+
 constexpr int STAGED_STAGES = STAGES_INPUT ? ceil_div(CHUNKS, CHUNKS_PER_STAGE) : 0;
 // If the sums were left unset ptxas would keep the last tile's alive, and there is not always room
 // for that.
@@ -80,6 +88,36 @@ inline void load_staged(Producer &producer, const persistent_arguments &argument
     }
 }
 
+// A bias that varies along the tile's width. The lanes of a warp hold it between them: with the
+// sums in the registers there is no room for each thread's share, and loads one by one are slow.
+class WideBias
+{
+  public:
+    static constexpr bool EXISTS = INPUT_PER(BIAS) == (SWAP ? PER_ROW : PER_COLUMN);
+
+    WideBias(const Epilogue &epilogue, Tile tile)
+    {
+#pragma unroll
+        for (int i = 0; i < ceil_div(TILE_N, WARP); i++) {
+            int place = tile.column + i * WARP + int(threadIdx.x % WARP);
+            held[i] = EXISTS ? epilogue.bias_at(place, place) : 0;
+        }
+    }
+
+    // For this thread's two columns of the fragment that starts there.
+    float2 at(int column) const
+    {
+        if (!EXISTS)
+            return {};
+        int lane = column % WARP + int(threadIdx.x % 4 * 2);
+        return {__shfl_sync(ALL_LANES, held[column / WARP], lane),
+                __shfl_sync(ALL_LANES, held[column / WARP], lane + 1)};
+    }
+
+  private:
+    float held[ceil_div(TILE_N, WARP)];
+};
+
 // A consumer's rounded part of a tile, on its way to D.
 struct Results {
     const persistent_arguments &arguments;
@@ -96,18 +134,21 @@ struct Results {
     }
 
     // Sum i of this thread's in a chunk.
-    static float finish(const Epilogue &epilogue, int3 corner, int i, float sum, float staged)
+    static float finish(const Epilogue &epilogue, int3 corner, int i, float sum, float staged,
+                        float wide_bias)
     {
         int down = int(threadIdx.x / WARP % 4 * 16 + threadIdx.x % WARP / 4) + i / 2 % 2 * 8;
         int across = int(threadIdx.x % 4 * 2) + i / 4 * 8 + i % 2;
         int row = corner.y + (SWAP ? across : down);
         int column = corner.x + (SWAP ? down : across);
         return epilogue.apply(sum, STAGES_C ? staged : epilogue.c_at(row, column),
+                              WideBias::EXISTS ? wide_bias : epilogue.bias_at(row, column),
                               STAGES_RESIDUAL ? staged : epilogue.residual_at(row, column), row,
                               column);
     }
 
-    void round_chunk(const Epilogue &epilogue, int chunk, const float *sums, u32 staged_chunk)
+    void round_chunk(const Epilogue &epilogue, const WideBias &bias, int chunk, const float *sums,
+                     u32 staged_chunk)
     {
         int3 corner = chunk_corner(tile, consumer.band(), chunk);
 #pragma unroll
@@ -115,33 +156,44 @@ struct Results {
             u32 staged[4] = {};
             if constexpr (STAGES_INPUT)
                 load_matrices<SWAP>(staged_chunk + matrices_offset(i / 4), staged);
+            float2 wide[] = {bias.at(chunk_column(chunk) + 4 * i),
+                             bias.at(chunk_column(chunk) + 4 * i + 8)};
 #pragma unroll
             for (int j = 0; j < 4; j++) {
                 auto pair = bits_as<Run<Out, 2>>(staged[j]);
                 int first = 2 * (i + j);
                 pairs[chunk][i + j] = narrow_pair(
-                    finish(epilogue, corner, first, sums[first], widen(pair.at[0])),
-                    finish(epilogue, corner, first + 1, sums[first + 1], widen(pair.at[1])), Out{});
+                    finish(epilogue, corner, first, sums[first], widen(pair.at[0]), wide[j / 2].x),
+                    finish(epilogue, corner, first + 1, sums[first + 1], widen(pair.at[1]),
+                           wide[j / 2].y),
+                    Out{});
             }
         }
+    }
+
+    template <int INDEX>
+    void take_from(const Epilogue &epilogue, const WideBias &bias, const float (&sums)[SUMS])
+    {
+        constexpr int slot = INDEX % CHUNKS_PER_STAGE;
+        Ring &ring = consumer.ring;
+        if (STAGES_INPUT && slot == 0)
+            ring.wait();
+        round_chunk(epilogue, bias, INDEX,
+                    sums + INDEX / STRIP_CHUNKS * STRIP_SUMS + chunk_column(INDEX) / 2,
+                    stage_address(ring.stage()) + (slot * BANDS + consumer.band()) * CHUNK_BYTES);
+        if (STAGES_INPUT && (slot == CHUNKS_PER_STAGE - 1 || INDEX == CHUNKS - 1))
+            consumer.finish_reading();
+        if (STORES_AS_IT_ROUNDS)
+            store_next<INDEX>();
+        if constexpr (INDEX + 1 < CHUNKS)
+            take_from<INDEX + 1>(epilogue, bias, sums);
     }
 
     void take(const float (&sums)[SUMS])
     {
         Epilogue epilogue(arguments.output, tile.batch);
-        Ring &ring = consumer.ring;
-#pragma unroll
-        for (int chunk = 0; chunk < CHUNKS; chunk++) {
-            int slot = chunk % CHUNKS_PER_STAGE;
-            if (STAGES_INPUT && slot == 0)
-                ring.wait();
-            round_chunk(
-                epilogue, chunk, sums + chunk / STRIP_CHUNKS * STRIP_SUMS + chunk_column(chunk) / 2,
-                stage_address(ring.stage()) + (slot * BANDS + consumer.band()) * CHUNK_BYTES);
-            if (STAGES_INPUT && (slot == CHUNKS_PER_STAGE - 1 || chunk == CHUNKS - 1))
-                consumer.finish_reading();
-        }
         next = 0;
+        take_from<0>(epilogue, WideBias(epilogue, tile), sums);
     }
 
     // A loop here would become an index, and put `pairs` in local memory.

@@ -111,10 +111,15 @@ class EpilogueOf
         return fetch<RESIDUAL>(output.inputs[INPUT_RESIDUAL], row, min(column, n / FOLD - 1));
     }
 
-    // One element, whose C and residual are at hand. Not for gating.
-    Real apply(Real sum, Real c, Real residual, Index row, Index column) const
+    Real bias_at(Index row, Index column) const
     {
-        return finish(activate(scale(sum, c, row, column)), residual, row, column);
+        return fetch<BIAS>(output.inputs[INPUT_BIAS], row, min(column, n - 1));
+    }
+
+    // One element, whose C, bias and residual are at hand. Not for gating.
+    Real apply(Real sum, Real c, Real bias, Real residual, Index row, Index column) const
+    {
+        return finish(activate(scale(sum, c, bias)), residual, row, column);
     }
 
     // Neighbours in a row of the product, from a multiple of COUNT on. `as_one` says that they are
@@ -127,9 +132,9 @@ class EpilogueOf
                                                          column / FOLD, n / FOLD, as_one);
 #pragma unroll
         for (int i = 0; i < COUNT; i += FOLD) {
-            Real acc = activate(scale(sums.at[i], c.at[i], row, column + i));
+            Real acc = activate(scale(sums.at[i], c.at[i], bias_at(row, column + i)));
             if constexpr (GATED)
-                acc *= scale(sums.at[i + 1], c.at[i + 1], row, column + i + 1);
+                acc *= scale(sums.at[i + 1], c.at[i + 1], bias_at(row, column + i + 1));
             results.at[i / FOLD] = finish(acc, results.at[i / FOLD], row, column / FOLD + i / FOLD);
         }
         return narrow_run<Out>(results);
@@ -201,13 +206,13 @@ class EpilogueOf
     }
 
     // A zero on the device hides NaNs, as one on the host does.
-    Real scale(Real sum, Real c, Index row, Index column) const
+    Real scale(Real sum, Real c, Real bias) const
     {
         Real x = alpha * (DEVICE_SCALARS && alpha == 0 ? 0 : sum);
         if constexpr (READS_C)
             x += beta * (DEVICE_SCALARS && beta == 0 ? 0 : c);
         if constexpr (BIAS != 0)
-            x += fetch<BIAS>(output.inputs[INPUT_BIAS], row, min(column, n - 1));
+            x += bias;
         return x;
     }
 

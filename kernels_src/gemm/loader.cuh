@@ -71,13 +71,11 @@ class Loader
         }
     }
 
-    // Share `part` of `parts` of the next step, which is whole.
-    void load(u32 stage, int part, int parts, bool wanted) const
+    // The next step, which is whole.
+    void load(u32 stage, bool wanted)
     {
 #pragma unroll
         for (int i = 0; i < COPIES; i++) {
-            if (i * parts / COPIES != part)
-                continue;
             int row = i / COLUMN_PASSES * PASS_ROWS;
             int byte = i % COLUMN_PASSES * PASS_BYTES;
             u32 address = stage + to + Layout::offset(row, byte);
@@ -90,10 +88,6 @@ class Loader
             else
                 copy_async<VECTOR>(address, source, inside);
         }
-    }
-
-    void advance()
-    {
         from += step_bytes();
     }
 

@@ -2,7 +2,7 @@
 // copy and all multiply. A block's warps divide its tile, and may divide each step of k too.
 //
 // Shared memory holds STAGES steps, and registers hold two slices of a step. While one slice is
-// multiplied the next is read, and a share of the copies for a later step is issued. So there is
+// multiplied the next is read. So there is
 // one barrier in a step, and nothing waits right after it. The step in which k ends is taken first,
 // so that the loop has only whole ones.
 //
@@ -12,7 +12,7 @@
 //   Math(arguments, batch, warp), read(stage, slice, fragments), multiply(fragments)
 //   spill(corner)        stores the sums in rows of SUMS_ROW elements
 //
-// Parameters: those of gemm/epilogue.cuh, and
+// Parameters: those of gemm/epilogue.cuh and gemm/repack.cuh, whose left operand is A, and
 //   TILE_M, TILE_N, TILE_K, STAGES
 //   WARPS_M, WARPS_N, WARPS_K
 //   A_ACROSS, B_ACROSS    1 if that operand's rows in memory run across k
@@ -25,7 +25,7 @@
 #include "device/shared.cuh"
 #include "gemm/loader.cuh"
 #include "gemm/partials.cuh"
-#include "gemm/walk.cuh"
+#include "gemm/repack.cuh"
 
 constexpr int WARP_M = TILE_M / WARPS_M;
 constexpr int WARP_N = TILE_N / WARPS_N;
@@ -70,7 +70,7 @@ class Pipeline
         copy_async_commit();
 #pragma unroll 1
         for (int step = 1; step < STAGES - 1; step++)
-            load(stage_address(step), 0, 1, step < steps);
+            load(stage_address(step), step < steps);
     }
 
     void run(Math &math)
@@ -82,18 +82,8 @@ class Pipeline
         math.read(reading, 0, fragments[0]);
 #pragma unroll 1
         for (int left = steps; left > 0; left--) {
-            if (LOOP == 2) {
-                load(writing, 0, 1, left >= STAGES);
-#pragma unroll 1
-                for (int slice = 0; slice < SLICES - 2; slice += 2) {
-                    math.read(reading, slice + 1, fragments[1]);
-                    math.multiply(fragments[0]);
-                    math.read(reading, slice + 2, fragments[0]);
-                    math.multiply(fragments[1]);
-                }
-            }
 #pragma unroll
-            for (int slice = LOOP == 2 ? SLICES - 2 : 0; slice < SLICES; slice++) {
+            for (int slice = 0; slice < SLICES; slice++) {
                 if (slice == SLICES - 1) {
                     await_step();
                     writing = reading;
@@ -101,10 +91,9 @@ class Pipeline
                                                                    : reading + STAGE_BYTES;
                 }
                 math.read(reading, (slice + 1) % SLICES, fragments[(slice + 1) % 2]);
-                if (LOOP == 1 && slice == 0)
-                    load(writing, 0, 1, left >= STAGES);
-                if (LOOP == 0 && slice < SLICES - 1)
-                    load(writing, slice, SLICES - 1, left >= STAGES);
+                // Copies among the later reads would make ptxas start all those reads at once.
+                if (slice == 0)
+                    load(writing, left >= STAGES);
                 math.multiply(fragments[slice % 2]);
             }
         }
@@ -122,15 +111,11 @@ class Pipeline
         __syncthreads();
     }
 
-    void load(u32 stage, int part, int parts, bool wanted)
+    void load(u32 stage, bool wanted)
     {
-        a.load(stage, part, parts, wanted);
-        b.load(stage + Math::A::BYTES, parts - 1 - part, parts, wanted);
-        if (part == parts - 1) {
-            a.advance();
-            b.advance();
-            copy_async_commit();
-        }
+        a.load(stage, wanted);
+        b.load(stage + Math::A::BYTES, wanted);
+        copy_async_commit();
     }
 
     Loader<typename Math::A> a;

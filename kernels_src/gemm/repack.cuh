@@ -1,4 +1,4 @@
-// A kernel that runs before a wgmma family's, and copies an operand that TMA or wgmma cannot take
+// A kernel that runs before a family's own, and copies an operand which that cannot take at speed
 // to a workspace, with rows aligned to cache lines. On the way it may turn 4-byte elements so that
 // rows run along k, and split them into their two tf32 parts.
 //

@@ -36,6 +36,7 @@ struct gemm {
     int64_t inputs[EPILOGUE_INPUTS]; /* see gemm_input_of */
     int64_t epilogue;                /* names the caller's text; 0 for none */
     int64_t transposed;              /* that text sees D's transpose: the call was column-major */
+    int64_t reproducible; /* each sum is taken in one order, whatever the variant, m and n */
 };
 
 /* What differs between calls of one problem. Leading dimensions and strides are in elements, and

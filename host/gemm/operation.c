@@ -44,6 +44,7 @@ static const struct field fields[] = {
     {.name = "in3", .kind = FIELD_WORD, .words = input_words},
     {.name = "epilogue", .kind = FIELD_TEXT},
     {.name = "transposed", .kind = FIELD_FLAG},
+    {.name = "reproducible", .kind = FIELD_FLAG},
 };
 static_assert(sizeof(struct gemm) == COUNT_OF(fields) * sizeof(int64_t), "a field for each member");
 static_assert(COUNT_OF(fields) <= PROBLEM_FIELDS, "the fields fit in a problem");

@@ -119,6 +119,8 @@ void matches_the_reference_on_random_calls(void **state)
     const struct subject *subject = *state;
     const struct family *family = subject->family;
     struct context *context = forced_require();
+    if (!family_takes_type(family, subject->dtype, &context->target))
+        skip();
     int recipes = (int)min64(MOST_RECIPES,
                              max64(FEWEST_RECIPES, (int64_t)RECIPES_PER_KNOB * family->knob_count));
     struct schedule whole = schedule_make(family, &context->target, settings_seed(),

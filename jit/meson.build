@@ -7,6 +7,7 @@ jit_sources = [embedded_sources] + files(
   'digest.c',
   'driver.c',
   'launch.c',
+  'log.c',
   'nvrtc_library.c',
   'recipe.c',
   'status.c',

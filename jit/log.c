@@ -1,0 +1,125 @@
+#include "jit/log.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+
+#include "jit/status.h"
+
+enum { MOST_WAITING = 4096 };
+
+struct message {
+    STAILQ_ENTRY(message) link;
+    enum log_event event;
+    char text[];
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static STAILQ_HEAD(, message) waiting = STAILQ_HEAD_INITIALIZER(waiting);
+static atomic_int waiting_count;
+static _Atomic(log_sink *) current_sink;
+static void *current_user;
+
+static void take_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+static void drop_lock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+__attribute__((constructor)) static void guard_forks(void)
+{
+    pthread_atfork(take_lock, drop_lock, drop_lock);
+}
+
+static bool prints(void)
+{
+    const char *setting = getenv("JITGEMM_LOG");
+    return setting && setting[0] && strcmp(setting, "0") != 0;
+}
+
+bool log_is_wanted(void)
+{
+    return current_sink || prints();
+}
+
+static void enqueue(enum log_event event, const char *text)
+{
+    size_t size = strlen(text) + 1;
+    struct message *message = malloc(sizeof *message + size);
+    if (!message)
+        return;
+    message->event = event;
+    memcpy(message->text, text, size);
+    take_lock();
+    STAILQ_INSERT_TAIL(&waiting, message, link);
+    waiting_count++;
+    drop_lock();
+}
+
+void log_event(enum log_event event, const char *format, ...)
+{
+    if (!log_is_wanted())
+        return;
+    int saved_errno = errno;
+    char text[2 * FAILURE_TEXT_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (prints())
+        fprintf(stderr, "jitgemm: %s\n", text);
+    if (current_sink && waiting_count < MOST_WAITING)
+        enqueue(event, text);
+    errno = saved_errno;
+}
+
+static bool deliver_one(void)
+{
+    take_lock();
+    log_sink *sink = current_sink;
+    void *user = current_user;
+    struct message *message = STAILQ_FIRST(&waiting);
+    if (message) {
+        STAILQ_REMOVE_HEAD(&waiting, link);
+        waiting_count--;
+    }
+    drop_lock();
+    if (!message)
+        return false;
+    if (sink)
+        sink(message->event, message->text, user);
+    free(message);
+    return true;
+}
+
+void log_deliver(void)
+{
+    /* The sink may call the library. What that call logs is left to the loop below. */
+    static _Thread_local bool delivering;
+    if (waiting_count == 0 || delivering)
+        return;
+    char failure[FAILURE_TEXT_SIZE];
+    failure_save(failure);
+    delivering = true;
+    while (deliver_one())
+        continue;
+    delivering = false;
+    failure_set("%s", failure);
+}
+
+void log_set_sink(log_sink *sink, void *user)
+{
+    take_lock();
+    current_sink = sink;
+    current_user = user;
+    drop_lock();
+}

@@ -1,6 +1,7 @@
 autotune_sources = files(
   'candidates.c',
   'dispatch.c',
+  'nearest.c',
   'plan.c',
   'planner.c',
   'problem.c',

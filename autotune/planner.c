@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "autotune/nearest.h"
 #include "autotune/race.h"
-#include "autotune/record.h"
 #include "autotune/untimed.h"
 #include "jit/build.h"
 #include "jit/numbers.h"

@@ -169,8 +169,7 @@ void record_renew(const struct record *record, const struct target *target,
     publish(&name, document);
 }
 
-static bool read_record(const struct problem *tuned, const struct target *target,
-                        struct record *record)
+bool record_read(const struct problem *tuned, const struct target *target, struct record *record)
 {
     json_t *document = record_load(tuned, target);
     const char *problem = NULL;
@@ -201,7 +200,7 @@ static const char *variant_text_of(const json_t *entry)
     return text ? text : "";
 }
 
-static bool race_saw(const struct record *record, const struct target *target,
+bool record_race_saw(const struct record *record, const struct target *target,
                      const struct family *family)
 {
     json_t *document = record_load(&record->problem, target);
@@ -214,18 +213,6 @@ static bool race_saw(const struct record *record, const struct target *target,
     }
     json_decref(document);
     return saw;
-}
-
-static bool is_outdated(const struct record *record, const struct target *target)
-{
-    const struct family *plain = operation_plain_family(record->problem.operation);
-    struct candidates candidates;
-    if (record->winner.family != plain ||
-        candidates_rank(&record->problem, target, &candidates) != STATUS_OK)
-        return false;
-    const struct family *favourite = candidates.items[0].variant.family;
-    candidates_free(&candidates);
-    return favourite != plain && !race_saw(record, target, favourite);
 }
 
 bool record_find_spare(const struct record *record, const struct problem *problem,
@@ -245,45 +232,29 @@ bool record_find_spare(const struct record *record, const struct problem *proble
     return found;
 }
 
-struct search {
-    const struct problem *problem;
-    const struct target *target;
-    bool only_current;
-    struct record *nearest;
-    double distance; /* the sum of the sizes' log ratios; infinite until there is a record */
+struct listing {
+    const struct problem *member;
+    record_visitor *visit;
+    void *user;
 };
 
-static void consider(struct search *search, const struct problem *tuned, double distance)
+static void visit_file(const char *file, void *user)
 {
-    struct record record;
-    if (distance < search->distance && read_record(tuned, search->target, &record) &&
-        !variant_objection(&record.winner, search->problem, search->target) &&
-        !(search->only_current && is_outdated(&record, search->target))) {
-        *search->nearest = record;
-        search->distance = distance;
-    }
-}
-
-static void consider_file(const char *file, void *user)
-{
-    struct search *search = user;
-    const struct operation *operation = search->problem->operation;
-    struct problem tuned = *search->problem;
-    double distance = 0;
-    for (int field = 0; field < operation->field_count; field++) {
-        if (!varies_in_bucket(search->problem, field))
+    const struct listing *listing = user;
+    struct problem tuned = *listing->member;
+    for (int field = 0; field < tuned.operation->field_count; field++) {
+        if (!varies_in_bucket(listing->member, field))
             continue;
         char *end = NULL;
         tuned.values[field] = strtoll(file, &end, 10);
         if (tuned.values[field] < 1)
             return;
-        distance += fabs(log((double)tuned.values[field] / (double)search->problem->values[field]));
         file = end + (*end == 'x');
     }
-    consider(search, &tuned, distance);
+    listing->visit(&tuned, listing->user);
 }
 
-static void consider_unstored(struct search *search, const struct record_name *folder)
+static void visit_unstored(const struct record_name *folder, struct listing *listing)
 {
     pthread_mutex_lock(&unstored_lock);
     json_t *names = json_array();
@@ -295,30 +266,17 @@ static void consider_unstored(struct search *search, const struct record_name *f
     }
     pthread_mutex_unlock(&unstored_lock);
     for (size_t i = 0; i < json_array_size(names); i++)
-        consider_file(json_string_value(json_array_get(names, i)), search);
+        visit_file(json_string_value(json_array_get(names, i)), listing);
     json_decref(names);
 }
 
-static bool find(struct search search)
+void record_list(const struct problem *member, const struct target *target, record_visitor *visit,
+                 void *user)
 {
-    consider(&search, search.problem, 0);
-    if (search.distance > 0) {
-        struct record_name folder = folder_of(search.problem, search.target);
-        store_list(folder.text, record_suffix, consider_file, &search);
-        consider_unstored(&search, &folder);
-    }
-    return isfinite(search.distance);
-}
-
-bool record_find(const struct problem *problem, const struct target *target, struct record *record)
-{
-    return find((struct search){problem, target, false, record, INFINITY});
-}
-
-bool record_find_current(const struct problem *problem, const struct target *target,
-                         struct record *record)
-{
-    return find((struct search){problem, target, true, record, INFINITY});
+    struct record_name folder = folder_of(member, target);
+    struct listing listing = {member, visit, user};
+    store_list(folder.text, record_suffix, visit_file, &listing);
+    visit_unstored(&folder, &listing);
 }
 
 void record_release_all(void)

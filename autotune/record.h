@@ -18,14 +18,19 @@ struct record {
 
 void record_save(const struct tuning *tuning);
 
-/* The problem's own record, else the nearest in its bucket, among those whose winner is legal for
- * it. Damaged records are passed over. */
-bool record_find(const struct problem *problem, const struct target *target, struct record *record);
+/* The record of exactly that problem. A damaged one counts as none. */
+bool record_read(const struct problem *tuned, const struct target *target, struct record *record);
 
-/* The same, but it passes over outdated records: those that the plain family won in a race without
- * the family that the model now favours. */
-bool record_find_current(const struct problem *problem, const struct target *target,
-                         struct record *record);
+typedef void record_visitor(const struct problem *tuned, void *user);
+
+/* Visits the problems in `member`'s bucket that seem to have a record, perhaps more than once. It
+ * opens no record, and holds no lock during a visit. */
+void record_list(const struct problem *member, const struct target *target, record_visitor *visit,
+                 void *user);
+
+/* Whether the family had a candidate in the record's race. */
+bool record_race_saw(const struct record *record, const struct target *target,
+                     const struct family *family);
 
 /* The best placed of the race's sound variants that serves the problem with no workspace. */
 bool record_find_spare(const struct record *record, const struct problem *problem,

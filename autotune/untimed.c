@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "autotune/record.h"
+#include "autotune/nearest.h"
 #include "jit/build.h"
 
 status untimed_binary(const struct recipe *recipe, const char *compiler, bool may_compile,

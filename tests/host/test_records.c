@@ -1,5 +1,5 @@
 /* Where GEMM's records lie. The names and the document here were written by release 0.1.0. */
-#include "autotune/record.h"
+#include "autotune/nearest.h"
 #include "jit/store.h"
 #include "tests/support/device.h"
 #include "tests/support/problems.h"

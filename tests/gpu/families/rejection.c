@@ -1,7 +1,7 @@
 /* The tuner's check, against a family that is the plain one on only the first half of the rows. */
 #include "tests.h"
 
-#include "autotune/record.h"
+#include "autotune/nearest.h"
 #include "jit/numbers.h"
 #include "offers.h"
 #include "support/settings.h"

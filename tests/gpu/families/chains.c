@@ -18,8 +18,8 @@ static const struct script scripts[] = {
 };
 
 /* Appends the first variant with each polish value in turn, since some move the wait or the early
- * start; and with its sum split over groups, which takes a second kernel. Unless `thorough`, the
- * only polished knob is the trigger. Returns the new count. */
+ * start; then with or without repacking, and in groups, which each take a second kernel. Unless
+ * `thorough`, the only polished knob is the trigger. Returns the new count. */
 static int add_changes(const struct problem *problem, const struct target *target, bool thorough,
                        struct variant *variants, int count)
 {
@@ -34,6 +34,12 @@ static int add_changes(const struct problem *problem, const struct target *targe
             count += knob->polish[j] != variants[0].knobs[i] &&
                      !variant_objection(&variants[count], problem, target);
         }
+    }
+    int repack = family_find_knob(family, "repack");
+    if (repack >= 0) {
+        variants[count] = variants[0];
+        variants[count].knobs[repack] = !variants[0].knobs[repack];
+        count += !variant_objection(&variants[count], problem, target);
     }
     variants[count] = variants[0];
     return count + variant_set_groups(&variants[count], problem, target, 2);
@@ -71,7 +77,7 @@ static int run_scripts(const struct family *family, struct call model, bool thor
             continue;
         struct call call = chain_call(&scripts[i], model);
         struct problem problem = problem_of(&call);
-        struct variant variants[SAMPLES + VARIANT_KNOBS * KNOB_POLISH_VALUES + 1];
+        struct variant variants[SAMPLES + VARIANT_KNOBS * KNOB_POLISH_VALUES + 2];
         int count = variants_sample(family, &problem, target, thorough ? SAMPLES : 1, variants);
         if (count == 0)
             continue;

@@ -16,6 +16,9 @@
 struct int2 {
     int x, y;
 };
+struct int3 {
+    int x, y, z;
+};
 struct uint2 {
     unsigned x, y;
 };
@@ -39,12 +42,23 @@ template <class T>
 T __shfl_sync(unsigned, T, int);
 template <class T>
 T __shfl_down_sync(unsigned, T, unsigned);
+template <class T>
+T __shfl_xor_sync(unsigned, T, int);
 template <class T, class U>
 T atomicAdd(T *, U);
 unsigned long __cvta_generic_to_shared(const void *);
 
 unsigned __float_as_uint(float);
 unsigned __umulhi(unsigned, unsigned);
+unsigned __byte_perm(unsigned, unsigned, unsigned), __funnelshift_r(unsigned, unsigned, unsigned);
+float __fmul_rn(float, float), fmaxf(float, float), fminf(float, float);
+double __dmul_rn(double, double), exp(double), exp2(double);
+template <class T>
+T erf(T);
+template <class T>
+T fmax(T, T);
+template <class T>
+T fma(T, T, T);
 int __all_sync(unsigned, int);
 float __uint_as_float(unsigned), __int_as_float(int);
 float __cosf(float), __logf(float), fabsf(float), sqrtf(float);
@@ -63,17 +77,43 @@ auto max(T a, U b) -> decltype(a + b)
     return a > b ? a : b;
 }
 
-#define DTYPE DTYPE_BF16
+#define OUT_DTYPE DTYPE_BF16
+#define BATCHED 1
+#define READS_C 1
+#define DEVICE_SCALARS 1
+#define GATED 0
+#define ACTIVATION ACTIVATION_GELU
+#define BIAS 3
+#define RESIDUAL 1
+#define IN0 0
+#define IN1 0
+#define IN2 0
+#define IN3 0
+#define OWN_EPILOGUE 0
 #define TILE_M 128
 #define TILE_N 64
+#define TILE_K (DTYPE == DTYPE_BF16 ? 64 : 32)
 #define WIDTH_1 64
 #define WIDTH_2 0
-#define LEFT_ACROSS 0
-#define RIGHT_ACROSS 1
+#define LEFT_ACROSS 1
+#define RIGHT_ACROSS 0
+#define LEFT_REPACK 1
+#define RIGHT_REPACK 0
 #define A_ACROSS 0
 #define B_ACROSS 1
+#define A_ALIGNED 1
+#define B_ALIGNED 0
 #define SWAP 0
 #define PINGPONG 0
-#define READS_C 1
+#define IN_PAIRS 1
 #define WARPS 8
+#define WARPS_M 2
+#define WARPS_N 2
+#define WARPS_K 1
+#define STAGES 3
+#define PASS_ROWS_OF_SUMS 64
+#define BLOCKS_PER_SM 1
+#define FEWER_BLOCKS 1
 #define UNROLL 2
+#define VECTORS 2
+#define VECTOR_FORM VECTORS_ALIGNED

@@ -4,6 +4,7 @@ kernel_sources = files(
   'device/global.cuh',
   'device/integers.cuh',
   'device/mma.cuh',
+  'device/piece.cuh',
   'device/ring.cuh',
   'device/shared.cuh',
   'device/sync.cuh',

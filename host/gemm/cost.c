@@ -32,7 +32,7 @@ static const struct {
     double repack, repack_share;
 
     double gemv_start, gemv_latency, gemv_memory_share, gemv_narrow, gemv_sm_rate;
-    double gemv_load, gemv_product, gemv_sum, gemv_wave;
+    double gemv_load, gemv_product, gemv_sum, gemv_wave, gemv_groups, gemv_groups_rate;
 
     double tiny_start, tiny_round, tiny_sm_rate, tiny_l2_rate, tiny_memory_share;
     double tiny_split, tiny_per_sum, tiny_block, tiny_wave;
@@ -74,15 +74,17 @@ static const struct {
     .fused_per_sum = 0.005,
     .repack = 2000,
     .repack_share = 0.85,
-    .gemv_start = 2400,
-    .gemv_latency = 800,
-    .gemv_memory_share = 0.92,
-    .gemv_narrow = 8,
-    .gemv_sm_rate = 80,
-    .gemv_load = 12,
-    .gemv_product = 1.5,
-    .gemv_sum = 10,
-    .gemv_wave = 300,
+    .gemv_start = 2000,
+    .gemv_latency = 666,
+    .gemv_memory_share = 0.879,
+    .gemv_narrow = 10.5,
+    .gemv_sm_rate = 74.7,
+    .gemv_load = 12.2,
+    .gemv_product = 3.56,
+    .gemv_sum = 12.2,
+    .gemv_wave = 99.8,
+    .gemv_groups = 1050,
+    .gemv_groups_rate = 711,
     .tiny_start = 1960,
     .tiny_round = 351,
     .tiny_sm_rate = 91.4,
@@ -302,6 +304,8 @@ double gemv_cost(const struct gemm *gemm, const struct gemv_load *load, const st
         per_sm * (load->steps * (fit.gemv_load * load->loads + fit.gemv_product * load->products) +
                   fit.gemv_sum * load->sums),
     };
+    double partials = (double)(gemm->m * gemm->n) * load->groups * gemm_real_bytes(gemm);
     return fit.gemv_start + cost_slowest(times, COUNT_OF(times), fit.sharpness) +
-           fit.gemv_wave * waves + (load->groups > 1 ? fit.groups : 0);
+           fit.gemv_wave * waves +
+           (load->groups > 1 ? fit.gemv_groups + partials / fit.gemv_groups_rate : 0);
 }

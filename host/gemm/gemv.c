@@ -22,7 +22,8 @@ static const struct knob knobs[KNOBS] = {
 struct shape {
     int64_t extent, count; /* the matrix's side, and how many vectors */
     int vectors;           /* that the kernel has room for */
-    bool across, vectors_across, vector_runs;
+    bool across, aligned, vectors_across;
+    int vector_form;
     int run, tile, step;
     int64_t matrix_tiles, tiles, steps;
 };
@@ -36,17 +37,19 @@ static_assert(sizeof(struct state) <= PLAN_STATE_SIZE, "the state fits in a plan
 
 static struct shape shape_of(const struct gemm *g, const int *v)
 {
-    int64_t run_bytes = min64(WIDEST_LOAD, v[SWAP] ? g->align_b : g->align_a);
     struct shape shape = {
         .extent = v[SWAP] ? g->n : g->m,
         .count = v[SWAP] ? g->m : g->n,
         .across = v[SWAP] ? gemm_b_across(g) : gemm_a_across(g),
         .vectors_across = v[SWAP] ? gemm_a_across(g) : gemm_b_across(g),
-        .run = (int)run_bytes / gemm_element_bytes(g->dtype),
+        .aligned = (v[SWAP] ? g->align_b : g->align_a) >= WIDEST_LOAD,
+        .run = WIDEST_LOAD / gemm_element_bytes(g->dtype),
     };
     shape.vectors = shape.count > 2 ? GEMV_MOST_VECTORS : (int)shape.count;
-    shape.vector_runs =
-        !shape.across && !shape.vectors_across && (v[SWAP] ? g->align_a : g->align_b) >= run_bytes;
+    if (shape.across || shape.vectors_across)
+        shape.vector_form = VECTORS_APART;
+    else if ((v[SWAP] ? g->align_a : g->align_b) < WIDEST_LOAD)
+        shape.vector_form = VECTORS_UNALIGNED;
     int rows = GEMV_ROWS(v[LANES], v[UNROLL]);
     int width = GEMV_WIDTH(v[LANES], shape.run);
     shape.tile = shape.across ? width : rows;
@@ -62,8 +65,9 @@ static int count_registers(const struct gemm *g, const struct shape *shape, cons
 {
     int real = gemm_real_bytes(g) / 4;
     int run = shape->run * real;
-    return shape->across ? v[UNROLL] * (run + shape->vectors * real) + shape->vectors * run
-                         : v[UNROLL] * (run + 2 + shape->vectors * real) + shape->vectors * run;
+    int in_flight = shape->aligned ? run : 10; /* two pieces, and their shift */
+    return v[UNROLL] * (in_flight + shape->vectors * real + (shape->across ? 0 : 2)) +
+           shape->vectors * (shape->vector_form == VECTORS_UNALIGNED ? 10 : run);
 }
 
 static const char *objection(const struct problem *problem, const struct target *target,
@@ -75,6 +79,8 @@ static const char *objection(const struct problem *problem, const struct target 
     (void)target;
     if (g.k == 0)
         return "there is no product";
+    if (g.reproducible)
+        return IN_ORDER_ONLY;
     if ((v[SWAP] ? g.m : g.n) > GEMV_MOST_VECTORS)
         return "it takes at most 4 vectors";
     if (!gemm_fits_31_bits(&g))
@@ -110,7 +116,7 @@ static void offer_groups(struct candidates *candidates, struct variant variant,
 
 static void offer_lanes(struct candidates *candidates, struct variant variant)
 {
-    enum { SECTOR_BYTES = 32, FEWEST_BYTES = 32 /* in flight for a thread */ };
+    enum { SECTOR_BYTES = 32 };
     int *v = variant.knobs;
     struct gemm g = gemm_of(candidates->problem);
     for (v[LANES] = 1; v[LANES] <= GEMV_THREADS; v[LANES] *= 2) {
@@ -121,7 +127,7 @@ static void offer_lanes(struct candidates *candidates, struct variant variant)
             int64_t bytes = gemm_element_bytes(g.dtype);
             bool too_narrow = width < row && width * bytes < SECTOR_BYTES;
             bool half_empty = width >= 2 * row && width > max64(QUAD, shape.run);
-            if (!too_narrow && !half_empty && bytes * v[UNROLL] * shape.run >= FEWEST_BYTES)
+            if (!too_narrow && !half_empty)
                 offer_groups(candidates, variant, &shape);
         }
     }
@@ -150,9 +156,10 @@ static double cost(const struct problem *problem, const struct target *target,
         .registers = count_registers(&g, &shape, v) + OTHER_REGISTERS,
         .row_bytes = GEMV_WIDTH(v[LANES], shape.run) * gemm_element_bytes(g.dtype),
         .rows = GEMV_ROWS(v[LANES], v[UNROLL]),
-        .loads = v[UNROLL] + shape.vectors * (shape.across        ? v[UNROLL]
-                                              : shape.vector_runs ? 1
-                                                                  : shape.run),
+        .loads = v[UNROLL] * (shape.aligned ? 1 : 2) +
+                 shape.vectors * (shape.across                         ? v[UNROLL]
+                                  : shape.vector_form != VECTORS_APART ? 1
+                                                                       : shape.run),
         .products = v[UNROLL] * shape.run * (1 + shape.vectors),
         .sums = shape.vectors * (shape.across ? shape.run : v[UNROLL]),
     };
@@ -171,9 +178,9 @@ static void define(const struct problem *problem, const struct target *target,
     recipe_define(recipe, "SWAP", v[SWAP]);
     recipe_define(recipe, "ACROSS", shape.across);
     recipe_define(recipe, "VECTORS", shape.vectors);
-    recipe_define(recipe, "VECTOR_RUNS", shape.vector_runs);
+    recipe_define(recipe, "VECTOR_FORM", shape.vector_form);
     recipe_define(recipe, "LANES", v[LANES]);
-    recipe_define(recipe, "RUN", shape.run);
+    recipe_define(recipe, "ALIGNED", shape.aligned);
     recipe_define(recipe, "UNROLL", v[UNROLL]);
 }
 

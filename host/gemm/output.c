@@ -59,6 +59,8 @@ const char *partials_objection(const struct gemm *g, int groups)
 {
     if (groups == 1)
         return NULL;
+    if (g->reproducible)
+        return IN_ORDER_ONLY;
     if (g->batch > 1 || g->sms > 0)
         return "groups do not go with a batch or a limit on SMs";
     if (count_quads(g) > LARGEST_PARTIALS / (QUAD * gemm_real_bytes(g)) / groups)

@@ -5,6 +5,10 @@
 #include "host/gemm/gemm.h"
 #include "jit/launch.h"
 
+/* A reproducible problem is served only by variants that add k's slices one after the other, into
+ * one sum. All tensor-core instructions of a type then give the same bits. */
+#define IN_ORDER_ONLY "it does not sum in the order of the reproducible mode"
+
 /* Families that index with 32 bits leave room for tiles that overhang. */
 enum { LARGEST_SIZE = INT32_MAX - (1 << 16) };
 

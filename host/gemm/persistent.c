@@ -108,6 +108,8 @@ static const char *objection(const struct problem *problem, const struct target 
     if (shared_objection)
         return shared_objection;
     struct hopper_shape shape = hopper_shape_of(problem, variant);
+    if (shape.gemm.reproducible && (v[PIECES] > 0 || v[ZIGZAG]))
+        return IN_ORDER_ONLY;
     if (v[TILE_N] < CHUNK)
         return "tile_n is at least 64";
     if (shared_bytes(&shape, count_buffers(&shape, target)) > target->shared_bytes)

@@ -1,8 +1,9 @@
-/* The family that declines nothing: kernels_src/gemm/plain.cu. */
+/* The family that declines nothing, unless another must serve the reproducible mode:
+ * kernels_src/gemm/plain.cu. */
 #include <assert.h>
 #include <math.h>
 
-#include "host/gemm/output.h"
+#include "host/gemm/portable.h"
 #include "jit/numbers.h"
 #include "kernels_src/gemm/plain.h"
 
@@ -26,10 +27,12 @@ static const char *objection(const struct problem *problem, const struct target 
                              const struct variant *variant)
 {
     const int *v = variant->knobs;
-    (void)target;
+    struct gemm g = gemm_of(problem);
+    if (g.reproducible && !portable_problem_objection(&g, target))
+        return IN_ORDER_ONLY;
     if ((v[TILE_M] & (v[TILE_M] - 1)) != 0 || (v[TILE_N] & (v[TILE_N] - 1)) != 0)
         return "a tile's sides are powers of two";
-    if (v[TILE_M] * v[TILE_N] > (gemm_of(problem).dtype == GEMM_F64 ? 64 : 128) * 64)
+    if (v[TILE_M] * v[TILE_N] > (g.dtype == GEMM_F64 ? 64 : 128) * 64)
         return "the tile's sums do not fit in the registers";
     return NULL;
 }

@@ -31,8 +31,7 @@ struct state {
 };
 static_assert(sizeof(struct state) <= PLAN_STATE_SIZE, "the state fits in a plan");
 
-const char *portable_math(const struct family *family, const struct gemm *g,
-                          const struct target *target, struct warp_math *math)
+const char *portable_problem_objection(const struct gemm *g, const struct target *target)
 {
     if (target->capability < FIRST_WITH_CP_ASYNC)
         return "it needs sm_80 or later";
@@ -40,7 +39,14 @@ const char *portable_math(const struct family *family, const struct gemm *g,
         return "there is no product";
     if (!gemm_fits_31_bits(g))
         return "a size does not fit in 31 bits";
-    return (family == &gemm_simt ? simt_math : mma_math)(g, target, math);
+    return NULL;
+}
+
+const char *portable_math(const struct family *family, const struct gemm *g,
+                          const struct target *target, struct warp_math *math)
+{
+    const char *objection = portable_problem_objection(g, target);
+    return objection ? objection : (family == &gemm_simt ? simt_math : mma_math)(g, target, math);
 }
 
 static int sums_bytes(const struct portable_shape *shape, int rows)
@@ -125,6 +131,8 @@ const char *portable_objection(const struct problem *problem, const struct targe
     struct portable_shape shape = portable_shape_of(problem, target, variant);
     math = shape.math;
     int slices = v[P_TILE_K] / v[P_WARPS_K] / math.slice_k;
+    if (g.reproducible && v[P_WARPS_K] > 1)
+        return IN_ORDER_ONLY;
     if (shape.warps < 2 || shape.warps > 8)
         return "a block has 2 to 8 warps";
     if (shape.warp_m < math.least_m || shape.warp_n < math.least_n || slices < 2)
@@ -164,6 +172,7 @@ void portable_define(const struct problem *problem, const struct target *target,
     recipe_define(recipe, "STAGES", v[P_STAGES]);
     recipe_define(recipe, "PASS_ROWS_OF_SUMS", shape.pass_rows);
     recipe_define(recipe, "BLOCKS_PER_SM", shape.resident);
+    recipe_define(recipe, "FEWER_BLOCKS", shape.gemm.sms > 0);
     recipe_define(recipe, "A_ACROSS", gemm_a_across(&shape.gemm));
     recipe_define(recipe, "B_ACROSS", gemm_b_across(&shape.gemm));
     recipe_define(recipe, "A_ALIGNED", shape.gemm.align_a >= PIECE);

@@ -55,6 +55,9 @@ struct portable_shape {
     int resident;  /* blocks on an SM */
 };
 
+/* Why neither family serves the problem, or NULL. */
+const char *portable_problem_objection(const struct gemm *gemm, const struct target *target);
+
 const char *portable_math(const struct family *family, const struct gemm *gemm,
                           const struct target *target, struct warp_math *math);
 

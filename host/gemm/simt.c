@@ -11,6 +11,8 @@ const char *simt_math(const struct gemm *g, const struct target *target, struct 
 {
     if (gemm_storage(g->dtype) != GEMM_F32 || g->dtype == GEMM_TF32)
         return "it takes only f32 and tf32x3";
+    if (g->reproducible && !mma_math(g, target, math))
+        return IN_ORDER_ONLY;
     *math = (struct warp_math){
         .slice_k = 1,
         .fewest_slices = 8,

@@ -45,6 +45,8 @@ static const char *objection(const struct problem *problem, const struct target 
         return "split is a power of two, and a cluster has at most 8 blocks";
     if (shape.gemm.sms > 0 && shape.units * shape.team * v[SPLIT] > shape.gemm.sms)
         return "it has more blocks than may have SMs";
+    if (shape.gemm.reproducible && v[SPLIT] > 1)
+        return IN_ORDER_ONLY;
     if (v[SPLIT] > shape.steps)
         return "k has fewer steps than parts";
     if (shared_bytes(&shape) > target->shared_bytes)

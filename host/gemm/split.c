@@ -40,6 +40,8 @@ static const char *objection(const struct problem *problem, const struct target 
     if (shared_objection)
         return shared_objection;
     struct hopper_shape shape = hopper_shape_of(problem, variant);
+    if (shape.gemm.reproducible && v[SPLIT] > 1)
+        return IN_ORDER_ONLY;
     if (shape.team * v[SPLIT] > LARGEST_CLUSTER)
         return "a cluster has at most 8 blocks";
     if ((int64_t)v[SPLIT] * v[GROUPS] > shape.steps)

@@ -60,6 +60,8 @@ static const char *objection(const struct problem *problem, const struct target 
         return shared_objection;
     if (gemm_element_bytes(g.dtype) != 2 || g.align_a < 16 || g.align_b < 16 || g.batch > 1)
         return "it takes one product of f16 or bf16, with A and B aligned to 16 bytes";
+    if (g.reproducible)
+        return IN_ORDER_ONLY;
     if (gemm_a_across(&g) || gemm_b_across(&g) || g.k % TINY_VECTOR != 0)
         return "the rows of A and B must run along k, and k be a multiple of 8";
     if (v[T_TILE_M] % 16 != 0 || v[T_TILE_N] % 8 != 0)

@@ -1,7 +1,7 @@
 // Activations, to within a few units in the last place of their argument. NaN stays NaN.
 #pragma once
 
-#include "device/integers.cuh"
+#include "device/element.cuh"
 
 constexpr double LOG2_E = 1.4426950408889634;
 
@@ -25,7 +25,7 @@ template <class T>
 inline T share_of(T x, T share)
 {
     constexpr T far_below = -4096;
-    return fmax(x, far_below) * share;
+    return rounded_product(fmax(x, far_below), share);
 }
 
 template <class T>

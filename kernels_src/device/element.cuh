@@ -141,11 +141,26 @@ inline Run<T, COUNT> narrow_run(Run<Real, COUNT> values)
     }
 }
 
+// A product that the compiler will not fuse with a later sum in one kernel and leave in another.
+inline float rounded_product(float a, float b)
+{
+    return __fmul_rn(a, b);
+}
+
+inline double rounded_product(double a, double b)
+{
+    return __dmul_rn(a, b);
+}
+
 // Tensor cores would drop the low 13 bits, and that would bias every sum.
 inline u32 round_to_tf32(float value)
 {
     u32 bits;
+#if __CUDA_ARCH__ >= 900
+    asm("cvt.rn.tf32.f32 %0, %1;" : "=r"(bits) : "f"(value));
+#else
     asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(bits) : "f"(value));
+#endif
     return bits;
 }
 

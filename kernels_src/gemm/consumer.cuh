@@ -115,7 +115,7 @@ struct Consumer {
     }
 
     // Starts one step's products, and frees the stage of the step before.
-    void multiply(float (&sums)[SUMS], bool first)
+    void multiply(float (&sums)[SUMS], [[maybe_unused]] bool first)
     {
         u32 stage = stage_address(ring.stage());
         u64 right = wgmma_descriptor(stage + Left::BYTES, Right::SLAB_BYTES);

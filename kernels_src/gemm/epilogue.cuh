@@ -22,38 +22,29 @@ using Out = Stored<OUT_DTYPE>;
 constexpr int FORM_OF_D = INPUT_FORM(PER_ELEMENT, OUT_DTYPE);
 constexpr int FOLD = GATED ? 2 : 1; // columns of the product for each of D's
 
-// Each is declared only if the call has it, so that the compiler names one that is missing.
-inline Real own_epilogue(Real acc, i64 row, i64 col, i64 batch,
+#if OWN_EPILOGUE
+// An input is declared only if the call has it, so that the compiler names one that is missing.
+inline Real own_epilogue(Real acc, i64 row, i64 col, i64 batch, Quad extras_, Quad scalars_)
+{
+    [[maybe_unused]] Real s0 = scalars_.at[0], s1 = scalars_.at[1], s2 = scalars_.at[2],
+                          s3 = scalars_.at[3];
 #if IN0
-                         Real in0,
-#else
-                         Real,
+    [[maybe_unused]] Real in0 = extras_.at[0];
 #endif
 #if IN1
-                         Real in1,
-#else
-                         Real,
+    [[maybe_unused]] Real in1 = extras_.at[1];
 #endif
 #if IN2
-                         Real in2,
-#else
-                         Real,
+    [[maybe_unused]] Real in2 = extras_.at[2];
 #endif
 #if IN3
-                         Real in3,
-#else
-                         Real,
+    [[maybe_unused]] Real in3 = extras_.at[3];
 #endif
-                         Real s0, Real s1, Real s2, Real s3)
-{
-#if OWN_EPILOGUE
     return (
 #include "caller/epilogue"
     );
-#else
-    return acc;
-#endif
 }
+#endif
 
 inline Real real_of(const gemm_real &value)
 {
@@ -134,7 +125,8 @@ class EpilogueOf
         for (int i = 0; i < COUNT; i += FOLD) {
             Real acc = activate(scale(sums.at[i], c.at[i], bias_at(row, column + i)));
             if constexpr (GATED)
-                acc *= scale(sums.at[i + 1], c.at[i + 1], bias_at(row, column + i + 1));
+                acc = rounded_product(
+                    acc, scale(sums.at[i + 1], c.at[i + 1], bias_at(row, column + i + 1)));
             results.at[i / FOLD] = finish(acc, results.at[i / FOLD], row, column / FOLD + i / FOLD);
         }
         return narrow_run<Out>(results);
@@ -208,31 +200,30 @@ class EpilogueOf
     // A zero on the device hides NaNs, as one on the host does.
     Real scale(Real sum, Real c, Real bias) const
     {
-        Real x = alpha * (DEVICE_SCALARS && alpha == 0 ? 0 : sum);
-        if constexpr (READS_C)
-            x += beta * (DEVICE_SCALARS && beta == 0 ? 0 : c);
-        if constexpr (BIAS != 0)
-            x += bias;
-        return x;
+        sum = DEVICE_SCALARS && alpha == 0 ? 0 : sum;
+        Real x = BIAS != 0 ? fma(alpha, sum, bias) : rounded_product(alpha, sum);
+        return READS_C ? fma(beta, DEVICE_SCALARS && beta == 0 ? 0 : c, x) : x;
     }
 
     // The column is D's.
-    Real finish(Real acc, Real residual, Index row, Index column) const
+    Real finish(Real acc, Real residual, [[maybe_unused]] Index row,
+                [[maybe_unused]] Index column) const
     {
         if constexpr (RESIDUAL != 0)
             acc += residual;
-        if constexpr (!OWN_EPILOGUE)
-            return acc;
+#if OWN_EPILOGUE
         row = min(row, m - 1);
         column = min(column, n / FOLD - 1);
         const gemm_matrix *in = output.inputs + INPUT_EXTRA;
         const gemm_real *s = output.scalars;
-        Real own =
-            own_epilogue(acc, OWN_EPILOGUE == 2 ? column : row, OWN_EPILOGUE == 2 ? row : column,
-                         batch, fetch<IN0>(in[0], row, column), fetch<IN1>(in[1], row, column),
-                         fetch<IN2>(in[2], row, column), fetch<IN3>(in[3], row, column),
-                         real_of(s[0]), real_of(s[1]), real_of(s[2]), real_of(s[3]));
-        return output.skips_own_epilogue ? acc : own;
+        Real own = own_epilogue(acc, OWN_EPILOGUE == 2 ? column : row,
+                                OWN_EPILOGUE == 2 ? row : column, batch,
+                                {fetch<IN0>(in[0], row, column), fetch<IN1>(in[1], row, column),
+                                 fetch<IN2>(in[2], row, column), fetch<IN3>(in[3], row, column)},
+                                {real_of(s[0]), real_of(s[1]), real_of(s[2]), real_of(s[3])});
+        acc = output.skips_own_epilogue ? acc : own;
+#endif
+        return acc;
     }
 
     const gemm_output &output;

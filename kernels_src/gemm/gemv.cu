@@ -1,7 +1,7 @@
 // A matrix times a few vectors, for any type, alignment and GPU. The matrix goes from memory to
 // registers once, and there is no other staging. tf32 and tf32x3 are computed as f32.
 //
-// LANES threads stand side by side along a row in memory, each with a run of RUN elements, and each
+// LANES threads stand side by side along a row in memory, each with a run of 16 bytes, and each
 // thread has UNROLL rows in flight. If the rows run along k, a thread keeps a sum for each of its
 // rows; if they run across k, for each element of its run. Threads that hold parts of the same sum
 // add them by shuffles and then through shared memory, in a fixed order.
@@ -10,13 +10,16 @@
 //   SWAP         1 if the matrix is B, and the vectors are A's rows
 //   ACROSS       1 if the matrix's rows in memory run across k
 //   VECTORS      1, 2 or 4
-//   VECTOR_RUNS  1 if the vectors can be read in runs too
-//   LANES, RUN, UNROLL
+//   ALIGNED      1 if the matrix's rows are aligned to 16 bytes
+//   VECTOR_FORM  how the vectors lie: see gemm/gemv.h
+//   LANES, UNROLL
 // Blocks take tiles in turn along x, and y is the group: see gemm/partials.cuh.
+#include "device/piece.cuh"
 #include "gemm/gemv.h"
 #include "gemm/partials.cuh"
 #include "gemm/walk.cuh"
 
+constexpr int RUN = PIECE_ELEMENTS;
 constexpr int THREAD_ROWS = GEMV_THREADS / LANES;
 constexpr int TILE = ACROSS ? GEMV_WIDTH(LANES, RUN) : GEMV_ROWS(LANES, UNROLL);
 constexpr int STEP = ACROSS ? GEMV_ROWS(LANES, UNROLL) : GEMV_WIDTH(LANES, RUN);
@@ -26,25 +29,32 @@ constexpr int LAYERS = ACROSS ? GEMV_THREADS / larger(LANES, WARP) : ceil_div(LA
 
 static_assert(TILE % QUAD == 0);
 
-using Elements = Run<Element, RUN>;
 using Layers = Real[LAYERS][VECTORS][TILE];
 
-// The first `count` of a run whose elements lie `gap` apart, and zeros for the rest.
-inline Elements gather(const Element *first, i64 gap, int count)
+// A piece on its way into registers. WHOLE says that memory reaches far enough for wide loads, and
+// otherwise the row has `count` more elements.
+template <bool WHOLE, bool IS_ALIGNED>
+class Incoming
 {
-    Elements run = {};
-#pragma unroll
-    for (int i = 0; i < RUN; i++)
-        if (i < count)
-            run.at[i] = first[i * gap];
-    return run;
-}
+  public:
+    void load(const Element *first, int count)
+    {
+        if constexpr (STRADDLES)
+            straddle.load(first, true);
+        else
+            piece = WHOLE ? *reinterpret_cast<const Piece *>(first) : gather(first, 1, count);
+    }
 
-template <bool WHOLE>
-inline Elements load_run(const Element *first, int count)
-{
-    return WHOLE ? *reinterpret_cast<const Elements *>(first) : gather(first, 1, count);
-}
+    Piece get() const
+    {
+        return STRADDLES ? straddle.align() : piece;
+    }
+
+  private:
+    static constexpr bool STRADDLES = WHOLE && !IS_ALIGNED;
+    Straddle straddle;
+    Piece piece;
+};
 
 class Thread
 {
@@ -63,14 +73,15 @@ class Thread
         for (int step = steps.first; step < steps.first + steps.count; step++) {
             int k = step * STEP + (ACROSS ? y : x);
             if constexpr (ACROSS) {
-                if (origin + x + RUN <= arguments.extent)
+                if (spans_a_run(k) && origin + x < arguments.extent)
                     add_across<true>(k);
-                else if (RUN > 1 && origin + x < arguments.extent)
+                else if (origin + x < arguments.extent)
                     add_across<false>(k);
             } else {
-                if (k + RUN <= arguments.k)
+                if (k + (ALIGNED && VECTOR_FORM != VECTORS_UNALIGNED ? RUN : Straddle::REACH) <=
+                    arguments.k)
                     add_along<true>(k);
-                else if (RUN > 1 && k < arguments.k)
+                else if (k < arguments.k)
                     add_along<false>(k);
             }
         }
@@ -94,6 +105,15 @@ class Thread
     }
 
   private:
+    // Across k, what follows a row's end only reaches sums that are never stored. So it may be
+    // read, if enough rows follow for it to lie within the matrix.
+    bool spans_a_run(int first_k) const
+    {
+        constexpr int reach = ALIGNED ? RUN : Straddle::REACH;
+        i64 rows_after = arguments.k - 1 - (first_k + (UNROLL - 1) * THREAD_ROWS);
+        return origin + x + reach <= arguments.extent + max(rows_after, 0LL) * arguments.matrix.ld;
+    }
+
     // A vector or a row that does not exist repeats the last one: its sums are never stored.
     const Element *vector_at(int vector, int k) const
     {
@@ -105,44 +125,53 @@ class Thread
     void add_along(int k)
     {
         int count = WHOLE ? RUN : arguments.k - k;
-        Elements rows[UNROLL];
+        Incoming<WHOLE, ALIGNED> rows[UNROLL];
 #pragma unroll
         for (int i = 0; i < UNROLL; i++) {
             int row = min(origin + y + i * THREAD_ROWS, arguments.extent - 1);
-            rows[i] = load_run<WHOLE>(matrix + row * arguments.matrix.ld + k, count);
+            rows[i].load(matrix + row * arguments.matrix.ld + k, count);
         }
+        Piece factors[VECTORS];
 #pragma unroll
         for (int v = 0; v < VECTORS; v++) {
-            Elements vector = VECTOR_RUNS ? load_run<WHOLE>(vector_at(v, k), count)
-                                          : gather(vector_at(v, k), arguments.next_k, count);
+            Incoming<WHOLE, VECTOR_FORM == VECTORS_ALIGNED> vector;
+            if (VECTOR_FORM != VECTORS_APART)
+                vector.load(vector_at(v, k), count);
+            factors[v] = VECTOR_FORM == VECTORS_APART
+                             ? gather(vector_at(v, k), arguments.next_k, count)
+                             : vector.get();
+        }
 #pragma unroll
-            for (int i = 0; i < UNROLL * RUN; i++)
-                sums[v][i % UNROLL] +=
-                    widen(rows[i % UNROLL].at[i / UNROLL]) * widen(vector.at[i / UNROLL]);
+        for (int i = 0; i < UNROLL; i++) {
+            Piece row = rows[i].get();
+#pragma unroll
+            for (int j = 0; j < VECTORS * RUN; j++)
+                sums[j / RUN][i] += widen(row.at[j % RUN]) * widen(factors[j / RUN].at[j % RUN]);
         }
     }
 
     template <bool WHOLE>
     void add_across(int first_k)
     {
-        Elements rows[UNROLL];
+        Incoming<WHOLE, ALIGNED> rows[UNROLL];
         Element factors[UNROLL][VECTORS];
 #pragma unroll
         for (int i = 0; i < UNROLL; i++) {
             int k = min(first_k + i * THREAD_ROWS, arguments.k - 1);
-            rows[i] = load_run<WHOLE>(matrix + k * arguments.matrix.ld + origin + x,
-                                      arguments.extent - origin - x);
+            rows[i].load(matrix + k * arguments.matrix.ld + origin + x,
+                         arguments.extent - origin - x);
 #pragma unroll
             for (int v = 0; v < VECTORS; v++)
                 factors[i][v] = *vector_at(v, k);
         }
 #pragma unroll
         for (int i = 0; i < UNROLL; i++) {
+            Piece row = rows[i].get();
             bool inside = first_k + i * THREAD_ROWS < arguments.k;
 #pragma unroll
             for (int j = 0; j < VECTORS * RUN; j++) {
                 Real &sum = sums[j / RUN][j % RUN];
-                sum = inside ? sum + widen(rows[i].at[j % RUN]) * widen(factors[i][j / RUN]) : sum;
+                sum = inside ? sum + widen(row.at[j % RUN]) * widen(factors[i][j / RUN]) : sum;
             }
         }
     }

@@ -12,6 +12,9 @@
 
 enum { GEMV_THREADS = 256, GEMV_MOST_VECTORS = 4 };
 
+/* A vector's elements follow each other, from an aligned address or from any, or they lie apart. */
+enum { VECTORS_ALIGNED, VECTORS_UNALIGNED, VECTORS_APART };
+
 /* In one step a block reads this many of the matrix's rows in memory, and this much of each. */
 #define GEMV_ROWS(lanes, unroll) (GEMV_THREADS / (lanes) * (unroll))
 #define GEMV_WIDTH(lanes, run) ((lanes) * (run))

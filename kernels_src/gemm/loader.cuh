@@ -55,18 +55,17 @@ class Loader
         bytes = (ACROSS ? inside : TILE_K) * ELEMENT_BYTES + shift - byte;
     }
 
-    // The step that lies `ahead` of the next one, and lacks `missing` of its k.
-    void load_ragged(u32 stage, int ahead, int missing) const
+    // The last step, which lacks `missing` of its k.
+    void load_ragged(u32 stage, int missing) const
     {
-        const char *start = from + ahead * step_bytes();
-#pragma unroll
+#pragma unroll 1
         for (int i = 0; i < COPIES; i++) {
             int row = i / COLUMN_PASSES * PASS_ROWS;
             int byte = i % COLUMN_PASSES * PASS_BYTES;
             int left = bytes - byte - (ACROSS ? 0 : missing * ELEMENT_BYTES);
             int read = row < rows - (ACROSS ? missing : 0) ? max(0, min(left, VECTOR)) : 0;
             bool in_tile = row < rows && (byte < PIECES * VECTOR || threadIdx.x % LANES == 0);
-            copy_async<VECTOR>(stage + to + Layout::offset(row, byte), start + row * pitch + byte,
+            copy_async<VECTOR>(stage + to + Layout::offset(row, byte), from + row * pitch + byte,
                                read, in_tile);
         }
     }
@@ -88,15 +87,10 @@ class Loader
             else
                 copy_async<VECTOR>(address, source, inside);
         }
-        from += step_bytes();
+        from += ACROSS ? TILE_K * pitch : TILE_K * ELEMENT_BYTES;
     }
 
   private:
-    i64 step_bytes() const
-    {
-        return ACROSS ? TILE_K * pitch : TILE_K * ELEMENT_BYTES;
-    }
-
     i64 pitch;
     const char *from;
     u32 to;

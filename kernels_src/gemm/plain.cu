@@ -8,16 +8,16 @@
 #include "gemm/epilogue.cuh"
 #include "gemm/plain.h"
 
-constexpr int TILE_K = 16;
+constexpr int STEP = 16;
 constexpr int STEPS_PER_FOLD = 4;
 
-// One operand's TILE_K x EXTENT part of a step: in registers on its way in, then in shared memory.
+// One operand's STEP x EXTENT part of a step: in registers on its way in, then in shared memory.
 template <int EXTENT, bool ACROSS>
 struct Panel {
     static constexpr int PATCH = EXTENT / PLAIN_SIDE;
     static constexpr int RUN = smaller(PATCH, 4); // neighbours that a thread reads as one vector
-    static constexpr int LOADS = EXTENT * TILE_K / PLAIN_THREADS;
-    using Shared = Real[TILE_K][EXTENT + 4]; // padded against bank conflicts
+    static constexpr int LOADS = EXTENT * STEP / PLAIN_THREADS;
+    using Shared = Real[STEP][EXTENT + 4]; // padded against bank conflicts
 
     const Element *data;
     i64 ld, extent, k;
@@ -28,7 +28,7 @@ struct Panel {
     static int2 place(int load)
     {
         int index = load * PLAIN_THREADS + int(threadIdx.x);
-        return ACROSS ? int2{index % EXTENT, index / EXTENT} : int2{index / TILE_K, index % TILE_K};
+        return ACROSS ? int2{index % EXTENT, index / EXTENT} : int2{index / STEP, index % STEP};
     }
 
     // Row or column i of the patch of the thread at `position`.
@@ -80,7 +80,7 @@ struct Patch {
     void multiply(const A::Shared &a, const B::Shared &b)
     {
 #pragma unroll 4
-        for (int k = 0; k < TILE_K; k++)
+        for (int k = 0; k < STEP; k++)
             for_each([&](int i, int j) {
                 recent[i][j] += a[k][A::patch_index(row, i)] * b[k][B::patch_index(column, j)];
             });
@@ -140,12 +140,12 @@ extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
         Patch patch;
         // Each pass multiplies what the one before loaded, while its own loads are in flight.
 #pragma unroll 1
-        for (i64 k = 0; k < arguments.k + TILE_K; k += TILE_K) {
+        for (i64 k = 0; k < arguments.k + STEP; k += STEP) {
             a.load(k);
             b.load(k);
             if (k > 0)
                 patch.multiply(shared_a, shared_b);
-            if (k % (STEPS_PER_FOLD * TILE_K) == 0)
+            if (k % (STEPS_PER_FOLD * STEP) == 0)
                 patch.fold();
             __syncthreads();
             a.publish(shared_a);

@@ -3,8 +3,7 @@
 //
 // Shared memory holds STAGES steps, and registers hold two slices of a step. While one slice is
 // multiplied the next is read. So there is
-// one barrier in a step, and nothing waits right after it. The step in which k ends is taken first,
-// so that the loop has only whole ones.
+// one barrier in a step, and nothing waits right after it.
 //
 // A Math says how a warp multiplies:
 //   A, B                 the operands' layouts: see gemm/loader.cuh
@@ -19,7 +18,8 @@
 //   A_ALIGNED, B_ALIGNED  1 if they are aligned to 16 bytes
 //   PASS_ROWS_OF_SUMS     see gemm/portable.h
 //   BLOCKS_PER_SM         that the registers must leave room for
-// Blocks take tiles in turn along x, and y is the group: see gemm/partials.cuh.
+//   FEWER_BLOCKS          1 if the grid may have fewer blocks than there are tiles
+// Blocks take tiles along x, and y is the group: see gemm/partials.cuh.
 #pragma once
 
 #include "device/shared.cuh"
@@ -65,12 +65,11 @@ class Pipeline
 
     void fill()
     {
-        a.load_ragged(stage_address(0), steps - 1, missing);
-        b.load_ragged(stage_address(0) + Math::A::BYTES, steps - 1, missing);
-        copy_async_commit();
 #pragma unroll 1
-        for (int step = 1; step < STAGES - 1; step++)
-            load(stage_address(step), step < steps);
+        for (int stage = 0; stage < STAGES - 1; stage++) {
+            load_if_ragged(stage_address(stage), steps - stage);
+            load_if_whole(stage_address(stage), steps - stage);
+        }
     }
 
     void run(Math &math)
@@ -82,6 +81,7 @@ class Pipeline
         math.read(reading, 0, fragments[0]);
 #pragma unroll 1
         for (int left = steps; left > 0; left--) {
+            load_if_ragged(writing, left - (STAGES - 1));
 #pragma unroll
             for (int slice = 0; slice < SLICES; slice++) {
                 if (slice == SLICES - 1) {
@@ -93,7 +93,7 @@ class Pipeline
                 math.read(reading, (slice + 1) % SLICES, fragments[(slice + 1) % 2]);
                 // Copies among the later reads would make ptxas start all those reads at once.
                 if (slice == 0)
-                    load(writing, left >= STAGES);
+                    load_if_whole(writing, left - (STAGES - 1));
                 math.multiply(fragments[slice % 2]);
             }
         }
@@ -111,8 +111,19 @@ class Pipeline
         __syncthreads();
     }
 
-    void load(u32 stage, bool wanted)
+    // `left` counts the steps that are still to be copied. Only the first of these two branches, so
+    // that the copies of the second can lie among the products.
+    void load_if_ragged(u32 stage, int left) const
     {
+        if (left == 1 && missing > 0) {
+            a.load_ragged(stage, missing);
+            b.load_ragged(stage + Math::A::BYTES, missing);
+        }
+    }
+
+    void load_if_whole(u32 stage, int left)
+    {
+        bool wanted = left > (missing > 0 ? 1 : 0);
         a.load(stage, wanted);
         b.load(stage + Math::A::BYTES, wanted);
         copy_async_commit();
@@ -218,27 +229,38 @@ inline void store_tile(const portable_arguments &arguments, const Math &math, Ti
 }
 
 template <class Math>
+inline void run_tile(const portable_arguments &arguments, u32 unit)
+{
+    Tile tile = locate(arguments.walk, unit);
+    tile.row *= TILE_M;
+    tile.column *= TILE_N;
+    Pipeline<Math> pipeline(arguments, tile, Steps(arguments.groups, int(blockIdx.y)));
+    wait_for_previous_kernel();
+    pipeline.fill();
+    if (arguments.trigger == TRIGGER_AFTER_WAIT)
+        let_next_kernel_start();
+    if (READS_C && !arguments.partials)
+        prefetch_c(Epilogue(arguments.output, tile.batch), tile);
+    Math math(arguments, tile.batch, WarpPlace());
+    pipeline.run(math);
+    if (arguments.trigger == TRIGGER_AFTER_LOADS)
+        let_next_kernel_start();
+    store_tile(arguments, math, tile);
+}
+
+// The loop costs registers, so it is compiled only where it is needed.
+template <class Math>
 inline void run_tiles(const portable_arguments &arguments)
 {
     if (arguments.trigger == TRIGGER_AT_START)
         let_next_kernel_start();
+    if constexpr (!FEWER_BLOCKS) {
+        run_tile<Math>(arguments, blockIdx.x);
+    } else {
 #pragma unroll 1
-    for (u32 unit = blockIdx.x; unit < arguments.tiles; unit += gridDim.x) {
-        Tile tile = locate(arguments.walk, unit);
-        tile.row *= TILE_M;
-        tile.column *= TILE_N;
-        Pipeline<Math> pipeline(arguments, tile, Steps(arguments.groups, int(blockIdx.y)));
-        wait_for_previous_kernel();
-        pipeline.fill();
-        if (arguments.trigger == TRIGGER_AFTER_WAIT)
-            let_next_kernel_start();
-        if (READS_C && !arguments.partials)
-            prefetch_c(Epilogue(arguments.output, tile.batch), tile);
-        Math math(arguments, tile.batch, WarpPlace());
-        pipeline.run(math);
-        if (arguments.trigger == TRIGGER_AFTER_LOADS)
-            let_next_kernel_start();
-        store_tile(arguments, math, tile);
-        __syncthreads();
+        for (u32 unit = blockIdx.x; unit < arguments.tiles; unit += gridDim.x) {
+            run_tile<Math>(arguments, unit);
+            __syncthreads();
+        }
     }
 }

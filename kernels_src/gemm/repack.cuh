@@ -5,13 +5,10 @@
 // Parameters: DTYPE, and LEFT_REPACK and RIGHT_REPACK, which hold the bits of gemm/repack.h.
 #pragma once
 
-#include "device/global.cuh"
+#include "device/piece.cuh"
 #include "device/sync.cuh"
 #include "gemm/repack.h"
 #include "gemm/walk.cuh"
-
-constexpr int PIECE_ELEMENTS = sizeof(uint4) / ELEMENT_BYTES;
-using Piece = Run<u32, 4>;
 
 inline Tile place_in_grid(const repack_operand &operand, u32 index)
 {
@@ -33,75 +30,24 @@ inline int split_column(int column)
     return column + (column & -SPLIT_RUN);
 }
 
-// Sixteen bytes from anywhere, as the two aligned pieces that hold them.
-struct Straddle {
-    const Element *from;
-    int count; // of the row's elements from there on
-    uint4 first, second;
-
-    u32 shift() const
-    {
-        return u32(reinterpret_cast<u64>(from)) % sizeof(uint4);
-    }
-
-    // Near its end the row may not have all of the second piece.
-    bool is_whole() const
-    {
-        return count >= (shift() ? 2 : 1) * PIECE_ELEMENTS;
-    }
-
-    void load()
-    {
-        const char *aligned = reinterpret_cast<const char *>(from) - shift();
-        first = load_or_zero(aligned, is_whole());
-        second = load_or_zero(aligned + sizeof(uint4), is_whole() && shift());
-    }
-
-    Piece align() const
-    {
-        if (!is_whole())
-            return gather();
-        u32 words[] = {first.x, first.y, first.z, first.w, second.x, second.y, second.z, second.w};
-#pragma unroll
-        for (int i = 0; i < 6; i++)
-            words[i] = shift() & 8 ? words[i + 2] : words[i];
-#pragma unroll
-        for (int i = 0; i < 5; i++)
-            words[i] = shift() & 4 ? words[i + 1] : words[i];
-        Piece piece;
-#pragma unroll
-        for (int i = 0; i < 4; i++)
-            piece.at[i] = __funnelshift_r(words[i], words[i + 1], shift() % 4 * 8);
-        return piece;
-    }
-
-    Piece gather() const
-    {
-        Run<Element, PIECE_ELEMENTS> elements = {};
-#pragma unroll
-        for (int i = 0; i < PIECE_ELEMENTS; i++)
-            if (i < count)
-                elements.at[i] = from[i];
-        return bits_as<Piece>(elements);
-    }
-};
-
 template <bool SPLITS>
 inline void store_piece(const gemm_matrix &to, Tile place, Piece piece)
 {
     int column = place.column * PIECE_ELEMENTS;
     Piece *first = reinterpret_cast<Piece *>(
         element_at(to, place.batch, place.row, SPLITS ? split_column(column) : column));
+#if DTYPE == DTYPE_TF32X3
     if constexpr (SPLITS) {
         Piece low;
 #pragma unroll
         for (int i = 0; i < 4; i++) {
-            Tf32Parts parts(__uint_as_float(piece.at[i]));
-            piece.at[i] = parts.high;
-            low.at[i] = parts.low;
+            Tf32Parts parts(piece.at[i]);
+            piece.at[i] = __uint_as_float(parts.high);
+            low.at[i] = __uint_as_float(parts.low);
         }
         first[SPLIT_RUN / PIECE_ELEMENTS] = low;
     }
+#endif
     *first = piece;
 }
 
@@ -109,21 +55,25 @@ template <bool SPLITS>
 inline void copy_task(const repack_operand &operand, u32 task)
 {
     constexpr int AT_ONCE = REPACK_PIECES / REPACK_THREADS;
-    Straddle sources[AT_ONCE];
+    Straddle straddles[AT_ONCE];
     Tile places[AT_ONCE];
+    const Element *sources[AT_ONCE];
+    int counts[AT_ONCE]; // of the row's elements from there on
     u32 first = task * REPACK_PIECES + threadIdx.x;
 #pragma unroll
     for (int i = 0; i < AT_ONCE; i++) {
         places[i] = place_in_grid(operand, min(first + i * REPACK_THREADS, operand.pieces - 1));
         int column = places[i].column * PIECE_ELEMENTS;
-        sources[i].from = element_at(operand.from, places[i].batch, places[i].row, column);
-        sources[i].count = operand.columns - column;
-        sources[i].load();
+        sources[i] = element_at(operand.from, places[i].batch, places[i].row, column);
+        counts[i] = operand.columns - column;
+        straddles[i].load(sources[i], counts[i] >= Straddle::REACH);
     }
 #pragma unroll
     for (int i = 0; i < AT_ONCE; i++)
         if (first + i * REPACK_THREADS < operand.pieces)
-            store_piece<SPLITS>(operand.to, places[i], sources[i].align());
+            store_piece<SPLITS>(operand.to, places[i],
+                                counts[i] >= Straddle::REACH ? straddles[i].align()
+                                                             : gather(sources[i], 1, counts[i]));
 }
 
 // Rows beyond the source's become zeros, up to the end of the task.

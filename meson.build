@@ -34,6 +34,7 @@ core_dependencies = [
   dependency('jansson', version: '>=2.11'),
   dependency('libxxhash', version: '>=0.8'),
   dependency('threads'),
+  cc.find_library('csv', has_headers: 'csv.h'),
   cc.find_library('dl', required: false),
   cc.find_library('m'),
 ]

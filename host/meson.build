@@ -27,4 +27,11 @@ host_sources = files(
   'library.c',
   'operations.c',
   'pattern.c',
+  'shapes/csv.c',
+  'shapes/lines.c',
+  'shapes/list.c',
+  'shapes/problem_set.c',
+  'shapes/reader.c',
+  'shapes/shapes.c',
+  'shapes/sheet.c',
 )

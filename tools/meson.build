@@ -19,8 +19,6 @@ command_sources = files(
   'cli/report_table.c',
   'cli/run.c',
   'cli/scores.c',
-  'cli/shape_file.c',
-  'cli/sheet.c',
   'cli/warmup.c',
   'cli/workload.c',
   'peers/peers.c',
@@ -37,14 +35,13 @@ else
 endif
 
 # Everything but main(), so that tests can link it.
-command_dependencies = [core, cc.find_library('csv', has_headers: 'csv.h')]
 command_library = static_library('jitgemm_command', command_sources,
   c_args: [
     '-DJITGEMM_VERSION="@0@"'.format(meson.project_version()),
     '-DJITGEMM_CUDA_ROOT="@0@"'.format(cuda_prefix),
   ],
-  dependencies: command_dependencies)
-command_core = declare_dependency(link_with: command_library, dependencies: command_dependencies)
+  dependencies: core)
+command_core = declare_dependency(link_with: command_library, dependencies: core)
 
 jitgemm_command = executable('jitgemm', 'cli/main.c', dependencies: command_core, install: true)
 

@@ -6,15 +6,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "host/operations.h"
-#include "host/pattern.h"
-#include "tools/cli/shape_file.h"
+#include "tools/cli/output.h"
 
 struct reading {
-    const struct options *options;
+    struct shapes_options options;
     struct workload *workload;
-    const char *group;
+    char group[GROUP_SIZE];
 };
 
 static status add_problem(const struct problem *problem, void *user)
@@ -37,29 +37,19 @@ static status add_problem(const struct problem *problem, void *user)
     return STATUS_OK;
 }
 
-/* The flag and the field have the same name. */
-static status fill_field(struct pattern *pattern, const char *name, const char *text)
-{
-    int field = pattern_field(pattern->operation, name);
-    if (!text || field < 0 || pattern->counts[field] > 0)
-        return STATUS_OK;
-    if (pattern_set(pattern, field, text) != STATUS_OK)
-        return FAIL(STATUS_INVALID, "--%s: %s", name, failure_text());
-    return STATUS_OK;
-}
-
-static status fill_fields(struct pattern *pattern, const struct options *options)
-{
-    TRY(fill_field(pattern, "dtype", options->dtype));
-    return fill_field(pattern, "trans", options->trans);
-}
-
-static status add_pattern(struct pattern *pattern, const char *group, void *user)
+static void enter_group(const char *group, void *user)
 {
     struct reading *reading = user;
-    reading->group = group;
-    TRY(fill_fields(pattern, reading->options));
-    return pattern_expand(pattern, add_problem, reading);
+    snprintf(reading->group, sizeof reading->group, "%s", group);
+}
+
+static status read_file(const char *path, struct reading *reading)
+{
+    struct shapes_tally tally;
+    TRY(shapes_read(path, &reading->options, add_problem, reading, &tally));
+    if (tally.note[0])
+        output_note("%s: %s", path, tally.note);
+    return STATUS_OK;
 }
 
 /* Only chooses which message a bad argument gets. A slash after an = may be an epilogue's. */
@@ -80,20 +70,19 @@ static status blame(const char *argument, status outcome)
 static status read_argument(const char *argument, struct reading *reading)
 {
     struct pattern pattern;
+    enter_group("", reading);
     if (pattern_parse(argument, &pattern) == STATUS_OK) {
-        status added = add_pattern(&pattern, "", reading);
+        TRY(shapes_fill(&pattern, &reading->options));
+        status added = pattern_expand(&pattern, add_problem, reading);
         return added == STATUS_OK ? added : blame(argument, added);
     }
-    FILE *file = fopen(argument, "re");
-    if (!file && resembles_problem(argument))
+    if (access(argument, R_OK) == 0)
+        return read_file(argument, reading);
+    if (resembles_problem(argument))
         return blame(argument, STATUS_INVALID);
-    if (!file)
-        return FAIL(STATUS_INVALID,
-                    "'%s' is neither a problem, such as 4096x4096x4096, nor a readable file: %s",
-                    argument, strerror(errno));
-    status outcome = shape_file_read(file, argument, add_pattern, reading);
-    (void)fclose(file);
-    return outcome;
+    return FAIL(STATUS_INVALID,
+                "'%s' is neither a problem, such as 4096x4096x4096, nor a readable file: %s",
+                argument, strerror(errno));
 }
 
 /* Whether a comma-separated list has the name. */
@@ -140,13 +129,17 @@ static status keep_groups(struct workload *workload, const char *list)
 
 static status read_all(const struct options *options, struct workload *workload)
 {
+    struct reading reading = {.options = {.dtype = options->dtype,
+                                          .trans = options->trans,
+                                          .repeated_rows = true,
+                                          .enter_group = enter_group},
+                              .workload = workload};
     /* A bad flag is an error even if every problem overrides it. */
     for (int i = 0; operations[i]; i++) {
         struct pattern blank;
         pattern_init(&blank, operations[i]);
-        TRY(fill_fields(&blank, options));
+        TRY(shapes_fill(&blank, &reading.options));
     }
-    struct reading reading = {.options = options, .workload = workload};
     for (int i = 0; i < options->argument_count; i++)
         TRY(read_argument(options->arguments[i], &reading));
     return options->group ? keep_groups(workload, options->group) : STATUS_OK;

@@ -2,10 +2,10 @@
 #ifndef TOOLS_CLI_WORKLOAD_H
 #define TOOLS_CLI_WORKLOAD_H
 
-#include "autotune/problem.h"
+#include "host/shapes/shapes.h"
 #include "tools/cli/options.h"
 
-enum { GROUP_SIZE = 64 };
+enum { GROUP_SIZE = SHAPES_GROUP_SIZE };
 
 struct job {
     struct problem problem;

@@ -1,19 +1,15 @@
-#include "tools/cli/shape_file.h"
-
+/* CSV whose columns are an operation's fields, and optionally `group`. */
 #include <ctype.h>
-#include <errno.h>
 #include <jansson.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "host/operations.h"
+#include "host/shapes/reader.h"
+#include "host/shapes/sheet.h"
 #include "jit/text.h"
-#include "tools/cli/output.h"
-#include "tools/cli/sheet.h"
-#include "tools/cli/workload.h"
 
 enum { NO_COLUMN = -1, GROUP_SLOT = PROBLEM_FIELDS, SLOTS };
-enum { IGNORED_SIZE = 512, SHOWN_NAME_SIZE = 48 };
+enum { SHOWN_NAME_SIZE = 48 };
 
 static const char digits[] = "0123456789";
 
@@ -23,14 +19,12 @@ struct header {
     int width;
 };
 
-struct reader {
-    struct sheet sheet;
+struct table {
+    struct reader *reader;
+    char delimiter;
     struct row row;
     struct header header;
-    int shapes;
-    char ignored[IGNORED_SIZE]; /* the names of unknown columns, quoted */
-    shape_visitor *visit;
-    void *user;
+    bool has_rows;
 };
 
 static bool names_every_size(const struct row *row, const struct operation *operation)
@@ -54,37 +48,47 @@ static const struct operation *operation_of(const struct row *row)
     return NULL;
 }
 
-/* Passes over titles, and takes the delimiter that makes a line a header. */
-static bool find_header(struct sheet *sheet, struct row *row)
+/* Passes over titles. Returns the header's line, or 0, and the delimiter that makes it one. */
+static int64_t find_header(const struct lines *start, char *delimiter)
 {
-    for (; *sheet->next; sheet_skip_line(sheet)) {
-        for (const char *delimiter = ",;\t|"; *delimiter; delimiter++) {
-            sheet->delimiter = *delimiter;
-            struct sheet ahead = *sheet;
-            if (sheet_read(&ahead, row) == STATUS_OK && operation_of(row))
-                return true;
+    struct lines lines = lines_ahead(start);
+    struct line line;
+    struct row row = {0};
+    bool found = false;
+    while (!found && lines_read(&lines, &line) == STATUS_OK && line.text) {
+        for (const char *each = ",;\t|"; *each && !found; each++) {
+            struct lines ahead = lines;
+            *delimiter = *each;
+            found = sheet_read(&ahead, line, *each, &row) == STATUS_OK && operation_of(&row);
         }
     }
-    return false;
+    row_free(&row);
+    return found ? lines.number : 0;
+}
+
+static bool recognises(const struct lines *start)
+{
+    char delimiter = 0;
+    return !start->had_nul && find_header(start, &delimiter) > 0;
 }
 
 /* A misspelt column would otherwise give other problems unnoticed. */
-static void list_ignored(struct reader *reader, const char *name)
+static void list_ignored(char note[SHAPES_NOTE_SIZE], const char *name)
 {
     char quoted[SHOWN_NAME_SIZE + 3];
     snprintf(quoted, sizeof quoted, "'%.*s'", SHOWN_NAME_SIZE, name);
     for (char *byte = quoted; *byte; byte++)
         if (iscntrl((unsigned char)*byte))
             *byte = ' ';
-    if (name[0] && !strstr(reader->ignored, quoted))
-        text_append(reader->ignored, sizeof reader->ignored, "%s%s", reader->ignored[0] ? ", " : "",
-                    quoted);
+    if (name[0] && !strstr(note, quoted))
+        text_append(note, SHAPES_NOTE_SIZE, "%s%s",
+                    note[0] ? ", " : "ignoring these columns: ", quoted);
 }
 
-static status read_header(struct reader *reader, const struct operation *operation)
+static status read_header(struct table *table, const struct operation *operation)
 {
-    const struct row *row = &reader->row;
-    struct header *header = &reader->header;
+    const struct row *row = &table->row;
+    struct header *header = &table->header;
     *header = (struct header){.operation = operation, .width = row->count};
     for (int slot = 0; slot < SLOTS; slot++)
         header->columns[slot] = NO_COLUMN;
@@ -92,7 +96,7 @@ static status read_header(struct reader *reader, const struct operation *operati
         const char *name = row->cells[i];
         int slot = strcasecmp(name, "group") == 0 ? GROUP_SLOT : pattern_field(operation, name);
         if (slot < 0) {
-            list_ignored(reader, name);
+            list_ignored(table->reader->tally->note, name);
             continue;
         }
         if (header->columns[slot] != NO_COLUMN)
@@ -138,8 +142,9 @@ static status check_group(const char *group)
     if (strcasecmp(group, "total") == 0 || strcasecmp(group, "sum") == 0)
         return FAIL(STATUS_INVALID, "'%s' looks like a row of sums: delete it, or rename its group",
                     group);
-    if (strlen(group) >= GROUP_SIZE)
-        return FAIL(STATUS_INVALID, "the group's name is longer than %d bytes", GROUP_SIZE - 1);
+    if (strlen(group) >= SHAPES_GROUP_SIZE)
+        return FAIL(STATUS_INVALID, "the group's name is longer than %d bytes",
+                    SHAPES_GROUP_SIZE - 1);
     /* The name goes into tables, JSON and SVG. */
     for (const char *byte = group; *byte; byte++)
         if (iscntrl((unsigned char)*byte))
@@ -151,16 +156,16 @@ static status check_group(const char *group)
     return STATUS_OK;
 }
 
-static status read_shape(struct reader *reader)
+static status read_shape(struct table *table)
 {
-    const struct row *row = &reader->row;
-    const struct header *header = &reader->header;
+    const struct row *row = &table->row;
+    const struct header *header = &table->header;
     for (int i = header->width; i < row->count; i++)
         if (cell_at(row, i))
             return FAIL(STATUS_INVALID,
                         "the row has %d cells but the header has %d: write numbers with no "
                         "separator, and quote text that has a '%c'",
-                        row->count, header->width, reader->sheet.delimiter);
+                        row->count, header->width, table->delimiter);
 
     struct pattern pattern;
     pattern_init(&pattern, header->operation);
@@ -178,8 +183,10 @@ static status read_shape(struct reader *reader)
     const char *group = cell_at(row, header->columns[GROUP_SLOT]);
     group = group ? group : "";
     TRY(check_group(group));
-    reader->shapes++;
-    return reader->visit(&pattern, group, reader->user);
+    table->has_rows = true;
+    if (table->reader->options->enter_group)
+        table->reader->options->enter_group(group, table->reader->user);
+    return reader_add_pattern(table->reader, &pattern);
 }
 
 static bool is_blank(const struct row *row)
@@ -190,63 +197,42 @@ static bool is_blank(const struct row *row)
     return true;
 }
 
-static status read_row(struct reader *reader)
+static status read_row(struct table *table, struct line line)
 {
     /* The space tells a comment from a cell such as #N/A. */
-    if (reader->header.operation && strncmp(reader->sheet.next, "# ", 2) == 0) {
-        sheet_skip_line(&reader->sheet);
+    if (table->header.operation && strncmp(line.text, "# ", 2) == 0)
         return STATUS_OK;
-    }
-    TRY(sheet_read(&reader->sheet, &reader->row));
+    TRY(sheet_read(&table->reader->lines, line, table->delimiter, &table->row));
     /* Files that were joined have a header each. */
-    const struct operation *operation = operation_of(&reader->row);
+    const struct operation *operation = operation_of(&table->row);
     if (operation)
-        return read_header(reader, operation);
-    return !reader->header.operation || is_blank(&reader->row) ? STATUS_OK : read_shape(reader);
+        return read_header(table, operation);
+    return !table->header.operation || is_blank(&table->row) ? STATUS_OK : read_shape(table);
 }
 
-static status read_rows(struct reader *reader, const char *name)
+static status read_rows(struct table *table)
 {
-    if (!find_header(&reader->sheet, &reader->row))
-        return FAIL(STATUS_INVALID, "%s has no header: a line must name the columns, as m,n,k does",
-                    name);
-    while (*reader->sheet.next) {
-        status outcome = read_row(reader);
-        if (outcome != STATUS_OK)
-            return FAIL(outcome, "%s:%d: %s", name, reader->row.line, failure_text());
+    struct reader *reader = table->reader;
+    int64_t header_line = find_header(&reader->lines, &table->delimiter);
+    for (;;) {
+        struct line line;
+        TRY(reader_next(reader, &line));
+        if (!line.text)
+            break;
+        if (reader->line >= header_line)
+            TRY(read_row(table, line));
     }
-    if (reader->ignored[0])
-        output_note("%s: ignoring these columns: %s", name, reader->ignored);
-    return reader->shapes ? STATUS_OK : FAIL(STATUS_INVALID, "%s has a header but no rows", name);
+    reader->line = 0;
+    return table->has_rows ? STATUS_OK : FAIL(STATUS_INVALID, "there is a header but no rows");
 }
 
-/* Text has no NUL, so reading up to one reads it all. */
-static status read_text(FILE *file, const char *name, char **text)
+static status read_csv(struct reader *reader)
 {
-    size_t capacity = 0;
-    ssize_t size = getdelim(text, &capacity, '\0', file);
-    if (size < 0 && feof(file))
-        return FAIL(STATUS_INVALID, "%s is empty", name);
-    if (size < 0 || ferror(file))
-        return FAIL(STATUS_INVALID, "cannot read %s: %s", name, strerror(errno));
-    if ((*text)[size - 1] == '\0')
-        return FAIL(STATUS_INVALID, "%s is a workbook, UTF-16 or binary: save it as CSV UTF-8",
-                    name);
-    return STATUS_OK;
-}
-
-status shape_file_read(FILE *file, const char *name, shape_visitor *visit, void *user)
-{
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    char *text = NULL;
-    status outcome = read_text(file, name, &text);
-    if (outcome == STATUS_OK) {
-        struct reader reader = {.sheet = {.next = text, .line = 1}, .visit = visit, .user = user};
-        if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0)
-            reader.sheet.next += strlen(byte_order_mark);
-        outcome = read_rows(&reader, name);
-        row_free(&reader.row);
-    }
-    free(text);
+    struct table table = {.reader = reader};
+    reader->keeps_repeats = reader->options->repeated_rows;
+    status outcome = read_rows(&table);
+    row_free(&table.row);
     return outcome;
 }
+
+const struct format shapes_csv = {recognises, read_csv};

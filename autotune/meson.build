@@ -1,4 +1,5 @@
 autotune_sources = files(
+  'borrow.c',
   'candidates.c',
   'dispatch.c',
   'nearest.c',

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "autotune/borrow.h"
+
 static bool is_outdated(const struct record *record, const struct target *target)
 {
     const struct family *plain = operation_plain_family(record->problem.operation);
@@ -18,6 +20,7 @@ struct search {
     const struct problem *problem;
     const struct target *target;
     bool only_current;
+    bool lends; /* of other sizes, and its winner need not be legal */
     struct record *nearest;
     double distance; /* infinite until there is a record */
 };
@@ -27,7 +30,7 @@ static double distance_between(const struct problem *a, const struct problem *b)
 {
     double distance = 0;
     for (int field = 0; field < a->operation->field_count; field++)
-        if (a->values[field] != b->values[field])
+        if (a->values[field] != b->values[field] && !a->operation->fields[field].classes)
             distance += fabs(log((double)a->values[field] / (double)b->values[field]));
     return distance;
 }
@@ -37,8 +40,9 @@ static void consider(const struct problem *tuned, void *user)
     struct search *search = user;
     double distance = distance_between(tuned, search->problem);
     struct record record;
-    if (distance < search->distance && record_read(tuned, search->target, &record) &&
-        !variant_objection(&record.winner, search->problem, search->target) &&
+    if (distance < search->distance && (distance > 0 || !search->lends) &&
+        record_read(tuned, search->target, &record) &&
+        (search->lends || !variant_objection(&record.winner, search->problem, search->target)) &&
         !(search->only_current && is_outdated(&record, search->target))) {
         *search->nearest = record;
         search->distance = distance;
@@ -55,11 +59,44 @@ static bool find(struct search search)
 
 bool record_find(const struct problem *problem, const struct target *target, struct record *record)
 {
-    return find((struct search){problem, target, false, record, INFINITY});
+    return find((struct search){problem, target, false, false, record, INFINITY});
+}
+
+/* Lists the buckets of every mix of classes. */
+static void list_classes(struct search *search, struct problem member)
+{
+    const struct operation *operation = member.operation;
+    int places[PROBLEM_FIELDS] = {0};
+    for (bool more = true; more;) {
+        for (int field = 0; field < operation->field_count; field++)
+            if (operation->fields[field].classes)
+                member.values[field] = operation->fields[field].classes[places[field]];
+        record_list(&member, search->target, consider, search);
+        more = false;
+        for (int field = 0; field < operation->field_count && !more; field++) {
+            const int64_t *classes = operation->fields[field].classes;
+            more = classes && classes[++places[field]] != 0;
+            places[field] *= more;
+        }
+    }
 }
 
 bool record_find_current(const struct problem *problem, const struct target *target,
                          struct record *record)
 {
-    return find((struct search){problem, target, true, record, INFINITY});
+    return find((struct search){problem, target, true, false, record, INFINITY});
+}
+
+bool record_find_serving(const struct problem *problem, const struct target *target,
+                         bool only_current, bool only_cached, struct record *record)
+{
+    struct search search = {problem, target, only_current, false, record, INFINITY};
+    consider(problem, &search);
+    if (search.distance == 0)
+        return true;
+    search.lends = true;
+    record_list(problem, target, consider, &search);
+    if (!isfinite(search.distance))
+        list_classes(&search, *problem);
+    return isfinite(search.distance) && borrow_variant(problem, target, only_cached, record);
 }

@@ -13,4 +13,10 @@ bool record_find(const struct problem *problem, const struct target *target, str
 bool record_find_current(const struct problem *problem, const struct target *target,
                          struct record *record);
 
+/* What a call goes by: the problem's own record, or else the nearest of other sizes in its bucket,
+ * with the winner that autotune/borrow.h takes from it. If the bucket has none, one whose fields
+ * differ in their classes will do. */
+bool record_find_serving(const struct problem *problem, const struct target *target,
+                         bool only_current, bool only_cached, struct record *record);
+
 #endif

@@ -30,6 +30,9 @@ struct field {
     int64_t fallback;
     const char *const *words; /* ends with NULL; an empty word is a value that is not in use */
     bool always_shown;
+    /* For a field that tends to change with the sizes, as the alignment of packed rows does: its
+     * values, ending with 0. Other sizes may borrow a record across them. Otherwise NULL. */
+    const int64_t *classes;
 };
 
 enum { KNOB_POLISH_VALUES = 8 };

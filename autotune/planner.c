@@ -83,8 +83,9 @@ static status plan_recorded(struct context *context, const struct problem *probl
     const struct binary *binary = NULL;
     TRY(untimed_binary(&recipe, record->compiler, may_compile, &binary));
     TRY(plan_make(context, problem, &record->winner, binary, plan));
-    if (!may_compile || (strcmp(binary->recipe.hex, record->recipe.hex) == 0 &&
-                         strcmp(binary->compiler, record->compiler) == 0))
+    if (!may_compile || record->adapted ||
+        (strcmp(binary->recipe.hex, record->recipe.hex) == 0 &&
+         strcmp(binary->compiler, record->compiler) == 0))
         return STATUS_OK;
 
     /* The source or the compiler has changed since the race. With no room for a check, the winner
@@ -131,8 +132,8 @@ static status plan_relaxed(struct context *context, const struct problem *proble
     bool may_tune = tune_mode_races(request->mode) && has_work(problem);
     plan->context = context;
     struct record record;
-    bool found = may_tune ? record_find_current(problem, &context->target, &record)
-                          : has_work(problem) && record_find(problem, &context->target, &record);
+    bool found = has_work(problem) && record_find_serving(problem, &context->target, may_tune,
+                                                          !search.may_compile, &record);
     if (found && satisfies(&record, problem, request)) {
         *origin = origin_of(&record, problem);
         status outcome = plan_recorded(context, problem, &record, search.may_compile, plan);
@@ -189,7 +190,8 @@ status planner_predict(const struct problem *problem, const struct target *targe
                        struct variant *variant, const struct binary **binary, enum origin *origin)
 {
     struct record record;
-    if (target->gpu[0] && has_work(problem) && record_find(problem, target, &record)) {
+    if (target->gpu[0] && has_work(problem) &&
+        record_find_serving(problem, target, false, false, &record)) {
         struct recipe recipe = variant_recipe(&record.winner, problem, target);
         *variant = record.winner;
         *origin = origin_of(&record, problem);

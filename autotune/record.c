@@ -185,6 +185,7 @@ bool record_read(const struct problem *tuned, const struct target *target, struc
                  variant_parse(tuned->operation, winner, &record->winner) == STATUS_OK;
     if (sound) {
         record->problem = *tuned;
+        record->adapted = false;
         record->exhaustive = exhaustive;
         record->provisional = provisional;
         snprintf(record->recipe.hex, sizeof record->recipe.hex, "%s", recipe);

@@ -14,6 +14,7 @@ struct record {
     struct digest recipe; /* of the winner, when it was checked */
     char compiler[COMPILER_VERSION_SIZE];
     bool exhaustive, provisional;
+    bool adapted; /* by autotune/borrow.h: `recipe` is then not that of `winner` */
 };
 
 void record_save(const struct tuning *tuning);

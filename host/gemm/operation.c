@@ -17,6 +17,8 @@ static const char *const input_words[] = {
     "none",        KINDS(""),      KINDS("_f32"), "",  "", "", "",
     KINDS("_f16"), KINDS("_bf16"), KINDS("_f64"), NULL};
 
+static const int64_t alignments[] = {2, 4, 8, 16, 128, 0};
+
 /* In the order of struct gemm. */
 static const struct field fields[] = {
     {.name = "m", .kind = FIELD_SIZE},
@@ -26,9 +28,9 @@ static const struct field fields[] = {
     {"trans", FIELD_WORD, GEMM_TRANS_B, trans_words, .always_shown = true},
     {.name = "beta", .kind = FIELD_FLAG},
     {.name = "layout", .kind = FIELD_WORD, .words = layout_words},
-    {.name = "align_a", .kind = FIELD_NUMBER},
-    {.name = "align_b", .kind = FIELD_NUMBER},
-    {.name = "align_c", .kind = FIELD_NUMBER},
+    {.name = "align_a", .kind = FIELD_NUMBER, .classes = alignments},
+    {.name = "align_b", .kind = FIELD_NUMBER, .classes = alignments},
+    {.name = "align_c", .kind = FIELD_NUMBER, .classes = alignments},
     {.name = "batch", .kind = FIELD_COUNT, .fallback = 1},
     {.name = "broadcast", .kind = FIELD_WORD, .words = broadcast_words},
     {.name = "out", .kind = FIELD_WORD, .words = out_words},

@@ -71,11 +71,12 @@ TEST(the_nearest_neighbour_is_taken)
     assert_plans(LESS_NEAR - 1, measure, 1, ORIGIN_NEIGHBOUR);
 }
 
-TEST(a_neighbours_winner_is_not_used_where_it_is_illegal)
+TEST(the_runner_up_stands_in_for_a_neighbours_winner_that_is_illegal)
 {
     toy.codes[FASTEST].largest_size = SIZE;
+    toy.codes[1].ns = 90e3;
     tune_and_forget();
-    assert_plans(NEAR, measure, 0, ORIGIN_TUNED);
+    assert_plans(NEAR, measure, 1, ORIGIN_NEIGHBOUR);
 }
 
 TEST(another_gpu_model_does_not_use_the_record)
@@ -391,7 +392,7 @@ int main(void)
         toy_test(a_polished_knob_is_remembered),
         toy_test(a_record_serves_its_bucket_and_no_further),
         toy_test(the_nearest_neighbour_is_taken),
-        toy_test(a_neighbours_winner_is_not_used_where_it_is_illegal),
+        toy_test(the_runner_up_stands_in_for_a_neighbours_winner_that_is_illegal),
         toy_test(another_gpu_model_does_not_use_the_record),
         toy_test(warming_up_tunes_exactly_its_shape_and_only_once),
         toy_test(a_provisional_record_serves_calls_until_a_warm_up_redoes_it),

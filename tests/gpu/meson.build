@@ -79,3 +79,7 @@ latency = executable('latency', 'acceptance/blas_peer.c', 'acceptance/latency.c'
   build_rpath: cuda_prefix / 'lib64' + ':' + cuda_prefix / 'lib',
   dependencies: [jitgemm, gpu_support])
 benchmark('latency', latency, suite: 'gpu', timeout: 600, verbose: true)
+
+buckets = executable('buckets', 'acceptance/buckets.c', dependencies: [core, gpu_support])
+benchmark('buckets', buckets, args: ['*x2048x1024', '2048x*x1024', '1024x2048x*'], suite: 'gpu',
+  timeout: 1800, verbose: true)

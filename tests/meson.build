@@ -47,16 +47,15 @@ paths = [
   '-DLIBJITGEMM="@0@"'.format(libjitgemm.full_path()),
   '-DSHAPE_FOLDER="@0@"'.format(meson.project_source_root() / 'tools/shapes'),
 ]
-# These start first, so that the others fill the time beside them.
-slowest = ['host/architectures', 'host/kernels']
+# These spend their time in NVRTC, which the sanitizers slow: tests/run builds them without.
+compiling = ['host/architectures', 'host/kernels']
 foreach name, needs : programs
   program = executable('test_' + name.underscorify(), name.replace('/', '/test_') + '.c',
     c_args: paths,
     dependencies: needs)
   test(name, program,
     depends: [fake_cuda_library, gemm_client, jitgemm_command, libjitgemm],
-    suite: name.split('/')[0],
-    priority: name in slowest ? 1 : 0,
+    suite: name in compiling ? 'kernels' : name.split('/')[0],
     timeout: 600)
 endforeach
 

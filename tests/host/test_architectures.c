@@ -59,60 +59,71 @@ static void check_kernel(const struct problem *problem, const struct variant *va
         expect(strstr(ptx, "ldmatrix"), problem, variant, "has no ldmatrix");
 }
 
-/* The double holds each launch to the architecture's shared memory. */
-static void check_shortlist(struct problem problem, bool whole)
+enum { MOST_SAMPLED = 16384 };
+
+static struct {
+    struct problem problems[MOST_SAMPLED];
+    struct variant variants[MOST_SAMPLED];
+    int count;
+} sample;
+
+static void sample_shortlist(struct problem problem, bool whole)
 {
     struct candidates candidates;
     assert_ok(candidates_rank(&problem, &device_context()->target, &candidates));
     candidates_shortlist(&candidates);
-    if (!whole)
-        candidates.count = 1;
-    kernels_compile(&candidates);
-    for (int i = 0; i < candidates.count; i++)
-        check_kernel(&problem, &candidates.items[i].variant);
+    for (int i = 0; i < (whole ? candidates.count : 1); i++) {
+        assert_that(sample.count < MOST_SAMPLED, "the sample is too large");
+        sample.problems[sample.count] = problem;
+        sample.variants[sample.count++] = candidates.items[i].variant;
+    }
     candidates_free(&candidates);
 }
 
-/* Every `step`th shape is taken, each with the next type. `whole` is a mask of the types whose
- * large product gets its whole shortlist checked, and not only its first choice. */
-static void check_architecture(int capability, int step, unsigned whole)
+/* Takes the first choice for each type's large product or, if `fully`, its whole shortlist, and the
+ * first choices for some other shapes. The double holds each launch to the card's shared memory. */
+static void check_architecture(int capability, bool fully)
 {
     if (!kernels_use_gpu(capability))
         skip();
-    faults = 0;
     bool all = getenv("JITGEMM_TEST_ALL_KERNELS");
+    int step = fully ? COUNT_OF(types) : 2 * COUNT_OF(types);
+    sample.count = faults = 0;
     for (int type = 0; type < COUNT_OF(types); type++) {
-        check_shortlist(problem_at(0, type), all || whole >> type & 1);
+        sample_shortlist(problem_at(0, type), all || fully);
         for (int shape = 1; shape < COUNT_OF(shapes); shape++)
             if (all || (shape + type + capability) % step == 0)
-                check_shortlist(problem_at(shape, type), all);
+                sample_shortlist(problem_at(shape, type), all);
     }
+    kernels_compile(sample.problems, sample.variants, sample.count);
+    for (int i = 0; i < sample.count; i++)
+        check_kernel(&sample.problems[i], &sample.variants[i]);
     assert_int_equal(faults, 0);
 }
 
 TEST(sm_80s_candidates_fit_it)
 {
-    check_architecture(80, 12, 0);
+    check_architecture(80, false);
 }
 
 TEST(sm_86s_candidates_fit_it)
 {
-    check_architecture(86, 12, 0);
+    check_architecture(86, false);
 }
 
 TEST(sm_89s_candidates_fit_it)
 {
-    check_architecture(89, 12, 0);
+    check_architecture(89, false);
 }
 
 TEST(sm_100s_candidates_fit_it)
 {
-    check_architecture(100, 6, ~0U);
+    check_architecture(100, true);
 }
 
 TEST(sm_120s_candidates_fit_it)
 {
-    check_architecture(120, 6, ~0U);
+    check_architecture(120, true);
 }
 
 static struct variant first_choice(const struct problem *problem)
@@ -161,8 +172,10 @@ TEST(a_large_16_bit_or_tf32_product_goes_to_mma)
     assert_int_equal(faults, 0);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
     const struct CMUnitTest tests[] = {
         kernel_test(the_plain_family_is_never_the_first_choice_from_sm_80_up),
         kernel_test(a_large_16_bit_or_tf32_product_goes_to_mma),

@@ -76,6 +76,10 @@ TEST(the_models_first_choices_for_hopper_do_not_spill)
         "64x64x65536",
         "m=2048,n=2048,k=2048,dtype=f32",
         "m=2048,n=2048,k=2048,dtype=f64",
+        "m=4096,n=4096,k=4096,dtype=tf32",
+        "m=4096,n=4096,k=4096,dtype=tf32x3",
+        "m=1024,n=50257,k=768,trans=nn",
+        "m=8192,n=3072,k=768,bias=column,activation=gelu_tanh",
     };
     for (int i = 0; i < COUNT_OF(problems); i++)
         assert_contains(exercise_favourite(problems[i], NULL), ".target sm_90a");
@@ -89,13 +93,18 @@ TEST(a_spread_of_each_familys_candidates_compiles_cleanly)
         "m=520,n=264,k=8192,dtype=f16,trans=tt",
         "m=16,n=4096,k=4096,beta=1",
         "m=120,n=200,k=256,dtype=f16",
+        "m=1023,n=1025,k=1027",
+        "m=512,n=512,k=128,batch=24,out=f32,bias=column,activation=gelu",
+        "m=2048,n=2048,k=1024,dtype=tf32,trans=nn",
+        "m=1000,n=3000,k=512,dtype=f32,trans=tn",
+        "m=2,n=4096,k=4096,dtype=f64,trans=nn",
     };
     for (int i = 0; i < gemm_operation.family_count; i++) {
         const struct family *family = gemm_operation.families[i];
         struct random random = {(uint64_t)i};
         int exercised = 0;
-        for (int j = 0; j < 2 * COUNT_OF(problems); j++) {
-            struct problem problem = problem_from(problems[j / 2]);
+        for (int j = 0; j < COUNT_OF(problems); j++) {
+            struct problem problem = problem_from(problems[j]);
             struct variant variant;
             const struct binary *binary = NULL;
             if (!pick(&problem, family, (double)random_between(&random, 0, 100) / 100, &variant))

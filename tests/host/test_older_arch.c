@@ -75,14 +75,20 @@ TEST(its_records_are_apart_from_the_gpus_own)
     assert_contains(scratch_file(".json", 1).text, "/Fake-GPU-90-132SM-as-sm_80/");
 }
 
-TEST(a_large_product_is_tuned_and_runs_on_hopper_as_an_older_card)
+static double check_launch(const struct fake_run *run)
+{
+    assert_in_range(run->shared_bytes, 0, target_named("sm_86").shared_bytes);
+    return FAKE_KERNEL_NS;
+}
+
+TEST(a_large_product_runs_on_hopper_within_an_older_cards_limits)
 {
     switch_to("sm_86");
+    setenv("JITGEMM_TUNE", "estimate", 1);
+    fake_set_kernel(check_launch);
     struct gemm_call call = call_layer(4096, 4096, 4096);
     assert_ok(call_gemm(&call, NULL));
-    char *record = file_read(scratch_file(".json", 0).text, NULL);
-    assert_contains(record, "\"arch\": \"sm_86\"");
-    free(record);
+    assert_true(fake_calls("LaunchKernelEx") > 0);
 }
 
 TEST(it_needs_no_writable_cache)
@@ -112,7 +118,7 @@ int main(void)
         device_test(the_gpus_own_architecture_changes_nothing),
         device_test(an_architecture_that_the_gpu_cannot_run_is_refused_by_name),
         compiling_test(its_records_are_apart_from_the_gpus_own),
-        compiling_test(a_large_product_is_tuned_and_runs_on_hopper_as_an_older_card),
+        compiling_test(a_large_product_runs_on_hopper_within_an_older_cards_limits),
         device_test(it_needs_no_writable_cache),
         compiling_test(a_driver_too_old_for_the_ptx_gets_advice),
     };

@@ -48,13 +48,29 @@ int kernels_open(void **state)
     return 0;
 }
 
-void kernels_compile(const struct candidates *candidates)
+static void add_recipe(struct recipe *recipes, int *count, const struct recipe *recipe)
 {
-    struct recipe *recipes = NULL;
-    int count = 0;
+    for (int i = 0; i < *count; i++)
+        if (recipe_equal(&recipes[i], recipe))
+            return;
+    recipes[(*count)++] = *recipe;
+}
+
+void kernels_compile(const struct problem *problems, const struct variant *variants, int count)
+{
+    const struct target *target = &device_context()->target;
+    struct recipe *recipes = calloc((size_t)count * (1 + TRIAL_RECIPES), sizeof *recipes);
+    assert_present(recipes);
+    int distinct = 0;
+    for (int i = 0; i < count; i++) {
+        struct recipe needed[1 + TRIAL_RECIPES] = {
+            variant_recipe(&variants[i], &problems[i], target)};
+        trial_recipes(&problems[i], target, needed + 1);
+        for (int j = 0; j < COUNT_OF(needed); j++)
+            add_recipe(recipes, &distinct, &needed[j]);
+    }
     struct build *build = NULL;
-    assert_ok(candidates_recipes(candidates, &recipes, &count, NULL));
-    assert_ok(build_start(recipes, count, &build));
+    assert_ok(build_start(recipes, distinct, &build));
     /* kernels_exercise meets a failure again, and names the variant. */
     for (struct built built; build_next(build, &built);)
         continue;

@@ -13,8 +13,8 @@ int kernels_open(void **state);
 /* A typical card of the architecture. False if this NVRTC cannot compile for it. */
 bool kernels_use_gpu(int capability);
 
-/* Compiles what the candidates need, on every core. */
-void kernels_compile(const struct candidates *candidates);
+/* Compiles on every core what kernels_exercise will need for each variant and its problem. */
+void kernels_compile(const struct problem *problems, const struct variant *variants, int count);
 
 /* Compiles and launches the variant, and checks what holds for every kernel. The PTX lasts until
  * the next call. */

@@ -24,7 +24,7 @@ static void offer_groups(struct candidates *candidates, struct variant variant)
 /* Three stages or, for a short k, two; and more if they cost no block its place on an SM. */
 static void offer_stages(struct candidates *candidates, struct variant variant)
 {
-    enum { DEEPEST = 6, BYTES_IN_FLIGHT = 64 << 10 };
+    enum { DEEPEST = 6, BYTES_IN_FLIGHT = 100 << 10 };
     const struct target *target = candidates->target;
     int *v = variant.knobs;
     v[P_STAGES] = 3;

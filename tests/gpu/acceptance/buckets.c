@@ -2,6 +2,7 @@
  * from 1 to 4096 as calls would. It then tunes a sample of them exactly, and races the two. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "autotune/planner.h"
 #include "autotune/race.h"

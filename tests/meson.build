@@ -59,6 +59,7 @@ foreach name, needs : programs
     timeout: 600)
 endforeach
 
+subdir('fuzz')
 if fs.is_file('gpu/meson.build')
   subdir('gpu')
 endif

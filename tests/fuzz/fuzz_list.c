@@ -1,0 +1,7 @@
+/* Lists of problems. */
+#include "tests/fuzz/problems.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    return fuzz_shapes(&shapes_list, data, size);
+}

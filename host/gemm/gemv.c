@@ -15,7 +15,7 @@ static const struct knob knobs[KNOBS] = {
     [LANES] = {.name = "lanes", .lowest = 1, .highest = GEMV_THREADS, .fallback = WARP},
     [UNROLL] = {.name = "unroll", .lowest = 1, .highest = 16, .fallback = 4},
     [GROUPS] = {.name = "groups", .lowest = 1, .highest = 1024, .fallback = 1},
-    [TRIGGER] = {"trigger", 0, 2, TRIGGER_AFTER_WAIT, 3, {0, 1, 2}},
+    [TRIGGER] = {"trigger", 0, 2, TRIGGER_AFTER_WAIT, 2, {1, 2}},
 };
 
 /* A variant laid over a problem. */

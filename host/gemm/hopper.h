@@ -39,7 +39,7 @@ enum {
     [CLUSTER_N] = {"cluster_n", 1,  4,   1},                                                       \
     [STAGES]    = {"stages",    2,  HOPPER_MOST_STAGES, 4, 6, {3, 4, 5, 6, 8, 12}},                \
     [PREFETCH]  = {"prefetch",  0,  256, 4, 4, {0, 4, 8, 16}},                                     \
-    [TRIGGER]   = {"trigger",   0,  2,   TRIGGER_AFTER_WAIT, 3, {0, 1, 2}},                        \
+    [TRIGGER]   = {"trigger",   0,  2,   TRIGGER_AFTER_WAIT, 2, {1, 2}},                           \
     [EVICT]     = {"evict",     0,  2,   0, 3, {0, 1, 2}},                                         \
     [PROMOTION] = {"promotion", 0,  3,   2, 3, {0, 2, 3}}
 #define HOPPER_WALK_ROWS                                                                           \

@@ -27,7 +27,8 @@ static double read_cycles(int element_bytes, int64_t alignment, bool across)
 {
     if (alignment >= PIECE)
         return element_bytes / 128.0;
-    return (element_bytes == 8 ? 2 : 1) * (element_bytes == 2 && across ? 1 : 2) / 32.0;
+    int in_a_bank = !across ? 2 : element_bytes == 2 ? 1 : 3;
+    return (element_bytes == 8 ? 2 : 1) * in_a_bank / 32.0;
 }
 
 const char *mma_math(const struct gemm *g, const struct target *target, struct warp_math *math)

@@ -17,7 +17,7 @@ static const struct knob knobs[KNOBS] = {
     [UNROLL] = {.name = "unroll", .lowest = 1, .highest = 4, .fallback = 1},
     [SPLIT] = {.name = "split", .lowest = 1, .highest = LARGEST_CLUSTER, .fallback = 1},
     [T_PREFETCH] = {"prefetch", 0, 1, 1, 2, {0, 1}},
-    [T_TRIGGER] = {"trigger", 0, 2, TRIGGER_AFTER_WAIT, 3, {0, 1, 2}},
+    [T_TRIGGER] = {"trigger", 0, 2, TRIGGER_AFTER_WAIT, 2, {1, 2}},
 };
 
 static_assert(sizeof(struct launch) <= PLAN_STATE_SIZE, "the state fits in a plan");

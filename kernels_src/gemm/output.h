@@ -52,7 +52,8 @@ struct combine_arguments {
     struct gemm_output output;
 };
 
-/* When the next kernel may start its set-up. */
+/* When the next kernel may start its set-up. The tuner does not try the first: a chain of such
+ * kernels piles up on a few SMs. */
 enum { TRIGGER_AT_START, TRIGGER_AFTER_WAIT, TRIGGER_AFTER_LOADS };
 
 /* A tile of fp32 sums in shared memory lies as D does, whichever way it was computed. Its pitch

@@ -74,28 +74,18 @@ class Pipeline
 
     void run(Math &math)
     {
-        typename Math::Fragments fragments[2];
-        u32 reading = stage_address(0);
-        u32 writing = stage_address(STAGES - 1);
         await_step();
         math.read(reading, 0, fragments[0]);
+        // In two runs, so that the branch for the end of k is not in the inner loop.
+        int left = steps;
 #pragma unroll 1
-        for (int left = steps; left > 0; left--) {
+        while (left > 0) {
+            int end = left > STAGES ? STAGES : 0;
             load_if_ragged(writing, left - (STAGES - 1));
-#pragma unroll
-            for (int slice = 0; slice < SLICES; slice++) {
-                if (slice == SLICES - 1) {
-                    await_step();
-                    writing = reading;
-                    reading = reading == stage_address(STAGES - 1) ? stage_address(0)
-                                                                   : reading + STAGE_BYTES;
-                }
-                math.read(reading, (slice + 1) % SLICES, fragments[(slice + 1) % 2]);
-                // Copies among the later reads would make ptxas start all those reads at once.
-                if (slice == 0)
-                    load_if_whole(writing, left - (STAGES - 1));
-                math.multiply(fragments[slice % 2]);
-            }
+#pragma unroll 1
+            do
+                multiply_step(math, left - (STAGES - 1));
+            while (--left > end);
         }
     }
 
@@ -109,6 +99,24 @@ class Pipeline
     {
         copy_async_wait<STAGES - 2>();
         __syncthreads();
+    }
+
+    void multiply_step(Math &math, int left)
+    {
+#pragma unroll
+        for (int slice = 0; slice < SLICES; slice++) {
+            if (slice == SLICES - 1) {
+                await_step();
+                writing = reading;
+                reading =
+                    reading == stage_address(STAGES - 1) ? stage_address(0) : reading + STAGE_BYTES;
+            }
+            math.read(reading, (slice + 1) % SLICES, fragments[(slice + 1) % 2]);
+            // Copies among the later reads would make ptxas start all those reads at once.
+            if (slice == 0)
+                load_if_whole(writing, left);
+            math.multiply(fragments[slice % 2]);
+        }
     }
 
     // `left` counts the steps that are still to be copied. Only the first of these two branches, so
@@ -132,6 +140,8 @@ class Pipeline
     Loader<typename Math::A> a;
     Loader<typename Math::B> b;
     int steps, missing;
+    u32 reading = stage_address(0), writing = stage_address(STAGES - 1);
+    typename Math::Fragments fragments[2];
 };
 
 // So that the ending finds C in the L2.

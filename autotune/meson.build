@@ -1,7 +1,10 @@
 autotune_sources = files(
   'borrow.c',
+  'cached.c',
   'candidates.c',
+  'cards.c',
   'dispatch.c',
+  'import.c',
   'nearest.c',
   'plan.c',
   'planner.c',
@@ -9,6 +12,7 @@ autotune_sources = files(
   'quoting.c',
   'race.c',
   'record.c',
+  'record_file.c',
   'texts.c',
   'trial.c',
   'tuner.c',

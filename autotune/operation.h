@@ -77,6 +77,8 @@ struct operation {
     int field_count;
     const struct family *const *families; /* the last one declines nothing */
     int family_count;
+    /* A pattern of the forms that every bundle has the last family's kernel for. May be NULL. */
+    const char *plain_forms;
 
     /* Validates a problem read from text and makes it canonical. Settling twice changes nothing. */
     status (*settle)(struct problem *);

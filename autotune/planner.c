@@ -5,6 +5,7 @@
 
 #include "autotune/nearest.h"
 #include "autotune/race.h"
+#include "autotune/record_file.h"
 #include "autotune/untimed.h"
 #include "jit/build.h"
 #include "jit/numbers.h"
@@ -96,13 +97,39 @@ static status plan_recorded(struct context *context, const struct problem *probl
     return checked == STATUS_NO_MEMORY ? STATUS_OK : checked;
 }
 
-/* Whether the problem has a final record of its own, whose winner has not just failed. */
-static bool has_final_record(const struct model_search *search)
+/* Whether the problem has a record of its own that this race should not replace. Warm-up redoes a
+ * provisional one. */
+static bool find_rival(const struct model_search *search, const struct tuning *tuning, bool exact,
+                       struct record *rival)
 {
-    struct record record;
-    return record_find_current(search->problem, search->target, &record) &&
-           origin_of(&record, search->problem) == ORIGIN_RECORD && !record.provisional &&
-           !(search->wrong && variant_equal(&record.winner, search->wrong));
+    return record_find_current(search->problem, search->target, rival) &&
+           origin_of(rival, search->problem) == ORIGIN_RECORD && !(exact && rival->provisional) &&
+           record_rank(rival->provisional, rival->exhaustive) >=
+               record_rank(tuning->provisional, tuning->exhaustive) &&
+           !(search->wrong && variant_equal(&rival->winner, search->wrong));
+}
+
+/* Of processes that race one problem, the first to finish decides, so that all give the same bits.
+ */
+static status plan_settled(struct context *context, const struct model_search *search,
+                           const struct tuning *tuning, bool exact)
+{
+    const struct candidate *winner = &tuning->candidates.items[0];
+    struct record rival;
+    bool rivalled = find_rival(search, tuning, exact, &rival);
+    if (!rivalled && !record_save_first(tuning)) {
+        rivalled = find_rival(search, tuning, exact, &rival);
+        if (!rivalled)
+            record_save(tuning);
+    }
+    /* A warm-up's provisional race may be that of a smaller context, which its own winner suits. */
+    if (rivalled && !(exact && tuning->provisional)) {
+        if (plan_recorded(context, search->problem, &rival, true, search->plan) == STATUS_OK)
+            return STATUS_OK;
+        if (!tuning->provisional || rival.provisional)
+            record_save(tuning);
+    }
+    return plan_make(context, search->problem, &winner->variant, winner->binary, search->plan);
 }
 
 static status plan_tuned(struct context *context, const struct request *request,
@@ -113,10 +140,7 @@ static status plan_tuned(struct context *context, const struct request *request,
                                request->stream, &tuning);
     *origin = outcome == STATUS_OK ? ORIGIN_TUNED : ORIGIN_MODEL;
     if (outcome == STATUS_OK) {
-        const struct candidate *winner = &tuning.candidates.items[0];
-        if (!tuning.provisional || !has_final_record(&search))
-            record_save(&tuning);
-        outcome = plan_make(context, search.problem, &winner->variant, winner->binary, search.plan);
+        outcome = plan_settled(context, &search, &tuning, request->exact);
     } else if (!request->exact && !tuning.hopeless) {
         search.raced = &tuning.candidates;
         outcome = untimed_plan(search);
@@ -148,6 +172,9 @@ static status plan_relaxed(struct context *context, const struct problem *proble
     }
     if (may_tune)
         return plan_tuned(context, request, search, origin);
+    *origin = ORIGIN_NEIGHBOUR;
+    if (!search.may_compile && untimed_recorded(search))
+        return STATUS_OK;
     *origin = ORIGIN_MODEL;
     return untimed_plan(search);
 }

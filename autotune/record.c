@@ -1,33 +1,22 @@
 #include "autotune/record.h"
 
-#include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
+#include "autotune/cards.h"
+#include "autotune/record_file.h"
+#include "jit/held.h"
 #include "jit/store.h"
 #include "jit/text.h"
 
-enum { RECORD_FORMAT = 1, RECORD_NAME_SIZE = 320 };
 static const char record_suffix[] = ".json";
 
-struct record_name {
-    char text[RECORD_NAME_SIZE];
-};
-
-/* Name -> document, for the records that the store would not take. */
-static json_t *unstored;
-static pthread_mutex_t unstored_lock = PTHREAD_MUTEX_INITIALIZER;
-
-/* Ends in a slash. One name can cover cards with different numbers of SMs. */
-static struct record_name folder_of(const struct problem *problem, const struct target *target)
+/* Ends in a slash. */
+static struct name folder_of(const struct problem *problem, const struct target *target)
 {
-    struct record_name name = {"records/"};
-    for (const char *at = target->gpu; *at; at++)
-        text_append(name.text, sizeof name.text, "%c", isalnum((unsigned char)*at) ? *at : '-');
-    text_append(name.text, sizeof name.text, "-%dSM", target->sm_count);
-    if (target->through_ptx)
-        text_append(name.text, sizeof name.text, "-as-%s", target->arch);
+    struct name name = card_folder(target);
     text_append(name.text, sizeof name.text, "/%s/", problem_bucket(problem).hex);
     return name;
 }
@@ -40,9 +29,9 @@ static bool varies_in_bucket(const struct problem *problem, int field)
 }
 
 /* What differs within a bucket names the file: 300x4096x4096.json. */
-static struct record_name name_of(const struct problem *problem, const struct target *target)
+struct name record_name(const struct problem *problem, const struct target *target)
 {
-    struct record_name name = folder_of(problem, target);
+    struct name name = folder_of(problem, target);
     const char *separator = "";
     for (int field = 0; field < problem->operation->field_count; field++) {
         if (varies_in_bucket(problem, field)) {
@@ -55,61 +44,32 @@ static struct record_name name_of(const struct problem *problem, const struct ta
     return name;
 }
 
-/* Of the document without its checksum, in a spelling that whitespace does not change. */
-static struct digest checksum_of(json_t *document)
+/* Takes the reference to the document. False only if it may not replace and the name is taken. */
+static bool publish(const struct name *name, json_t *document, bool replace)
 {
-    json_object_del(document, "checksum");
-    char *text = json_dumps(document, JSON_COMPACT | JSON_SORT_KEYS);
-    struct digest checksum = text ? digest_of(text, strlen(text)) : (struct digest){""};
-    free(text);
-    return checksum;
-}
-
-/* Takes the reference to the document. */
-static void publish(const struct record_name *name, json_t *document)
-{
-    json_object_set_new(document, "checksum", json_string(checksum_of(document).hex));
-    char *text = json_dumps(document, JSON_INDENT(1));
-    bool stored = text && store_write(name->text, text, strlen(text));
-    free(text);
-
-    pthread_mutex_lock(&unstored_lock);
-    if (!stored && !unstored)
-        unstored = json_object();
-    if (stored)
-        json_object_del(unstored, name->text);
-    else
-        json_object_set(unstored, name->text, document);
+    char *text = document ? record_file_pack(document) : NULL;
     json_decref(document);
-    pthread_mutex_unlock(&unstored_lock);
+    if (!text)
+        return true;
+    bool stored = (replace ? store_write : store_add)(name->text, text, strlen(text));
+    bool taken = !stored && !replace && errno == EEXIST;
+    if (!stored && !taken)
+        held_put(name->text, text, strlen(text));
+    free(text);
+    return !taken;
 }
 
-static json_t *read_stored(const struct record_name *name)
+json_t *record_load_named(const char *name)
 {
     size_t size = 0;
-    char *text = store_read(name->text, &size);
-    json_t *document = text ? json_loadb(text, size, JSON_REJECT_DUPLICATES, NULL) : NULL;
-    free(text);
-
-    struct digest stated = {""};
-    const char *checksum = NULL;
-    int format = 0;
-    if (json_unpack(document, "{s:i, s:s}", "format", &format, "checksum", &checksum) == 0)
-        snprintf(stated.hex, sizeof stated.hex, "%s", checksum);
-    if (format == RECORD_FORMAT && stated.hex[0] &&
-        strcmp(stated.hex, checksum_of(document).hex) == 0)
-        return document;
-    json_decref(document);
-    return NULL;
+    json_t *document = NULL;
+    free(store_read_sound(name, &size, record_file_unpack, &document));
+    return document;
 }
 
 json_t *record_load(const struct problem *problem, const struct target *target)
 {
-    struct record_name name = name_of(problem, target);
-    pthread_mutex_lock(&unstored_lock);
-    json_t *document = json_deep_copy(json_object_get(unstored, name.text));
-    pthread_mutex_unlock(&unstored_lock);
-    return document ? document : read_stored(&name);
+    return record_load_named(record_name(problem, target).text);
 }
 
 static json_t *describe_candidate(const struct candidate *candidate)
@@ -131,7 +91,7 @@ static json_t *describe_candidate(const struct candidate *candidate)
     return entry;
 }
 
-void record_save(const struct tuning *tuning)
+static bool save(const struct tuning *tuning, bool replace)
 {
     const struct candidates *candidates = &tuning->candidates;
     const struct candidate *winner = &candidates->items[0];
@@ -144,9 +104,18 @@ void record_save(const struct tuning *tuning)
         problem_format(candidates->problem).text, "winner", variant_format(&winner->variant).text,
         "recipe", winner->binary->recipe.hex, "compiler", winner->binary->compiler, "exhaustive",
         tuning->exhaustive, "provisional", tuning->provisional, "candidates", entries);
-    struct record_name name = name_of(candidates->problem, candidates->target);
-    if (document)
-        publish(&name, document);
+    struct name name = record_name(candidates->problem, candidates->target);
+    return publish(&name, document, replace);
+}
+
+void record_save(const struct tuning *tuning)
+{
+    save(tuning, true);
+}
+
+bool record_save_first(const struct tuning *tuning)
+{
+    return save(tuning, false);
 }
 
 void record_renew(const struct record *record, const struct target *target,
@@ -165,31 +134,27 @@ void record_renew(const struct record *record, const struct target *target,
     }
     json_object_set_new(document, "recipe", json_string(binary->recipe.hex));
     json_object_set_new(document, "compiler", json_string(binary->compiler));
-    struct record_name name = name_of(&record->problem, target);
-    publish(&name, document);
+    struct name name = record_name(&record->problem, target);
+    publish(&name, document, true);
 }
 
 bool record_read(const struct problem *tuned, const struct target *target, struct record *record)
 {
     json_t *document = record_load(tuned, target);
-    const char *problem = NULL;
-    const char *winner = NULL;
-    const char *recipe = NULL;
-    const char *compiler = NULL;
-    int exhaustive = 0;
-    int provisional = 0;
-    bool sound = json_unpack(document, "{s:s, s:s, s:s, s:s, s:b, s:b}", "problem", &problem,
-                             "winner", &winner, "recipe", &recipe, "compiler", &compiler,
-                             "exhaustive", &exhaustive, "provisional", &provisional) == 0 &&
-                 strcmp(problem, problem_format(tuned).text) == 0 &&
-                 variant_parse(tuned->operation, winner, &record->winner) == STATUS_OK;
+    bool sound = document &&
+                 strcmp(record_file_text(document, "problem"), problem_format(tuned).text) == 0 &&
+                 strcmp(record_file_text(document, "arch"), target->arch) == 0 &&
+                 variant_parse(tuned->operation, record_file_text(document, "winner"),
+                               &record->winner) == STATUS_OK;
     if (sound) {
         record->problem = *tuned;
         record->adapted = false;
-        record->exhaustive = exhaustive;
-        record->provisional = provisional;
-        snprintf(record->recipe.hex, sizeof record->recipe.hex, "%s", recipe);
-        snprintf(record->compiler, sizeof record->compiler, "%s", compiler);
+        record->exhaustive = json_is_true(json_object_get(document, "exhaustive"));
+        record->provisional = json_is_true(json_object_get(document, "provisional"));
+        snprintf(record->recipe.hex, sizeof record->recipe.hex, "%s",
+                 record_file_text(document, "recipe"));
+        snprintf(record->compiler, sizeof record->compiler, "%s",
+                 record_file_text(document, "compiler"));
     }
     json_decref(document);
     return sound;
@@ -255,35 +220,15 @@ static void visit_file(const char *file, void *user)
     listing->visit(&tuned, listing->user);
 }
 
-static void visit_unstored(const struct record_name *folder, struct listing *listing)
-{
-    pthread_mutex_lock(&unstored_lock);
-    json_t *names = json_array();
-    const char *name = NULL;
-    json_t *document = NULL;
-    json_object_foreach (unstored, name, document) {
-        if (strncmp(name, folder->text, strlen(folder->text)) == 0)
-            json_array_append_new(names, json_string(name + strlen(folder->text)));
-    }
-    pthread_mutex_unlock(&unstored_lock);
-    for (size_t i = 0; i < json_array_size(names); i++)
-        visit_file(json_string_value(json_array_get(names, i)), listing);
-    json_decref(names);
-}
-
 void record_list(const struct problem *member, const struct target *target, record_visitor *visit,
                  void *user)
 {
-    struct record_name folder = folder_of(member, target);
+    struct name folder = folder_of(member, target);
     struct listing listing = {member, visit, user};
     store_list(folder.text, record_suffix, visit_file, &listing);
-    visit_unstored(&folder, &listing);
 }
 
 void record_release_all(void)
 {
-    pthread_mutex_lock(&unstored_lock);
-    json_decref(unstored);
-    unstored = NULL;
-    pthread_mutex_unlock(&unstored_lock);
+    held_drop("records/");
 }

@@ -6,6 +6,7 @@
 #include <jansson.h>
 
 #include "autotune/tuner.h"
+#include "jit/names.h"
 
 /* The part of a record that a call needs. */
 struct record {
@@ -17,14 +18,20 @@ struct record {
     bool adapted; /* by autotune/borrow.h: `recipe` is then not that of `winner` */
 };
 
+struct name record_name(const struct problem *problem, const struct target *target);
+
 void record_save(const struct tuning *tuning);
+
+/* The same, unless the cache has a file for the problem: then it returns false. Of the processes
+ * that race one problem at once, exactly one gets true. */
+bool record_save_first(const struct tuning *tuning);
 
 /* The record of exactly that problem. A damaged one counts as none. */
 bool record_read(const struct problem *tuned, const struct target *target, struct record *record);
 
 typedef void record_visitor(const struct problem *tuned, void *user);
 
-/* Visits the problems in `member`'s bucket that seem to have a record, perhaps more than once. It
+/* Visits the problems in `member`'s bucket that seem to have a record. It
  * opens no record, and holds no lock during a visit. */
 void record_list(const struct problem *member, const struct target *target, record_visitor *visit,
                  void *user);
@@ -43,6 +50,7 @@ void record_renew(const struct record *record, const struct target *target,
 
 /* The problem's own record in full, for the caller to decref; NULL if there is none. */
 json_t *record_load(const struct problem *problem, const struct target *target);
+json_t *record_load_named(const char *name);
 
 void record_release_all(void);
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "autotune/cached.h"
 #include "autotune/nearest.h"
 #include "jit/build.h"
 
@@ -73,6 +74,22 @@ status untimed_choose(const struct model_search *search, struct candidate *chose
     return outcome;
 }
 
+static bool take_recorded(const struct cached *offer, void *user)
+{
+    const struct model_search *search = user;
+    const struct variant *winner = &offer->record.winner;
+    struct recipe recipe = variant_recipe(winner, search->problem, search->target);
+    return !known_wrong(search, &recipe) &&
+           !(search->lacks_workspace && variant_needs_workspace(winner, search->problem)) &&
+           (!search->plan || plan_make(search->plan->context, search->problem, winner,
+                                       offer->binary, search->plan) == STATUS_OK);
+}
+
+bool untimed_recorded(struct model_search search)
+{
+    return cached_offer(search.problem, search.target, take_recorded, &search);
+}
+
 static status advise_warming(const struct problem *problem)
 {
     struct problem_text shown = problem_format(problem);
@@ -96,6 +113,8 @@ status untimed_plan(struct model_search search)
     char reason[FAILURE_TEXT_SIZE];
     failure_save(reason);
     search.may_compile = false;
+    if (untimed_recorded(search))
+        return STATUS_OK;
     return untimed_choose(&search, &chosen) == STATUS_OK ? STATUS_OK : FAIL(outcome, "%s", reason);
 }
 

@@ -21,7 +21,11 @@ status untimed_binary(const struct recipe *recipe, const char *compiler, bool ma
 
 status untimed_choose(const struct model_search *search, struct candidate *chosen);
 
-/* The same for a call: with no compiler a cached kernel will do, and a miss says what to warm. */
+/* Takes the first of autotune/cached.h's offers that will do, and says whether there was one. */
+bool untimed_recorded(struct model_search search);
+
+/* As untimed_choose, for a call: with no compiler a cached kernel will do, and a miss says what to
+ * warm. */
 status untimed_plan(struct model_search search);
 
 /* Finds what runs when the chosen variant's workspace is not to be had: the best that needs none in

@@ -1,4 +1,5 @@
 host_sources = files(
+  'bundle.c',
   'gemm/arguments.c',
   'gemm/call.c',
   'gemm/cost.c',

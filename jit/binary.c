@@ -6,78 +6,34 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "jit/entry.h"
+#include "jit/eviction.h"
+#include "jit/held.h"
+#include "jit/native.h"
 #include "jit/numbers.h"
 #include "jit/nvrtc_library.h"
 #include "jit/store.h"
 
-enum { ENTRY_FORMAT = 1, ENTRY_NAME_SIZE = 128 };
-static const char entry_magic[8] = "jitcubin";
 static const char entry_suffix[] = ".cubin";
-
-/* An entry is this header, the cubin, the PTX and the log. Both texts end in a NUL. */
-struct entry_header {
-    char checksum[DIGEST_LENGTH]; /* of all that follows */
-    char magic[8];
-    char recipe[DIGEST_LENGTH];
-    uint32_t format, cubin_size, ptx_size, log_size;
-};
 
 static pthread_mutex_t binaries_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct binary *binaries;
 
-static void name_entry(const struct digest *recipe, const char *compiler, char *name)
-{
-    snprintf(name, ENTRY_NAME_SIZE, "cubins/%s/%s%s", recipe->hex, compiler, entry_suffix);
-}
-
-/* Returns whether it was kept. */
-static bool write_entry(const struct digest *recipe, const char *compiler,
+static void write_entry(const struct recipe *recipe, const char *compiler,
                         const struct compilation *parts)
 {
-    struct entry_header header = {
-        .format = ENTRY_FORMAT,
-        .cubin_size = (uint32_t)parts->cubin_size,
-        .ptx_size = (uint32_t)strlen(parts->ptx) + 1,
-        .log_size = (uint32_t)strlen(parts->log) + 1,
-    };
-    memcpy(header.magic, entry_magic, sizeof header.magic);
-    memcpy(header.recipe, recipe->hex, sizeof header.recipe);
-
-    size_t size = sizeof header + header.cubin_size + header.ptx_size + header.log_size;
-    char *entry = malloc(size);
+    struct digest digest = recipe_digest(recipe);
+    struct name name = entry_name(&digest, compiler);
+    size_t size = 0;
+    char *entry = entry_pack(&digest, parts, &size);
     if (!entry)
-        return false;
-    char *end = mempcpy(entry, &header, sizeof header);
-    end = mempcpy(end, parts->cubin, header.cubin_size);
-    end = mempcpy(end, parts->ptx, header.ptx_size);
-    memcpy(end, parts->log, header.log_size);
-    memcpy(entry, digest_of(entry + DIGEST_LENGTH, size - DIGEST_LENGTH).hex, DIGEST_LENGTH);
-
-    char name[ENTRY_NAME_SIZE];
-    name_entry(recipe, compiler, name);
-    bool kept = store_write(name, entry, size);
+        return;
+    native_mark(recipe->arch);
+    if (store_write(name.text, entry, size))
+        eviction_note_write(size);
+    else
+        held_put(name.text, entry, size);
     free(entry);
-    return kept;
-}
-
-static bool split_entry(char *entry, size_t size, const struct digest *recipe,
-                        struct compilation *parts)
-{
-    struct entry_header header;
-    if (size < sizeof header)
-        return false;
-    memcpy(&header, entry, sizeof header);
-    struct digest checksum = digest_of(entry + DIGEST_LENGTH, size - DIGEST_LENGTH);
-    if (memcmp(header.checksum, checksum.hex, DIGEST_LENGTH) != 0 ||
-        memcmp(header.magic, entry_magic, sizeof header.magic) != 0 ||
-        memcmp(header.recipe, recipe->hex, DIGEST_LENGTH) != 0 || header.format != ENTRY_FORMAT ||
-        size != sizeof header + header.cubin_size + header.ptx_size + header.log_size)
-        return false;
-    parts->cubin = entry + sizeof header;
-    parts->cubin_size = header.cubin_size;
-    parts->ptx = parts->cubin + header.cubin_size;
-    parts->log = parts->ptx + header.ptx_size;
-    return true;
 }
 
 /* The whole entry for the caller to free, with `parts` pointing into it; NULL unless it is sound.
@@ -85,14 +41,8 @@ static bool split_entry(char *entry, size_t size, const struct digest *recipe,
 static char *read_entry(const struct digest *recipe, const char *compiler,
                         struct compilation *parts)
 {
-    char name[ENTRY_NAME_SIZE];
-    name_entry(recipe, compiler, name);
     size_t size = 0;
-    char *entry = store_read(name, &size);
-    if (entry && split_entry(entry, size, recipe, parts))
-        return entry;
-    free(entry);
-    return NULL;
+    return store_read_sound(entry_name(recipe, compiler).text, &size, entry_unpack, parts);
 }
 
 /* The largest number that stands just before `unit` anywhere in the log. */
@@ -132,12 +82,11 @@ static const struct binary *find_in_memory(const struct digest *recipe, const ch
 
 /* Gives the process a copy, unless another thread just did. NULL if memory is short. */
 static const struct binary *adopt(const struct digest *recipe, const char *compiler,
-                                  const struct compilation *parts, bool stored)
+                                  const struct compilation *parts)
 {
-    size_t ptx_size = stored ? 0 : strlen(parts->ptx) + 1;
     pthread_mutex_lock(&binaries_lock);
     const struct binary *known = find_in_memory(recipe, compiler);
-    struct binary *binary = known ? NULL : malloc(sizeof *binary + parts->cubin_size + ptx_size);
+    struct binary *binary = known ? NULL : malloc(sizeof *binary + parts->cubin_size);
     if (binary) {
         *binary = (struct binary){
             .recipe = *recipe,
@@ -145,8 +94,6 @@ static const struct binary *adopt(const struct digest *recipe, const char *compi
             .cubin_size = parts->cubin_size,
             .next = binaries,
         };
-        if (!stored)
-            binary->ptx = memcpy(binary->cubin + parts->cubin_size, parts->ptx, ptx_size);
         snprintf(binary->compiler, sizeof binary->compiler, "%s", compiler);
         binary_read_log(binary, parts->log);
         known = binaries = binary;
@@ -159,7 +106,7 @@ static const struct binary *find_in_store(const struct digest *recipe, const cha
 {
     struct compilation parts;
     char *entry = read_entry(recipe, compiler, &parts);
-    const struct binary *binary = entry ? adopt(recipe, compiler, &parts, true) : NULL;
+    const struct binary *binary = entry ? adopt(recipe, compiler, &parts) : NULL;
     free(entry);
     return binary;
 }
@@ -195,7 +142,7 @@ const struct binary *binary_find(const struct recipe *recipe, const char *compil
     if (compiler)
         return find_in_store(&digest, compiler);
 
-    char folder[ENTRY_NAME_SIZE];
+    char folder[NAME_SIZE];
     snprintf(folder, sizeof folder, "cubins/%s", digest.hex);
     struct newest newest = {.recipe = &digest};
     store_list(folder, entry_suffix, consider_entry, &newest);
@@ -213,16 +160,14 @@ status binary_make(const struct recipe *recipe, const struct binary **binary)
     struct compilation result;
     TRY(compiler_run(recipe, &result));
     struct digest digest = recipe_digest(recipe);
-    bool stored = write_entry(&digest, compiler->version, &result);
-    *binary = adopt(&digest, compiler->version, &result, stored);
+    write_entry(recipe, compiler->version, &result);
+    *binary = adopt(&digest, compiler->version, &result);
     compilation_free(&result);
     return *binary ? STATUS_OK : FAIL_MEMORY();
 }
 
 char *binary_stored_ptx(const struct binary *binary)
 {
-    if (binary->ptx)
-        return strdup(binary->ptx);
     struct compilation parts;
     char *entry = read_entry(&binary->recipe, binary->compiler, &parts);
     char *ptx = entry ? strdup(parts.ptx) : NULL;
@@ -239,4 +184,6 @@ void binary_release_all(void)
         binaries = next;
     }
     pthread_mutex_unlock(&binaries_lock);
+    held_drop("cubins/");
+    held_drop("architectures/");
 }

@@ -13,7 +13,6 @@ struct binary {
     char compiler[COMPILER_VERSION_SIZE];
     char *cubin;
     size_t cubin_size;
-    const char *ptx; /* only if the store would not take it; else NULL */
     int registers;   /* of the hungriest kernel in it */
     int spill_bytes; /* likewise */
     bool degraded;   /* as BINARY_DEGRADED says; only the log shows it */

@@ -262,6 +262,21 @@ bool compiler_is_loaded(void)
     return opened;
 }
 
+bool compiler_knows(int capability)
+{
+    enum { MOST_ARCHITECTURES = 256 };
+    int known[MOST_ARCHITECTURES];
+    int count = 0;
+    /* If it will not say, a compile will. */
+    if (nvrtc.GetNumSupportedArchs(&count) != NVRTC_SUCCESS || count > MOST_ARCHITECTURES ||
+        nvrtc.GetSupportedArchs(known) != NVRTC_SUCCESS)
+        return true;
+    for (int i = 0; i < count; i++)
+        if (known[i] == capability)
+            return true;
+    return false;
+}
+
 status compiler_thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 {
     enum { STACK_BYTES = 16 << 20 };

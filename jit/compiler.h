@@ -23,6 +23,9 @@ status compiler_load(const struct compiler **compiler);
 /* Whether this process has opened NVRTC. */
 bool compiler_is_loaded(void);
 
+/* Whether the NVRTC that compiler_load opened compiles for 10 * major + minor. */
+bool compiler_knows(int capability);
+
 /* What one compile gives. The holder frees it with compilation_free. */
 struct compilation {
     char *cubin;

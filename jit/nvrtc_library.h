@@ -10,6 +10,8 @@
 
 #define NVRTC_SYMBOLS(X)                                                                           \
     X(Version)                                                                                     \
+    X(GetNumSupportedArchs)                                                                        \
+    X(GetSupportedArchs)                                                                           \
     X(GetErrorString)                                                                              \
     X(CreateProgram)                                                                               \
     X(DestroyProgram)                                                                              \

@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "jit/compiler.h"
+#include "jit/log.h"
+#include "jit/native.h"
 #include "jit/numbers.h"
 #include "jit/text.h"
 
@@ -60,17 +63,37 @@ status target_from_device(CUdevice device, struct target *target)
     return STATUS_OK;
 }
 
+static struct target typical_target(int card)
+{
+    struct target target = {
+        .sm_count = typical_cards[card].sm_count,
+        .shared_bytes = typical_cards[card].shared_kib * KIB,
+        .l2_bytes = (int64_t)typical_cards[card].l2_mib * KIB * KIB,
+        .memory_bytes_per_ns = typical_cards[card].bytes_per_ns,
+    };
+    name_architecture(&target, typical_cards[card].capability);
+    return target;
+}
+
+bool target_resembling(const char *arch, struct target *target)
+{
+    enum { LARGEST_CAPABILITY = 9999 };
+    long capability = strncmp(arch, "sm_", 3) == 0 ? strtol(arch + 3, NULL, 10) : 0;
+    if (capability < OLDEST_CAPABILITY || capability > LARGEST_CAPABILITY)
+        return false;
+    int card = COUNT_OF(typical_cards) - 1;
+    while (card > 0 && typical_cards[card].capability > capability)
+        card--;
+    *target = typical_target(card);
+    name_architecture(target, (int)capability);
+    return strcmp(target->arch, arch) == 0;
+}
+
 status target_from_arch(const char *arch, struct target *target)
 {
     char known[COUNT_OF(typical_cards) * (ARCH_NAME_SIZE + 2)] = "";
     for (int i = 0; i < COUNT_OF(typical_cards); i++) {
-        *target = (struct target){
-            .sm_count = typical_cards[i].sm_count,
-            .shared_bytes = typical_cards[i].shared_kib * KIB,
-            .l2_bytes = (int64_t)typical_cards[i].l2_mib * KIB * KIB,
-            .memory_bytes_per_ns = typical_cards[i].bytes_per_ns,
-        };
-        name_architecture(target, typical_cards[i].capability);
+        *target = typical_target(i);
 
         /* With or without the suffix, the name means the same cards. */
         char name[ARCH_NAME_SIZE];
@@ -86,10 +109,38 @@ status target_from_arch(const char *arch, struct target *target)
     return FAIL(STATUS_INVALID, "unknown architecture '%s': use one of %s", arch, known);
 }
 
+static void run_as(struct target *target, const struct target *older)
+{
+    name_architecture(target, older->capability);
+    target->shared_bytes = (int)min64(target->shared_bytes, older->shared_bytes);
+    target->through_ptx = true;
+}
+
+/* The driver compiles an older architecture's PTX for any later GPU, unless it is Hopper's own. */
+static void fall_back_if_unknown(struct target *target)
+{
+    if (native_is_available(target->arch))
+        return;
+    for (int card = COUNT_OF(typical_cards) - 1; card >= 0; card--) {
+        struct target older = typical_target(card);
+        if (older.capability < target->capability && !older.wgmma &&
+            compiler_knows(older.capability)) {
+            log_event(EVENT_FALLBACK, "NVRTC does not know %s, so %s runs %s's kernels as PTX",
+                      target->arch, target->gpu, older.arch);
+            run_as(target, &older);
+            return;
+        }
+    }
+}
+
 status target_apply_environment(struct target *target)
 {
     const char *arch = getenv("JITGEMM_ARCH");
-    if (!arch || !arch[0] || strcmp(arch, target->arch) == 0)
+    if (!arch || !arch[0]) {
+        fall_back_if_unknown(target);
+        return STATUS_OK;
+    }
+    if (strcmp(arch, target->arch) == 0)
         return STATUS_OK;
     struct target named;
     if (target_from_arch(arch, &named) != STATUS_OK)
@@ -100,8 +151,6 @@ status target_apply_environment(struct target *target)
         return FAIL(STATUS_UNSUPPORTED, "JITGEMM_ARCH is %s, but %s is %s and cannot run %s", arch,
                     target->gpu, target->arch,
                     named.wgmma ? "Hopper's own instructions" : "a newer architecture's code");
-    name_architecture(target, named.capability);
-    target->shared_bytes = (int)min64(target->shared_bytes, named.shared_bytes);
-    target->through_ptx = true;
+    run_as(target, &named);
     return STATUS_OK;
 }

@@ -18,18 +18,23 @@ struct target {
     int shared_bytes; /* the most that one block may have */
     int64_t l2_bytes;
     double memory_bytes_per_ns; /* the bus's peak */
-    /* JITGEMM_ARCH named an older architecture, which stands above in place of the GPU's own. Its
-     * code is loaded as PTX. */
+    /* An older architecture stands above in place of the GPU's own, because JITGEMM_ARCH named it
+     * or NVRTC does not know the GPU. Its code is loaded as PTX. */
     bool through_ptx;
 };
 
 /* The GPU as it is. */
 status target_from_device(CUdevice device, struct target *target);
 
-/* Makes a GPU's target that of the architecture in JITGEMM_ARCH, if that is set. */
+/* Makes a GPU's target that of the architecture in JITGEMM_ARCH, if that is set. Otherwise a GPU
+ * that NVRTC does not know gets the newest portable architecture that it does. */
 status target_apply_environment(struct target *target);
 
 /* A typical card of the architecture: "sm_80", "sm_90" or "sm_90a". Needs no driver. */
 status target_from_arch(const char *arch, struct target *target);
+
+/* The same for a name exactly as a target spells it, even if no typical card is known: then the
+ * figures are those of the next older one. */
+bool target_resembling(const char *arch, struct target *target);
 
 #endif

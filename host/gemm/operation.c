@@ -73,6 +73,8 @@ const struct operation gemm_operation = {
     .field_count = COUNT_OF(fields),
     .families = families,
     .family_count = COUNT_OF(families),
+    .plain_forms =
+        "gemm:m=64,n=64,k=64,dtype=f16,bf16,f32,tf32,tf32x3,f64,trans=nn,nt,tn,tt,beta=0,1",
     .settle = gemm_settle,
     .flops = flops,
     .bytes = bytes,

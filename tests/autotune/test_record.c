@@ -75,7 +75,7 @@ TEST(a_wrong_candidate_is_saved_only_as_rejected)
     json_decref(record);
 }
 
-TEST(a_damaged_record_is_a_miss_and_is_rewritten)
+TEST(case_3_a_damaged_record_is_a_miss_and_is_rewritten)
 {
     assert_int_equal(plan_in_new_process(), ORIGIN_TUNED);
     for (enum damage damage = 0; damage < DAMAGE_KINDS; damage++) {
@@ -96,7 +96,7 @@ TEST(a_changed_winner_fails_the_checksum)
     assert_int_equal(plan_in_new_process(), ORIGIN_TUNED);
 }
 
-TEST(an_impossible_winner_is_discarded)
+TEST(case_10_an_impossible_winner_is_discarded)
 {
     static const char *const winners[] = {
         "toy:code=9999", "toy:colour=1", "retired:code=1", "", "toy:code=8", "toy:code=9",
@@ -129,7 +129,7 @@ TEST(a_record_from_before_a_knob_existed_still_opens)
     assert_int_equal(plan_in_new_process(), ORIGIN_RECORD);
 }
 
-TEST(a_winner_from_another_compiler_is_checked_once)
+TEST(case_10_a_winner_from_another_compiler_is_checked_once)
 {
     assert_int_equal(plan_in_new_process(), ORIGIN_TUNED);
     plant("compiler", json_string("12.0.1"));
@@ -144,12 +144,12 @@ int main(void)
     const struct CMUnitTest tests[] = {
         toy_test(a_record_is_json_with_the_winner_and_every_candidates_time),
         toy_test(a_wrong_candidate_is_saved_only_as_rejected),
-        toy_test(a_damaged_record_is_a_miss_and_is_rewritten),
+        toy_test(case_3_a_damaged_record_is_a_miss_and_is_rewritten),
         toy_test(a_changed_winner_fails_the_checksum),
-        toy_test(an_impossible_winner_is_discarded),
+        toy_test(case_10_an_impossible_winner_is_discarded),
         toy_test(a_record_of_another_format_or_problem_is_a_miss),
         toy_test(a_record_from_before_a_knob_existed_still_opens),
-        toy_test(a_winner_from_another_compiler_is_checked_once),
+        toy_test(case_10_a_winner_from_another_compiler_is_checked_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

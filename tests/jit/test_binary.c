@@ -78,7 +78,7 @@ TEST(a_kernel_is_compiled_once)
     assert_ptr_equal(built("sm_90", 1, TOY_SOUND), built("sm_90", 1, TOY_SOUND));
 }
 
-TEST(a_damaged_entry_is_a_miss_and_is_rewritten)
+TEST(case_3_a_damaged_entry_is_a_miss_and_is_rewritten)
 {
     assert_int_equal(compiles_for("sm_90"), 1);
     for (enum damage damage = 0; damage < DAMAGE_KINDS; damage++) {
@@ -89,7 +89,7 @@ TEST(a_damaged_entry_is_a_miss_and_is_rewritten)
     assert_int_equal(scratch_count(""), 1);
 }
 
-TEST(each_architecture_has_its_own_entry)
+TEST(case_7_each_architecture_has_its_own_entry)
 {
     assert_int_equal(compiles_for("sm_80"), 1);
     assert_int_equal(compiles_for("sm_90"), 1);
@@ -200,8 +200,8 @@ int main(void)
         device_test(what_ptxas_reports_survives_the_store),
         device_test(a_compile_error_gives_the_file_and_the_compilers_words),
         device_test(a_kernel_is_compiled_once),
-        device_test(a_damaged_entry_is_a_miss_and_is_rewritten),
-        device_test(each_architecture_has_its_own_entry),
+        device_test(case_3_a_damaged_entry_is_a_miss_and_is_rewritten),
+        device_test(case_7_each_architecture_has_its_own_entry),
         device_test(an_entry_under_another_recipes_name_is_a_miss),
         device_test(an_edited_header_is_compiled_again),
         device_test(the_newest_compiler_that_the_driver_runs_is_preferred),

@@ -3,7 +3,8 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-#include "jit/compiler.h"
+#include "jit/entry.h"
+#include "jit/store.h"
 #include "jitgemm.h"
 #include "tests/support/process.h"
 #include "tests/support/scratch.h"
@@ -50,7 +51,7 @@ TEST(a_driver_from_cuda_12_0_has_every_entry_point_and_an_older_one_is_refused)
                  "driver");
 }
 
-TEST(an_nvrtc_too_new_for_the_driver_is_refused_with_both_versions)
+TEST(case_24_an_nvrtc_too_new_for_the_driver_is_refused_with_both_versions)
 {
     if (strncmp(nvrtc()->version, "12.", 3) == 0)
         skip();
@@ -73,7 +74,7 @@ TEST(a_cached_kernel_serves_a_machine_without_nvrtc)
     assert_prints(RUN(with_fake_driver, no_nvrtc, CLIENT), "compiled=0 tuned=0 nvrtc=0\n");
 }
 
-TEST(a_gpu_never_loads_the_cubin_of_another_architecture)
+TEST(case_7_a_gpu_never_loads_the_cubin_of_another_architecture)
 {
     static const char ampere[] = "FAKE_CUDA_CAPABILITY=80";
     assert_prints(RUN(with_fake_driver, estimate, ampere, CLIENT), one_compile);
@@ -81,13 +82,63 @@ TEST(a_gpu_never_loads_the_cubin_of_another_architecture)
     assert_prints(RUN(with_fake_driver, estimate, ampere, CLIENT), "compiled=0 tuned=0 nvrtc=0\n");
 }
 
-TEST(an_architecture_that_nvrtc_does_not_know_is_reported_with_its_version)
+TEST(case_25_a_gpu_that_nvrtc_does_not_know_runs_portable_ptx)
 {
-    assert_fails(RUN(with_fake_driver, estimate, "FAKE_CUDA_CAPABILITY=250", CLIENT),
-                 JIT_ERROR_COMPILE, "NVRTC 1");
+    static const char future[] = "FAKE_CUDA_CAPABILITY=250";
+    assert_prints(RUN(with_fake_driver, estimate, future, CLIENT), one_compile);
+    assert_prints(RUN(with_fake_driver, estimate, future, CLIENT), "compiled=0 tuned=0 nvrtc=1\n");
+    struct outcome outcome = RUN(with_fake_driver, future, JITGEMM_COMMAND, "ptx", "9x9x9");
+    assert_contains(outcome.err, "older NVRTC");
+    const char *directive = strstr(outcome.out, "\n.target sm_");
+    assert_present(directive);
+    char *suffix = NULL;
+    long capability = strtol(directive + strlen("\n.target sm_"), &suffix, 10);
+    assert_int_equal(*suffix, '\n');
+    assert_true(nvrtc() && compiler_knows((int)capability));
+    assert_true(capability >= (compiler_knows(120) ? 120 : 89));
 }
 
-TEST(a_call_needs_no_home_no_cache_and_no_other_compiler)
+TEST(case_25_the_fallback_passes_over_hoppers_own_instructions)
+{
+    struct outcome outcome =
+        RUN(with_fake_driver, "FAKE_CUDA_CAPABILITY=95", JITGEMM_COMMAND, "ptx", "4096x4096x4096");
+    assert_succeeded(outcome);
+    assert_contains(outcome.out, "\n.target sm_89\n");
+    assert_lacks(outcome.out, "wgmma");
+}
+
+TEST(a_gpu_newer_than_hopper_starts_warm_without_asking_nvrtc)
+{
+    static const char blackwell[] = "FAKE_CUDA_CAPABILITY=120";
+    if (!nvrtc() || !compiler_knows(120))
+        skip();
+    assert_prints(RUN(with_fake_driver, estimate, blackwell, CLIENT), one_compile);
+    assert_prints(RUN(with_fake_driver, estimate, blackwell, CLIENT),
+                  "compiled=0 tuned=0 nvrtc=0\n");
+}
+
+/* Its PTX is taken out, since the driver would refuse it. */
+TEST(case_24_code_from_a_newer_minor_nvrtc_runs_through_its_cubin)
+{
+    assert_prints(RUN(with_fake_driver, estimate, CLIENT), one_compile);
+    struct path path = scratch_file(".cubin", 0);
+    const char *name = strstr(path.text, "/cache/cubins/") + strlen("/cache/");
+    struct digest recipe = {""};
+    memcpy(recipe.hex, name + strlen("cubins/"), DIGEST_LENGTH);
+    size_t size = 0;
+    struct compilation parts;
+    char *entry = file_read(path.text, &size);
+    assert_null(entry_unpack(name, entry, size, &parts));
+    parts.ptx = "";
+    char *stripped = entry_pack(&recipe, &parts, &size);
+    assert_int_equal(remove(path.text), 0);
+    assert_true(store_write(entry_name(&recipe, "13.99.1").text, stripped, size));
+    free(stripped);
+    free(entry);
+    assert_prints(RUN(with_fake_driver, estimate, CLIENT), "compiled=0 tuned=0 nvrtc=0\n");
+}
+
+TEST(case_6_a_call_needs_no_home_no_cache_and_no_other_compiler)
 {
     assert_prints(RUN("-u", "HOME", "-u", "XDG_CACHE_HOME", "JITGEMM_CACHE_DIR=", "PATH=/nowhere",
                       "CUDA_HOME=/nowhere", with_fake_driver, estimate, CLIENT),
@@ -111,7 +162,7 @@ static struct path link_from_toolkit(const char *name)
     return link;
 }
 
-TEST(nvrtc_in_a_private_folder_finds_its_builtins_beside_it)
+TEST(case_26_nvrtc_in_a_private_folder_finds_its_builtins_beside_it)
 {
     /* There the loader would find the builtins whatever we did. */
     if (strstr(nvrtc()->path, "/lib/x86_64-") || strstr(nvrtc()->path, "/lib/aarch64-"))
@@ -194,13 +245,16 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         scratch_test(no_driver_and_no_gpu_are_told_apart),
         scratch_test(a_driver_from_cuda_12_0_has_every_entry_point_and_an_older_one_is_refused),
-        scratch_test(an_nvrtc_too_new_for_the_driver_is_refused_with_both_versions),
+        scratch_test(case_24_an_nvrtc_too_new_for_the_driver_is_refused_with_both_versions),
         scratch_test(a_library_that_is_not_nvrtc_is_refused),
         scratch_test(a_cached_kernel_serves_a_machine_without_nvrtc),
-        scratch_test(a_gpu_never_loads_the_cubin_of_another_architecture),
-        scratch_test(an_architecture_that_nvrtc_does_not_know_is_reported_with_its_version),
-        scratch_test(a_call_needs_no_home_no_cache_and_no_other_compiler),
-        scratch_test(nvrtc_in_a_private_folder_finds_its_builtins_beside_it),
+        scratch_test(case_7_a_gpu_never_loads_the_cubin_of_another_architecture),
+        scratch_test(case_25_a_gpu_that_nvrtc_does_not_know_runs_portable_ptx),
+        scratch_test(case_25_the_fallback_passes_over_hoppers_own_instructions),
+        scratch_test(a_gpu_newer_than_hopper_starts_warm_without_asking_nvrtc),
+        scratch_test(case_24_code_from_a_newer_minor_nvrtc_runs_through_its_cubin),
+        scratch_test(case_6_a_call_needs_no_home_no_cache_and_no_other_compiler),
+        scratch_test(case_26_nvrtc_in_a_private_folder_finds_its_builtins_beside_it),
         scratch_test(a_cache_warmed_for_an_architecture_is_raced_without_nvrtc),
         scratch_test(without_nvrtc_a_candidate_that_is_not_cached_makes_the_race_provisional),
         scratch_test(a_process_may_exit_while_a_thread_loads_nvrtc),

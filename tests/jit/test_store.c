@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <sys/stat.h>
 
+#include "jit/place.h"
 #include "jit/store.h"
 #include "tests/support/check.h"
 #include "tests/support/scratch.h"
@@ -19,7 +20,7 @@ static void assert_stored(const char *name, const char *expected)
 static void assert_root(const char *expected)
 {
     char root[PATH_MAX];
-    assert_ok(store_root(root));
+    assert_ok(place_own_path(root));
     assert_string_equal(root, expected);
 }
 

@@ -1,6 +1,8 @@
 /* jitgemm info: what was found, what is missing and how to get it. */
 #include <stdio.h>
 
+#include "jit/eviction.h"
+#include "jit/inventory.h"
 #include "jit/store.h"
 #include "tools/cli/command.h"
 #include "tools/cli/output.h"
@@ -51,8 +53,8 @@ static status describe_gpu(int ordinal, json_t *gpus)
     }
     print_line("GPU", "%d: %s, %s, %d SMs", ordinal, own.gpu, own.arch, own.sm_count);
     if (used.through_ptx)
-        print_line("", "JITGEMM_ARCH makes it run %s's kernels, in %d KiB of shared memory",
-                   used.arch, used.shared_bytes >> 10);
+        print_line("", "%s makes it run %s's kernels, in %d KiB of shared memory",
+                   planning_why_runs_as(), used.arch, used.shared_bytes >> 10);
     return applied;
 }
 
@@ -116,22 +118,63 @@ static void survey_libraries(const struct survey *survey)
     }
 }
 
+struct refusals {
+    int count;
+    char first[PATH_MAX + FAILURE_TEXT_SIZE];
+};
+
+static void count_refusal(const struct item *item, void *user)
+{
+    struct refusals *refusals = user;
+    if (item->refusal && !item->inherited && item->kind != NAME_DRAFT && refusals->count++ == 0)
+        snprintf(refusals->first, sizeof refusals->first, "%s/%s is refused: %s", item->place->path,
+                 item->name.text, item->refusal);
+}
+
+struct cache_survey {
+    json_t *layers; /* NULL unless the output is JSON */
+    struct refusals refusals;
+};
+
+static bool survey_place(const struct place *place, void *user)
+{
+    struct cache_survey *cache = user;
+    if (!place->own && cache->layers)
+        json_array_append_new(cache->layers, output_text(place->path));
+    else if (!place->own)
+        print_line("", "over %s, which is only read", place->path);
+    inventory_walk(place, count_refusal, &cache->refusals);
+    return false;
+}
+
 static void survey_cache(const struct survey *survey)
 {
     char path[PATH_MAX];
-    bool named = store_root(path) == STATUS_OK;
+    bool named = place_own_path(path) == STATUS_OK;
     bool writable = named && store_check_writable() == STATUS_OK;
-    if (survey->json)
-        json_object_set_new(
-            survey->json, "cache",
-            json_pack("{so sb}", "path", output_text(named ? path : NULL), "writable", writable));
-    else if (named)
+    if (!survey->json && named)
         print_line("cache", "%s, %s", path, writable ? "writable" : "not writable");
     if (!writable) {
         failure_set("nothing new is kept (%s): set JITGEMM_CACHE_DIR to a writable directory",
                     failure_text());
         note_missing(survey, "cache", named ? "" : "cache");
     }
+
+    struct cache_survey cache = {survey->json ? json_array() : NULL};
+    places_visit(survey_place, &cache);
+    if (cache.refusals.count > 0) {
+        failure_set("%s. Refusals in all: %d; 'jitgemm cache verify' lists them",
+                    cache.refusals.first, cache.refusals.count);
+        note_missing(survey, "cache_entries", "");
+    }
+    int64_t limit = 0;
+    if (eviction_limit(&limit) != STATUS_OK)
+        note_missing(survey, "cache_limit", "");
+    if (survey->json)
+        json_object_set_new(survey->json, "cache",
+                            json_pack("{so sb so sI}", "path", output_text(named ? path : NULL),
+                                      "writable", writable, "layers", cache.layers, "limit",
+                                      (json_int_t)limit));
 }
 
 static void survey_mode(const struct survey *survey, const struct options *options)

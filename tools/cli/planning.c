@@ -1,6 +1,7 @@
 #include "tools/cli/planning.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 
 #include "jit/counters.h"
@@ -31,6 +32,12 @@ const char *planning_origin_name(enum origin origin)
 const char *planning_runs_as(const struct target *target)
 {
     return target->through_ptx ? target->arch : NULL;
+}
+
+const char *planning_why_runs_as(void)
+{
+    const char *arch = getenv("JITGEMM_ARCH");
+    return arch && arch[0] ? "JITGEMM_ARCH" : "the fallback for an older NVRTC";
 }
 
 struct gpu_title planning_gpu_title(const struct target *target)
@@ -71,8 +78,8 @@ status planning_open(const struct options *options, const struct workload *workl
     planning->context = scope.context;
     planning->target = scope.context->target;
     if (planning->target.through_ptx)
-        output_note("JITGEMM_ARCH is in force: %s runs %s's kernels", planning->target.gpu,
-                    planning->target.arch);
+        output_note("%s is in force: %s runs %s's kernels", planning_why_runs_as(),
+                    planning->target.gpu, planning->target.arch);
     return STATUS_OK;
 }
 

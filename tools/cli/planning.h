@@ -37,8 +37,9 @@ status planning_mode(const struct options *options, enum tune_mode *mode);
 const char *planning_origin_name(enum origin origin);
 extern const char planning_forced[]; /* the origin of a --variant */
 
-/* The architecture that JITGEMM_ARCH puts in place of the GPU's own, or NULL. */
+/* The architecture that stands in place of the GPU's own, or NULL. */
 const char *planning_runs_as(const struct target *target);
+const char *planning_why_runs_as(void);
 
 /* The GPU's name for a heading, with that architecture if there is one. */
 struct gpu_title {

@@ -26,6 +26,9 @@ programs = {
   'host/older_arch': fake_cuda,
   'host/partial_sums': fake_cuda,
   'host/records': fake_cuda,
+  'host/shape_logs': support,
+  'host/shape_models': support,
+  'host/shapes': support,
   'host/text': support,
   'host/trial': fake_cuda,
   'jit/binary': toy,
@@ -37,11 +40,14 @@ programs = {
   'tools/command': support,
   'tools/report': [support, command_core],
   'tools/shape_file': [support, command_core],
+  'tools/shapes': support,
+  'tools/warmup': support,
 }
 if have_cublas
   programs += {'tools/cublas_terms': [support, command_core]}
 endif
 paths = [
+  '-DDATA_FOLDER="@0@"'.format(meson.current_source_dir() / 'data'),
   '-DGEMM_CLIENT="@0@"'.format(gemm_client.full_path()),
   '-DJITGEMM_COMMAND="@0@"'.format(jitgemm_command.full_path()),
   '-DLIBJITGEMM="@0@"'.format(libjitgemm.full_path()),

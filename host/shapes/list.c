@@ -65,7 +65,8 @@ static status read_list(struct reader *reader)
             text = next;
             outcome = pattern_parse(text, &pattern);
         }
-        if (!line.ended && recorded && (outcome != STATUS_OK || !is_written_out(&pattern)))
+        bool torn = outcome != STATUS_OK || (find_problem(text) && !is_written_out(&pattern));
+        if (torn && recorded && !line.ended)
             return reader_unserved(reader, UNSERVED_INCOMPLETE, "the last line has no end");
         TRY(outcome);
         recorded = is_written_out(&pattern);

@@ -23,7 +23,7 @@ struct format {
     status (*read)(struct reader *reader);
 };
 
-extern const struct format shapes_csv, shapes_list;
+extern const struct format shapes_config, shapes_csv, shapes_list, shapes_log, shapes_tunableop;
 
 /* shapes_read on an open file. The format is NULL to recognise it. Of `reader`, the caller sets
  * the options, the tally and the visitor. */

@@ -7,8 +7,9 @@
 #include "host/shapes/reader.h"
 #include "jit/numbers.h"
 
-/* The first to recognise a file reads it. */
-static const struct format *const formats[] = {&shapes_csv, &shapes_list};
+/* The first to recognise a file reads it. A log may hold a line like that of any other. */
+static const struct format *const formats[] = {&shapes_log, &shapes_config, &shapes_csv,
+                                               &shapes_tunableop, &shapes_list};
 
 static const struct format *format_of(const struct lines *start)
 {

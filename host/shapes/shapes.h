@@ -43,6 +43,14 @@ struct shapes_tally {
     char note[SHAPES_NOTE_SIZE]; /* what was ignored or assumed; empty if nothing */
 };
 
+static inline int64_t shapes_unserved(const struct shapes_tally *tally)
+{
+    int64_t calls = 0;
+    for (int i = 0; i < UNSERVED_REASONS; i++)
+        calls += tally->unserved[i].calls;
+    return calls;
+}
+
 /* Visits each distinct problem of the file once, settled, and stops at the first failure. That is
  * prefixed with the path and the line, the visitor's too. A log may hold no problem at all.
  * `options` and `tally` may be NULL. The file is read once, so it may be a pipe. */

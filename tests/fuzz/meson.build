@@ -1,9 +1,13 @@
 # Each is fuzz_NAME.c, and starts from the files in seeds/NAME. Only tests/fuzz/run builds them.
 fuzz_names = [
+  'config',
   'csv',
+  'cublas',
+  'cublaslt',
   'list',
   'problem',
   'shapes',
+  'tunableop',
   'variant',
 ]
 

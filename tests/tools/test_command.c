@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "tests/support/fake_cuda/fake_cuda.h"
-#include "tests/support/process.h"
+#include "tests/support/printed.h"
 #include "tests/support/scratch.h"
 
 #define WITHOUT_GPU(...) RUN(with_no_driver, JITGEMM_COMMAND, __VA_ARGS__)
@@ -12,56 +12,14 @@
 /* Its odd sizes leave few kernels to compile. */
 #define SMALL "9x9x9"
 
-/* The one JSON value that the command printed. It lasts until the next call. */
-static json_t *printed(struct outcome outcome)
-{
-    static json_t *document;
-    json_decref(document);
-    document = json_loads(outcome.out, JSON_REJECT_DUPLICATES, NULL);
-    assert_that(document, "not JSON: %.500s\n%s", outcome.out, outcome.err);
-    return document;
-}
-
-static json_t *succeeded(struct outcome outcome)
-{
-    assert_succeeded(outcome);
-    return printed(outcome);
-}
-
-static json_t *member(const json_t *object, const char *key)
-{
-    json_t *value = json_object_get(object, key);
-    assert_that(value, "the JSON has no %s", key);
-    return value;
-}
-
-static const char *text(const json_t *object, const char *key)
-{
-    const char *value = json_string_value(member(object, key));
-    assert_present(value);
-    return value;
-}
-
-static json_int_t count(const json_t *object, const char *key)
-{
-    return json_integer_value(member(object, key));
-}
-
 static json_t *first_result(const json_t *document)
 {
     return json_array_get(member(document, "results"), 0);
 }
 
-static void assert_fails(struct outcome outcome, const char *words)
-{
-    assert_int_not_equal(outcome.exit_code, 0);
-    assert_contains(outcome.err, words);
-    assert_string_equal(outcome.out, "");
-}
-
 TEST(help_lists_every_verb_and_each_has_its_own)
 {
-    static const char *const verbs[] = {"info", "run", "warmup", "ptx", "bench"};
+    static const char *const verbs[] = {"info", "run", "warmup", "shapes", "ptx", "bench"};
     for (int i = 0; i < COUNT_OF(verbs); i++) {
         assert_contains(WITHOUT_GPU("--help").out, verbs[i]);
         struct outcome help = WITHOUT_GPU(verbs[i], "--help");

@@ -106,7 +106,7 @@ const struct verb bench_verb = {
     .details = "Tunes each problem as warmup does, checks every contender against fp64, and times "
                "them in interleaved turns. A ratio is the fastest peer's time over ours, and a "
                "group gets their geometric mean, the worst, and the ratio of its summed times.",
-    .flags = FLAG_DTYPE | FLAG_TRANS | FLAG_TUNE | FLAG_VARIANT | FLAG_GROUP | FLAG_APART |
-             FLAG_CHART | FLAG_CSV | FLAG_JSON,
+    .flags = FLAGS_OF_FILES | FLAG_TUNE | FLAG_VARIANT | FLAG_GROUP | FLAG_APART | FLAG_CHART |
+             FLAG_CSV | FLAG_JSON,
     .run = bench,
 };

@@ -13,6 +13,14 @@ static const struct argp_option all_flags[] = {
     {"trans", FLAG_TRANS, "XY", 0,
      "For problems that name no transposes: nt (the default: A is M x K, B is N x K), nn, tn or tt",
      0},
+    {"beta", FLAG_BETA, "LIST", 0,
+     "For problems and logged calls that name no beta: 0 (the default), 1, or 0,1 for both", 0},
+    {"tokens", FLAG_TOKENS, "LIST", 0, "For a config.json: the token counts, as in 1..256,4096", 0},
+    {"tp", FLAG_TP, "N", 0, "For a config.json: the tensor-parallel degree (default 1)", 0},
+    {"projections", FLAG_PROJECTIONS, "KIND", 0,
+     "For a config.json: Q, K and V, and gate and up, are fused, separate or both (the default)",
+     0},
+    {"shard", FLAG_SHARD, "I/N", 0, "Keep only part I of N, counted from 1", 0},
     {"tune", FLAG_TUNE, "MODE", 0,
      "Overrides JITGEMM_TUNE: measure (the default), exhaustive, estimate or cached", 0},
     {"arch", FLAG_ARCH, "sm_XX", 0, "Compile for this architecture; needs no GPU or driver", 0},
@@ -28,7 +36,12 @@ static const char problem_help[] =
     "A PROBLEM is MxNxK (row-major C is M x N), or fields with lists and ranges: "
     "gemm:m=1..4096,n=4096,k=4096,dtype=bf16,f16,trans=nt,beta=1. Further fields describe "
     "a batch or an epilogue: batch=8,out=f32,bias=column,activation=gelu,epilogue=acc*s0. A FILE "
-    "is CSV with the same names as columns.";
+    "is CSV with the same names as columns, a list of problems, a cuBLAS or cuBLASLt log, a "
+    "PyTorch TunableOp file or a Hugging Face config.json.";
+
+/* argp gives keys above a byte no short form, and keeps too few of a key's bits for it to be a
+ * flag. */
+enum { FIRST_KEY = 256, MOST_PARTS = 10000 };
 
 struct parsing {
     const struct verb *verb;
@@ -41,9 +54,15 @@ static const char **text_of(struct options *options, int key)
         int key;
         const char **text;
     } texts[] = {
-        {FLAG_DTYPE, &options->dtype},     {FLAG_TRANS, &options->trans},
-        {FLAG_TUNE, &options->tune},       {FLAG_ARCH, &options->arch},
-        {FLAG_VARIANT, &options->variant}, {FLAG_GROUP, &options->group},
+        {FLAG_DTYPE, &options->dtype},
+        {FLAG_TRANS, &options->trans},
+        {FLAG_TUNE, &options->tune},
+        {FLAG_ARCH, &options->arch},
+        {FLAG_VARIANT, &options->variant},
+        {FLAG_GROUP, &options->group},
+        {FLAG_BETA, &options->beta},
+        {FLAG_TOKENS, &options->tokens},
+        {FLAG_PROJECTIONS, &options->projections},
         {FLAG_CHART, &options->chart},
     };
     for (int i = 0; i < COUNT_OF(texts); i++)
@@ -63,11 +82,27 @@ static void check_whole(const struct parsing *parsing, const struct argp_state *
         argp_error(state, "choose one of --csv and --json");
 }
 
+/* A number from 1 to MOST_PARTS that `after` follows, or else 0. */
+static int read_count(const char *text, char after)
+{
+    char *end = NULL;
+    long count = strtol(text, &end, 10);
+    return *end == after && count >= 1 && count <= MOST_PARTS ? (int)count : 0;
+}
+
+static void read_shard(const char *text, struct options *options, const struct argp_state *state)
+{
+    options->shard = read_count(text, '/');
+    options->shards = options->shard ? read_count(strchr(text, '/') + 1, '\0') : 0;
+    if (options->shards == 0 || options->shard > options->shards)
+        argp_error(state, "--shard is '%s', but must be I/N with I from 1 to N, and N at most %d",
+                   text, MOST_PARTS);
+}
+
 /* NOLINTNEXTLINE(readability-non-const-parameter): argp fixes the signature. */
 static error_t parse_flag(int key, char *argument, struct argp_state *state)
 {
-    const struct parsing *parsing = state->input;
-    struct options *options = parsing->options;
+    struct options *options = ((const struct parsing *)state->input)->options;
     const char **text = text_of(options, key);
     if (key == FLAG_ARCH && options->arch)
         argp_error(state, "--arch is given twice: run once for each architecture");
@@ -85,6 +120,26 @@ static error_t parse_flag(int key, char *argument, struct argp_state *state)
     case FLAG_JSON:
         options->json = true;
         return 0;
+    case FLAG_TP:
+        options->tp = read_count(argument, '\0');
+        if (!options->tp)
+            argp_error(state, "--tp is '%s', but must be from 1 to %d", argument, MOST_PARTS);
+        return 0;
+    case FLAG_SHARD:
+        read_shard(argument, options, state);
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static error_t parse_key(int key, char *argument, struct argp_state *state)
+{
+    const struct parsing *parsing = state->input;
+    struct options *options = parsing->options;
+    if (key >= FIRST_KEY && key < FIRST_KEY + COUNT_OF(all_flags))
+        return parse_flag(all_flags[key - FIRST_KEY].key, argument, state);
+    switch (key) {
     case ARGP_KEY_ARGS:
         options->arguments = state->argv + state->next;
         options->argument_count = state->argc - state->next;
@@ -100,9 +155,12 @@ static error_t parse_flag(int key, char *argument, struct argp_state *state)
 status options_parse(const struct verb *verb, int argc, char **argv, struct options *options)
 {
     struct argp_option flags[COUNT_OF(all_flags) + 1] = {0};
-    for (int i = 0, count = 0; i < COUNT_OF(all_flags); i++)
-        if (verb->flags & all_flags[i].key)
-            flags[count++] = all_flags[i];
+    for (int i = 0, count = 0; i < COUNT_OF(all_flags); i++) {
+        if (verb->flags & all_flags[i].key) {
+            flags[count] = all_flags[i];
+            flags[count++].key = FIRST_KEY + i;
+        }
+    }
 
     /* argp starts its usage line and its messages with argv[0]. */
     static char name[32];
@@ -114,7 +172,7 @@ status options_parse(const struct verb *verb, int argc, char **argv, struct opti
                  verb->arguments ? problem_help : "") < 0)
         return FAIL_MEMORY();
     const struct argp parser = {
-        .options = flags, .parser = parse_flag, .args_doc = verb->arguments, .doc = help};
+        .options = flags, .parser = parse_key, .args_doc = verb->arguments, .doc = help};
     *options = (struct options){0};
     error_t error = argp_parse(&parser, argc, argv, 0, NULL, &(struct parsing){verb, options});
     free(help);

@@ -6,8 +6,12 @@
 
 #include "jit/status.h"
 
-/* Bits, and also argp's keys: those above a byte have no short form. */
 enum flag {
+    FLAG_BETA = 1 << 0,
+    FLAG_TOKENS = 1 << 1,
+    FLAG_TP = 1 << 2,
+    FLAG_PROJECTIONS = 1 << 3,
+    FLAG_SHARD = 1 << 4,
     FLAG_DTYPE = 1 << 8,
     FLAG_TRANS = 1 << 9,
     FLAG_TUNE = 1 << 10,
@@ -20,11 +24,18 @@ enum flag {
     FLAG_JSON = 1 << 17,
 };
 
+/* Those that say how problems and shape files are read. */
+enum {
+    FLAGS_OF_FILES = FLAG_DTYPE | FLAG_TRANS | FLAG_BETA | FLAG_TOKENS | FLAG_TP | FLAG_PROJECTIONS
+};
+
 /* The strings are argv's, and NULL for a flag that was not given. */
 struct options {
     char **arguments;
     int argument_count;
     const char *dtype, *trans, *tune, *arch, *variant, *group, *chart;
+    const char *beta, *tokens, *projections;
+    int tp, shard, shards; /* 0 if not given */
     bool apart, csv, json;
 };
 

@@ -35,7 +35,6 @@ static status choose(const struct planning *planning, const struct problem *prob
 
 static status print_ptx(const struct options *options, struct workload *workload)
 {
-    TRY(workload_drop_repeats(workload));
     if (workload->count != 1)
         return FAIL(STATUS_INVALID, "ptx takes one problem, not %d", workload->count);
     const struct problem *problem = &workload->jobs[0].problem;
@@ -63,7 +62,7 @@ static status print_ptx(const struct options *options, struct workload *workload
 
 static status ptx(const struct options *options)
 {
-    return workload_with(options, print_ptx);
+    return workload_with_distinct(options, print_ptx);
 }
 
 const struct verb ptx_verb = {

@@ -114,6 +114,6 @@ const struct verb run_verb = {
     .summary = "Tune a problem, check the winner and time it",
     .details = "Plans each problem as a call of the library would, so a second run shows the warm "
                "start. The check is against fp64, on random data.",
-    .flags = FLAG_DTYPE | FLAG_TRANS | FLAG_TUNE | FLAG_VARIANT | FLAG_JSON,
+    .flags = FLAGS_OF_FILES | FLAG_TUNE | FLAG_VARIANT | FLAG_JSON,
     .run = run,
 };

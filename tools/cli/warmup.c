@@ -7,6 +7,8 @@
 #include "tools/cli/output.h"
 #include "tools/cli/planning.h"
 #include "tools/cli/progress.h"
+#include "tools/cli/shard.h"
+#include "tools/cli/unserved.h"
 
 static status warm(const struct planning *planning, const struct problem *problem)
 {
@@ -39,10 +41,31 @@ static int warm_each(const struct planning *planning, const struct workload *wor
     return failed;
 }
 
+static status print_counts(const struct options *options, const struct workload *workload,
+                           int failed, double seconds)
+{
+    json_int_t compiled = counter_read(COUNTER_COMPILED);
+    json_int_t tuned = counter_read(COUNTER_TUNED);
+    if (options->json)
+        return output_json(json_pack("{si sI sI si so sf}", "problems", workload->count, "compiled",
+                                     compiled, "tuned", tuned, "failed", failed, "unserved",
+                                     unserved_json(workload->unserved), "seconds", seconds));
+    long long unserved = 0;
+    for (int i = 0; i < UNSERVED_REASONS; i++)
+        unserved += workload->unserved[i];
+    printf("%d problem%s in %.1f s: %lld kernel%s compiled, %lld tuned, %d failed", workload->count,
+           workload->count == 1 ? "" : "s", seconds, compiled, compiled == 1 ? "" : "s", tuned,
+           failed);
+    if (unserved > 0)
+        printf("; %lld call%s in the input skipped", unserved, unserved == 1 ? "" : "s");
+    putchar('\n');
+    return STATUS_OK;
+}
+
 static status warm_workload(const struct options *options, struct workload *workload)
 {
     struct planning planning;
-    TRY(workload_drop_repeats(workload));
+    TRY(shard_keep(workload, options->shard, options->shards));
     TRY(planning_open(options, workload, planning_advise_arch, &planning));
     planning.request.exact = true;
 
@@ -53,18 +76,9 @@ static status warm_workload(const struct options *options, struct workload *work
 
     double start = planning_seconds();
     int failed = warm_each(&planning, workload);
-    double seconds = planning_seconds() - start;
-    json_int_t compiled = counter_read(COUNTER_COMPILED);
-    json_int_t tuned = counter_read(COUNTER_TUNED);
-    if (options->json)
-        TRY(output_json(json_pack("{si sI sI si sf}", "problems", workload->count, "compiled",
-                                  compiled, "tuned", tuned, "failed", failed, "seconds", seconds)));
-    else
-        printf("%d problem%s in %.1f s: %lld kernel%s compiled, %lld tuned, %d failed\n",
-               workload->count, workload->count == 1 ? "" : "s", seconds, compiled,
-               compiled == 1 ? "" : "s", tuned, failed);
+    TRY(print_counts(options, workload, failed, planning_seconds() - start));
 
-    if (!writable && compiled + tuned > 0)
+    if (!writable && counter_read(COUNTER_COMPILED) + counter_read(COUNTER_TUNED) > 0)
         return FAIL(STATUS_INVALID,
                     "the warm-up was not kept: set JITGEMM_CACHE_DIR to a writable directory");
     return failed ? FAIL(STATUS_INVALID, "%d of %d problems failed", failed, workload->count)
@@ -73,7 +87,7 @@ static status warm_workload(const struct options *options, struct workload *work
 
 static status warmup(const struct options *options)
 {
-    return workload_with(options, warm_workload);
+    return workload_with_distinct(options, warm_workload);
 }
 
 const struct verb warmup_verb = {
@@ -82,6 +96,6 @@ const struct verb warmup_verb = {
     .summary = "Fill the cache, so that programs start warm",
     .details = "Tunes exactly the problems given, each once. With --arch it compiles the likely "
                "winners instead, and a GPU later only has to race them.",
-    .flags = FLAG_DTYPE | FLAG_TRANS | FLAG_TUNE | FLAG_ARCH | FLAG_JSON,
+    .flags = FLAGS_OF_FILES | FLAG_SHARD | FLAG_TUNE | FLAG_ARCH | FLAG_JSON,
     .run = warmup,
 };

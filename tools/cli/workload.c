@@ -2,25 +2,31 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "host/operations.h"
-#include "tools/cli/output.h"
+#include "host/shapes/problem_set.h"
+#include "tools/cli/unserved.h"
 
 struct reading {
     struct shapes_options options;
     struct workload *workload;
     char group[GROUP_SIZE];
+    struct problem_set seen; /* empty if repeats are kept */
 };
 
 static status add_problem(const struct problem *problem, void *user)
 {
-    const struct reading *reading = user;
+    struct reading *reading = user;
     struct workload *workload = reading->workload;
+    bool wanted = true;
+    if (!reading->options.repeated_rows)
+        TRY(problem_set_add(&reading->seen, problem, &wanted));
+    if (!wanted)
+        return STATUS_OK;
     if (workload->count == PATTERN_PROBLEMS)
         return FAIL(STATUS_INVALID, "that makes more than %d problems", PATTERN_PROBLEMS);
     if (workload->count == workload->capacity) {
@@ -47,8 +53,7 @@ static status read_file(const char *path, struct reading *reading)
 {
     struct shapes_tally tally;
     TRY(shapes_read(path, &reading->options, add_problem, reading, &tally));
-    if (tally.note[0])
-        output_note("%s: %s", path, tally.note);
+    unserved_report(path, &tally, reading->workload->unserved);
     return STATUS_OK;
 }
 
@@ -127,48 +132,62 @@ static status keep_groups(struct workload *workload, const char *list)
     return STATUS_OK;
 }
 
-static status read_all(const struct options *options, struct workload *workload)
+static status read_projections(const char *kind, struct shapes_options *options)
 {
-    struct reading reading = {.options = {.dtype = options->dtype,
-                                          .trans = options->trans,
-                                          .repeated_rows = true,
-                                          .enter_group = enter_group},
-                              .workload = workload};
+    if (!kind || strcmp(kind, "both") == 0)
+        return STATUS_OK;
+    options->only_fused = strcmp(kind, "fused") == 0;
+    options->only_separate = strcmp(kind, "separate") == 0;
+    if (options->only_fused || options->only_separate)
+        return STATUS_OK;
+    return FAIL(STATUS_INVALID, "--projections is '%s', but must be fused, separate or both", kind);
+}
+
+static status read_all(const struct options *options, struct reading *reading)
+{
+    TRY(read_projections(options->projections, &reading->options));
     /* A bad flag is an error even if every problem overrides it. */
     for (int i = 0; operations[i]; i++) {
         struct pattern blank;
         pattern_init(&blank, operations[i]);
-        TRY(shapes_fill(&blank, &reading.options));
+        TRY(shapes_fill(&blank, &reading->options));
     }
     for (int i = 0; i < options->argument_count; i++)
-        TRY(read_argument(options->arguments[i], &reading));
-    return options->group ? keep_groups(workload, options->group) : STATUS_OK;
+        TRY(read_argument(options->arguments[i], reading));
+    if (reading->workload->count == 0)
+        return FAIL(STATUS_INVALID, "there is no problem that jitgemm can serve in the input");
+    return options->group ? keep_groups(reading->workload, options->group) : STATUS_OK;
 }
 
-status workload_with(const struct options *options,
-                     status (*work)(const struct options *options, struct workload *workload))
+static status with_jobs(const struct options *options, bool repeats,
+                        status (*work)(const struct options *options, struct workload *workload))
 {
     struct workload workload = {0};
-    status outcome = read_all(options, &workload);
+    struct reading reading = {.options = {.dtype = options->dtype,
+                                          .trans = options->trans,
+                                          .beta = options->beta,
+                                          .tokens = options->tokens,
+                                          .tensor_parallel = options->tp,
+                                          .repeated_rows = repeats,
+                                          .enter_group = enter_group},
+                              .workload = &workload};
+    status outcome = read_all(options, &reading);
+    problem_set_free(&reading.seen);
     if (outcome == STATUS_OK)
         outcome = work(options, &workload);
     free(workload.jobs);
     return outcome;
 }
 
-status workload_drop_repeats(struct workload *workload)
+status workload_with(const struct options *options,
+                     status (*work)(const struct options *options, struct workload *workload))
 {
-    json_t *seen = json_object();
-    int kept = 0;
-    int failed = 0;
-    for (int i = 0; i < workload->count && !failed; i++) {
-        struct problem_text key = problem_format(&workload->jobs[i].problem);
-        if (json_object_get(seen, key.text))
-            continue;
-        failed = json_object_set_new(seen, key.text, json_true());
-        workload->jobs[kept++] = workload->jobs[i];
-    }
-    json_decref(seen);
-    workload->count = kept;
-    return failed ? FAIL_MEMORY() : STATUS_OK;
+    return with_jobs(options, true, work);
+}
+
+status workload_with_distinct(const struct options *options,
+                              status (*work)(const struct options *options,
+                                             struct workload *workload))
+{
+    return with_jobs(options, false, work);
 }

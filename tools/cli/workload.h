@@ -15,14 +15,17 @@ struct job {
 struct workload {
     struct job *jobs;
     int count, capacity;
+    int64_t unserved[UNSERVED_REASONS]; /* calls in the files that gave no job */
 };
 
-/* Reads and validates every argument, with --dtype, --trans and --group applied, and hands the
- * jobs to `work`. There is at least one. */
+/* Reads and validates every argument, with FLAGS_OF_FILES and --group applied, and hands the jobs
+ * to `work`. There is at least one. What a file leaves out is reported on stderr. */
 status workload_with(const struct options *options,
                      status (*work)(const struct options *options, struct workload *workload));
 
-/* Keeps the first job of each problem. */
-status workload_drop_repeats(struct workload *workload);
+/* Likewise, with only the first job of each problem. */
+status workload_with_distinct(const struct options *options,
+                              status (*work)(const struct options *options,
+                                             struct workload *workload));
 
 #endif

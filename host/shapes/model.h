@@ -1,0 +1,28 @@
+/* A decoder-only transformer's sizes, from a Hugging Face config.json. */
+#ifndef HOST_SHAPES_MODEL_H
+#define HOST_SHAPES_MODEL_H
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "jit/status.h"
+
+/* Each size is below 2^24, so a product of two cannot overflow. */
+struct model {
+    int64_t hidden, vocabulary;
+    int64_t heads, kv_heads, head_size;
+    int64_t mlp;                 /* 0 if every layer has experts */
+    int64_t experts, expert_mlp; /* 0 for a dense model */
+    bool gated;
+    bool qkv_bias, output_bias, mlp_bias, head_bias;
+    bool weights_across; /* K x N, where a linear layer's are N x K */
+    bool quantized, multimodal;
+    const char *dtype;        /* the problem text's word; NULL if the file's is none of those */
+    const char *stated_dtype; /* the configuration's own string; NULL if it has none */
+};
+
+/* Refuses an architecture whose GEMMs these sizes do not determine. */
+status model_read(const json_t *config, struct model *model);
+
+#endif

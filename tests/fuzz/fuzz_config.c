@@ -1,0 +1,7 @@
+/* A model's config.json. */
+#include "tests/fuzz/problems.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    return fuzz_shapes(&shapes_config, data, size);
+}

@@ -1,0 +1,124 @@
+/* The problems that a Hugging Face config.json stands for. */
+#include "tests/support/listing.h"
+
+/* Its head_dim is not the hidden size over the heads. */
+static const char qwen3[] =
+    "{\"model_type\": \"qwen3\", \"torch_dtype\": \"bfloat16\", \"hidden_size\": 5120,\n"
+    " \"intermediate_size\": 25600, \"num_attention_heads\": 64, \"num_key_value_heads\": 8,\n"
+    " \"head_dim\": 128, \"vocab_size\": 151936, \"sliding_window\": null}\n";
+
+#define BF16(sizes) sizes ",dtype=bf16,trans=nt\n"
+
+static const struct shapes_options fused = {.tokens = "1", .only_fused = true};
+
+TEST(a_real_configuration_gives_fused_and_separate_projections)
+{
+    assert_ok(listing_read(DATA_FOLDER "/config.json", &(struct shapes_options){.tokens = "37"}));
+    assert_string_equal(listing.text,
+                        BF16("37x960x576") BF16("37x576x576") BF16("37x192x576") BF16("37x3072x576")
+                            BF16("37x1536x576") BF16("37x576x1536") BF16("37x49152x576"));
+    assert_contains(listing.tally.note, "taken as bf16");
+    assert_ok(listing_read(DATA_FOLDER "/config.json",
+                           &(struct shapes_options){.tokens = "1..32,100", .only_separate = true}));
+    assert_int_equal(listing.count, 4 * 5);
+    assert_lacks(listing.text, "x960x");
+}
+
+TEST(tensor_parallelism_divides_each_layer_and_keeps_a_key_head)
+{
+    struct shapes_options options = fused;
+    assert_ok(listing_read_text(qwen3, &options));
+    assert_string_equal(listing.text, BF16("1x10240x5120") BF16("1x5120x8192") BF16("1x51200x5120")
+                                          BF16("1x5120x25600") BF16("1x151936x5120"));
+    options.tensor_parallel = 4;
+    assert_ok(listing_read_text(qwen3, &options));
+    assert_string_equal(listing.text, BF16("1x2560x5120") BF16("1x5120x2048") BF16("1x12800x5120")
+                                          BF16("1x5120x6400") BF16("1x37984x5120"));
+    options.tensor_parallel = 16;
+    assert_ok(listing_read_text(qwen3, &options));
+    assert_contains(listing.text, BF16("1x768x5120"));
+    options.tensor_parallel = 3;
+    assert_refused(listing_read_text(qwen3, &options), STATUS_INVALID, "64 attention heads");
+}
+
+TEST(the_type_is_the_options_or_else_the_files)
+{
+    assert_ok(listing_read_text(replaced(qwen3, "torch_dtype\": \"b", "dtype\": \""), &fused));
+    assert_contains(listing.text, "dtype=f16");
+    const char *quantized = replaced(qwen3, "{", "{\"quantization_config\": {},");
+    assert_refused(listing_read_text(quantized, &fused), STATUS_UNSUPPORTED, "quantization_config");
+    assert_ok(
+        listing_read_text(quantized, &(struct shapes_options){.tokens = "1", .dtype = "f16"}));
+    assert_lacks(listing.text, "bf16");
+}
+
+TEST(the_model_type_decides_on_gates_biases_and_the_weights_order)
+{
+    assert_ok(listing_read_text(replaced(qwen3, "qwen3", "qwen2"), &fused));
+    assert_contains(listing.text,
+                    "1x10240x5120,dtype=bf16,trans=nt,bias=column\n" BF16("1x5120x8192"));
+    assert_ok(listing_read_text("{\"model_type\": \"gpt2\", \"n_embd\": 768, \"n_head\": 12,"
+                                " \"n_inner\": null, \"vocab_size\": 50257}",
+                                &fused));
+    assert_string_equal(listing.text, "1x2304x768,dtype=bf16,trans=nn,bias=column\n"
+                                      "1x768x768,dtype=bf16,trans=nn,bias=column\n"
+                                      "1x3072x768,dtype=bf16,trans=nn,bias=column\n"
+                                      "1x768x3072,dtype=bf16,trans=nn,bias=column\n"
+                                      "1x50257x768,dtype=bf16,trans=nt\n");
+}
+
+TEST(an_expert_may_get_any_number_of_the_tokens)
+{
+    const char *config = replaced(
+        qwen3, "qwen3\"", "qwen3_moe\", \"num_experts\": 128, \"moe_intermediate_size\": 768");
+    assert_ok(listing_read_text(config, &(struct shapes_options){.tokens = "20"}));
+    assert_contains(listing.text, BF16("20x128x5120"));
+    assert_contains(listing.text, BF16("8x1536x5120") BF16("16x1536x5120") BF16("20x1536x5120"));
+    assert_lacks(listing.text, "25600");
+}
+
+TEST(a_multimodal_file_gives_its_language_model_and_says_so)
+{
+    const char *config =
+        replaced(qwen3, "{", "{\"vision_config\": {\"hidden_size\": 1152}, \"text_config\": {");
+    assert_ok(listing_read_text(replaced(config, "null}", "null}}"), &fused));
+    assert_contains(listing.text, BF16("1x10240x5120"));
+    assert_contains(listing.tally.note, "only the language model");
+}
+
+TEST(what_cannot_be_derived_is_refused_by_name)
+{
+    static const char *const edits[][3] = {
+        {"qwen3", "mamba", "model_type 'mamba'"},
+        {"model_type", "name", "no model_type"},
+        {"{", "{\"kv_lora_rank\": 512,", "kv_lora_rank"},
+        {"{", "{\"attn_output_gate\": true,", "attn_output_gate"},
+        {"{", "{\"layer_types\": [\"full_attention\", \"linear_attention\"],", "linear_attention"},
+        {"\"head_dim\": 128,", "", "head_dim is missing"},
+        {"5120", "\"5120\"", "hidden_size must be"},
+        {"64", "0", "num_attention_heads must be"},
+        {"bfloat16", "int8", "'int8'"},
+        {"25600,", "25600", "input:2: this is not JSON"},
+    };
+    for (int i = 0; i < COUNT_OF(edits); i++) {
+        assert_int_not_equal(listing_read_text(replaced(qwen3, edits[i][0], edits[i][1]), &fused),
+                             STATUS_OK);
+        assert_contains(failure_text(), edits[i][2]);
+        assert_int_equal(listing.count, 0);
+    }
+    assert_refused(listing_read_text(qwen3, NULL), STATUS_INVALID, "--tokens");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        scratch_test(a_real_configuration_gives_fused_and_separate_projections),
+        scratch_test(tensor_parallelism_divides_each_layer_and_keeps_a_key_head),
+        scratch_test(the_type_is_the_options_or_else_the_files),
+        scratch_test(the_model_type_decides_on_gates_biases_and_the_weights_order),
+        scratch_test(an_expert_may_get_any_number_of_the_tokens),
+        scratch_test(a_multimodal_file_gives_its_language_model_and_says_so),
+        scratch_test(what_cannot_be_derived_is_refused_by_name),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

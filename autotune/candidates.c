@@ -41,6 +41,12 @@ static int by_model(const void *left, const void *right)
     return family ? family : memcmp(a->variant.knobs, b->variant.knobs, sizeof a->variant.knobs);
 }
 
+void candidates_sort(struct candidates *candidates)
+{
+    if (candidates->count > 1)
+        qsort(candidates->items, (size_t)candidates->count, sizeof *candidates->items, by_model);
+}
+
 status candidates_rank(const struct problem *problem, const struct target *target,
                        struct candidates *candidates)
 {
@@ -55,7 +61,7 @@ status candidates_rank(const struct problem *problem, const struct target *targe
     if (candidates->count == 0)
         return FAIL(STATUS_UNSUPPORTED, "no kernel serves %s on %s", problem_format(problem).text,
                     target->arch);
-    qsort(candidates->items, (size_t)candidates->count, sizeof *candidates->items, by_model);
+    candidates_sort(candidates);
     return STATUS_OK;
 }
 

@@ -1,102 +1,80 @@
 #include "autotune/dispatch.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
-#include <xxhash.h>
 
+#include "autotune/journal.h"
+#include "autotune/plan_table.h"
+#include "autotune/supply.h"
+#include "jit/counters.h"
+#include "jit/log.h"
 #include "jit/workspace.h"
 
-enum { CHAINS = 4096 };
+static atomic_uint era;
 
-/* What runs when there is no room for a workspace that the plan needs. */
-struct spare {
-    struct plan plan;
-    status outcome; /* of making it: a failure matters only once it is wanted */
-    char failure[FAILURE_TEXT_SIZE];
+struct call {
+    struct scope scope;
+    const struct problem *problem;
+    const struct call_options *options;
+    bool was_cold;
 };
 
-struct entry {
-    struct plan plan;
-    struct spare *spare; /* NULL if the plan needs no workspace */
-    struct entry *next;
-};
-
-/* Read with no lock: an entry is whole before it is linked in, and leaves only in jit_release. */
-static _Atomic(struct entry *) chains[CHAINS];
-
-static _Atomic(struct entry *) *chain_of(const struct problem *problem)
+static bool find(const struct call *call, struct table_entry *entry)
 {
-    return &chains[XXH3_64bits(problem->values, sizeof problem->values) % CHAINS];
+    const struct call_options *options = call->options;
+    if (!plan_table_find(call->scope.context, call->problem, PLAN_MAIN, entry))
+        return false;
+    return !entry->stands_in ||
+           (entry->era == era &&
+            (options->has_mode ? options->mode == TUNE_LOADED : entry->by_default_mode));
 }
 
-static const struct entry *find(const struct context *context, const struct problem *problem)
+/* Misses on the way to a plan are not the caller's failures. */
+static status add(const struct call *call, enum tune_mode mode, enum plan_role role,
+                  struct table_entry *entry)
 {
-    const struct entry *entry = atomic_load_explicit(chain_of(problem), memory_order_acquire);
-    while (entry &&
-           !(entry->plan.context == context && problem_equal(&entry->plan.problem, problem)))
-        entry = entry->next;
-    return entry;
-}
-
-static void free_entry(struct entry *entry)
-{
-    free(entry->spare);
-    free(entry);
-}
-
-static status make_plans(struct context *context, const struct problem *problem,
-                         const struct call_options *options, struct entry *entry)
-{
-    struct request request = {.mode = options->mode, .stream = options->stream};
-    enum origin origin = ORIGIN_MODEL;
-    if (!options->has_mode)
-        TRY(tune_mode_from_environment(&request.mode));
-    TRY(planner_plan(context, problem, &request, &entry->plan, &origin));
-    if (!plan_needs_workspace(&entry->plan))
-        return STATUS_OK;
-
-    struct spare *spare = entry->spare = malloc(sizeof *spare);
-    if (!spare)
-        return FAIL_MEMORY();
+    const struct order order = {call->scope.context, call->problem, mode, call->options->stream};
+    *entry = (struct table_entry){
+        .context = order.context->serial,
+        .role = role,
+        .by_default_mode = !call->options->has_mode,
+        .era = era,
+    };
     char earlier_failure[FAILURE_TEXT_SIZE];
     failure_save(earlier_failure);
-    spare->outcome = planner_spare(&entry->plan, request.mode, &spare->plan);
-    failure_save(spare->failure);
+    TRY(supply_plan(&order, role, &entry->plan, &entry->stands_in));
     failure_set("%s", earlier_failure);
+    plan_table_put(entry);
     return STATUS_OK;
 }
 
-/* The context's planning lock is held. */
-static status add(struct context *context, const struct problem *problem,
-                  const struct call_options *options, const struct entry **added)
+/* Loads the spare now, so that no later call has to. A failure matters only once it is wanted. */
+static void add_spare(const struct call *call, enum tune_mode mode)
 {
-    struct entry *entry = calloc(1, sizeof *entry);
-    if (!entry)
-        return FAIL_MEMORY();
-    status outcome = make_plans(context, problem, options, entry);
-    if (outcome != STATUS_OK) {
-        free_entry(entry);
-        return outcome;
-    }
-    _Atomic(struct entry *) *chain = chain_of(problem);
-    entry->next = *chain;
-    while (!atomic_compare_exchange_weak(chain, &entry->next, entry))
-        continue;
-    *added = entry;
-    return STATUS_OK;
+    char earlier_failure[FAILURE_TEXT_SIZE];
+    struct table_entry spare;
+    failure_save(earlier_failure);
+    if (add(call, mode, PLAN_SPARE, &spare) != STATUS_OK)
+        log_event(EVENT_FALLBACK, "a call cannot run if its workspace does not fit: %s",
+                  failure_text());
+    failure_set("%s", earlier_failure);
 }
 
-static status find_or_add(struct context *context, const struct problem *problem,
-                          const struct call_options *options, const struct entry **entry)
+static status find_or_add(struct call *call, struct table_entry *entry)
 {
-    *entry = find(context, problem);
-    if (*entry)
+    if (find(call, entry)) {
+        counter_add(COUNTER_HITS);
         return STATUS_OK;
-    pthread_mutex_lock(&context->planning);
-    *entry = find(context, problem);
-    status outcome = *entry ? STATUS_OK : add(context, problem, options, entry);
-    pthread_mutex_unlock(&context->planning);
-    return outcome;
+    }
+    call->was_cold = true;
+    counter_add(COUNTER_COLD);
+    journal_note(call->problem);
+    enum tune_mode mode = call->options->mode;
+    if (!call->options->has_mode)
+        TRY(settings_mode(&mode));
+    TRY(add(call, mode, PLAN_MAIN, entry));
+    if (plan_needs_workspace(&entry->plan))
+        add_spare(call, mode);
+    return STATUS_OK;
 }
 
 static status launch(const struct plan *plan, const void *operands,
@@ -108,68 +86,75 @@ static status launch(const struct plan *plan, const void *operands,
                           options->stream);
 }
 
-static status launch_or_spare(const struct entry *entry, const void *operands,
-                              const struct call_options *options)
+/* The table may have forgotten the spare, but its kernel stays loaded. */
+static status launch_spare(const struct call *call, const void *operands, size_t lacking_bytes)
 {
-    const struct plan *plan = &entry->plan;
-    const struct spare *spare = entry->spare;
+    struct table_entry spare;
+    status outcome = plan_table_find(call->scope.context, call->problem, PLAN_SPARE, &spare)
+                         ? STATUS_OK
+                         : add(call, TUNE_LOADED, PLAN_SPARE, &spare);
+    if (outcome == STATUS_NOT_CACHED)
+        return FAIL(outcome,
+                    "there is no room for a workspace of %zu bytes, and no kernel that needs none "
+                    "was to be had at the first call: run `jitgemm warmup %s`",
+                    lacking_bytes, problem_format(call->problem).text);
+    TRY(outcome);
+    return launch(&spare.plan, operands, call->options);
+}
+
+static status launch_or_spare(const struct call *call, const struct plan *plan,
+                              const void *operands)
+{
+    const struct call_options *options = call->options;
     size_t bytes = plan->workspace_bytes;
-    if (!spare || bytes == 0 || (options->workspace && options->workspace_bytes >= bytes))
+    bool is_short = options->workspace && options->workspace_bytes < bytes;
+    if (is_short)
+        counter_add(COUNTER_FALLBACKS);
+    if (bytes == 0 || (options->workspace && !is_short) || !plan_needs_workspace(plan))
         return launch(plan, operands, options);
 
     struct workspace workspace = {0};
     if (!options->workspace)
         TRY(workspace_take(plan->context, options->stream, bytes, &workspace));
-    if (workspace.address)
-        return workspace_give_back(
-            &workspace, plan_launch_in(plan, operands, workspace.address, bytes, options->stream));
-    if (spare->outcome != STATUS_OK)
-        return FAIL(
-            spare->outcome,
-            "there is no room for a workspace of %zu bytes, and no kernel that needs none: %s",
-            bytes, spare->failure);
-    return launch(&spare->plan, operands, options);
+    if (!workspace.address)
+        return launch_spare(call, operands, bytes);
+    return workspace_give_back(
+        &workspace, plan_launch_in(plan, operands, workspace.address, bytes, options->stream));
+}
+
+static status finish(const struct call *call, status outcome)
+{
+    context_leave(&call->scope);
+    if (call->was_cold)
+        log_deliver();
+    return outcome;
 }
 
 status dispatch(const struct problem *problem, const void *operands,
                 const struct call_options *options)
 {
-    struct scope scope;
-    const struct entry *entry = NULL;
-    TRY(context_enter(options->stream, &scope));
-    status outcome = find_or_add(scope.context, problem, options, &entry);
+    struct call call = {.problem = problem, .options = options};
+    struct table_entry entry;
+    TRY(context_enter(options->stream, &call.scope));
+    status outcome = find_or_add(&call, &entry);
     if (outcome == STATUS_OK)
-        outcome = launch_or_spare(entry, operands, options);
-    context_leave(&scope);
-    return outcome;
+        outcome = launch_or_spare(&call, &entry.plan, operands);
+    return finish(&call, outcome);
 }
 
 status dispatch_workspace(const struct problem *problem, const struct call_options *options,
                           size_t *bytes)
 {
-    struct scope scope;
-    const struct entry *entry = NULL;
-    TRY(context_enter(options->stream, &scope));
-    status outcome = find_or_add(scope.context, problem, options, &entry);
+    struct call call = {.problem = problem, .options = options};
+    struct table_entry entry;
+    TRY(context_enter(options->stream, &call.scope));
+    status outcome = find_or_add(&call, &entry);
     if (outcome == STATUS_OK)
-        *bytes = entry->plan.workspace_bytes;
-    context_leave(&scope);
-    return outcome;
+        *bytes = entry.plan.workspace_bytes;
+    return finish(&call, outcome);
 }
 
-void dispatch_release(const struct context *context)
+void dispatch_dismiss_stand_ins(void)
 {
-    for (int i = 0; i < CHAINS; i++) {
-        struct entry *kept = NULL;
-        for (struct entry *entry = chains[i], *next; entry; entry = next) {
-            next = entry->next;
-            if (entry->plan.context == context) {
-                free_entry(entry);
-            } else {
-                entry->next = kept;
-                kept = entry;
-            }
-        }
-        chains[i] = kept;
-    }
+    era++;
 }

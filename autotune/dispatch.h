@@ -6,7 +6,7 @@
 
 struct call_options {
     CUstream stream;
-    bool has_mode; /* if not, JITGEMM_TUNE decides */
+    bool has_mode; /* if not, the settings decide */
     enum tune_mode mode;
     CUdeviceptr workspace; /* the caller's; 0 for the library's */
     size_t workspace_bytes;
@@ -20,7 +20,7 @@ status dispatch(const struct problem *problem, const void *operands,
 status dispatch_workspace(const struct problem *problem, const struct call_options *options,
                           size_t *bytes);
 
-/* Forgets the context's plans. No other thread may be in dispatch. */
-void dispatch_release(const struct context *context);
+/* Has calls choose again where the mode `loaded` made do: the mode or the kernels have changed. */
+void dispatch_dismiss_stand_ins(void);
 
 #endif

@@ -6,7 +6,8 @@
 status plan_make(struct context *context, const struct problem *problem,
                  const struct variant *variant, const struct binary *binary, struct plan *plan)
 {
-    *plan = (struct plan){.context = context, .problem = *problem, .variant = *variant};
+    *plan = (struct plan){
+        .context = context, .problem = *problem, .variant = *variant, .binary = binary};
     return variant->family->prepare(plan, binary);
 }
 

@@ -8,12 +8,16 @@
 
 enum { PLAN_STATE_SIZE = 768 };
 
+/* A spare runs when there is no room for a workspace that the main plan needs. */
+enum plan_role { PLAN_MAIN, PLAN_SPARE };
+
 /* Plain data: it may be copied, and is valid until its context is released. */
 struct plan {
     struct context *context;
     struct problem problem;
     struct variant variant;
-    size_t workspace_bytes;                          /* for full speed */
+    const struct binary *binary; /* only until binary_release_all; a launch does not read it */
+    size_t workspace_bytes;      /* for full speed */
     alignas(8) unsigned char state[PLAN_STATE_SIZE]; /* the family's */
 };
 

@@ -8,43 +8,8 @@
 #include "autotune/record_file.h"
 #include "autotune/untimed.h"
 #include "jit/build.h"
-#include "jit/numbers.h"
-
-static const char *const mode_names[] = {
-    [TUNE_MEASURE] = "measure",
-    [TUNE_EXHAUSTIVE] = "exhaustive",
-    [TUNE_ESTIMATE] = "estimate",
-    [TUNE_CACHED] = "cached",
-};
-
-const char *tune_mode_name(enum tune_mode mode)
-{
-    return mode_names[mode];
-}
-
-status tune_mode_parse(const char *source, const char *text, enum tune_mode *mode)
-{
-    for (int i = 0; i < COUNT_OF(mode_names); i++) {
-        if (strcmp(text, mode_names[i]) == 0) {
-            *mode = (enum tune_mode)i;
-            return STATUS_OK;
-        }
-    }
-    if (strcmp(text, "loaded") == 0)
-        return FAIL(STATUS_UNSUPPORTED,
-                    "%s is 'loaded', but this release does not have that mode: use cached, and "
-                    "call each shape once beforehand",
-                    source);
-    return FAIL(STATUS_INVALID, "%s is '%s', but must be measure, exhaustive, estimate or cached",
-                source, text);
-}
-
-status tune_mode_from_environment(enum tune_mode *mode)
-{
-    const char *text = getenv("JITGEMM_TUNE");
-    *mode = TUNE_MEASURE;
-    return text && text[0] ? tune_mode_parse("JITGEMM_TUNE", text, mode) : STATUS_OK;
-}
+#include "jit/counters.h"
+#include "jit/log.h"
 
 static bool has_work(const struct problem *problem)
 {
@@ -132,20 +97,64 @@ static status plan_settled(struct context *context, const struct model_search *s
     return plan_make(context, search->problem, &winner->variant, winner->binary, search->plan);
 }
 
+/* For a record that another thread or process has made since the first look. */
+static bool plan_if_recorded(struct context *context, const struct request *request,
+                             const struct model_search *search, enum origin *origin)
+{
+    struct record record;
+    if (!record_find_serving(search->problem, search->target, true, false, &record) ||
+        !satisfies(&record, search->problem, request))
+        return false;
+    *origin = origin_of(&record, search->problem);
+    return plan_recorded(context, search->problem, &record, true, search->plan) == STATUS_OK;
+}
+
+static void note_miss(const struct problem *problem, enum tune_mode mode)
+{
+    counter_add(COUNTER_MISSES);
+    if (log_is_wanted())
+        log_event(EVENT_MISS, "%s has no tuning record, and the mode is %s",
+                  problem_format(problem).text, tune_mode_name(mode));
+}
+
+static void note_fallback(const struct problem *problem, const char *what)
+{
+    char reason[FAILURE_TEXT_SIZE];
+    failure_save(reason);
+    log_event(EVENT_FALLBACK, "%s for %s: %s", what, problem_format(problem).text, reason);
+}
+
 static status plan_tuned(struct context *context, const struct request *request,
                          struct model_search search, enum origin *origin)
 {
+    const struct tuning_rules rules = {request->mode == TUNE_EXHAUSTIVE, request->stream,
+                                       request->seconds};
     struct tuning tuning;
-    status outcome = tuner_run(context, search.problem, request->mode == TUNE_EXHAUSTIVE,
-                               request->stream, &tuning);
+    status outcome = tuner_run(context, search.problem, &rules, &tuning);
     *origin = outcome == STATUS_OK ? ORIGIN_TUNED : ORIGIN_MODEL;
     if (outcome == STATUS_OK) {
         outcome = plan_settled(context, &search, &tuning, request->exact);
     } else if (!request->exact && !tuning.hopeless) {
+        note_fallback(search.problem, "the model chooses, because tuning failed");
         search.raced = &tuning.candidates;
         outcome = untimed_plan(search);
     }
     candidates_free(&tuning.candidates);
+    return outcome;
+}
+
+/* `is_new` says that no record served the problem before the wait. */
+static status plan_in_turn(struct context *context, const struct request *request,
+                           const struct model_search *search, bool is_new, enum origin *origin)
+{
+    status outcome = STATUS_OK;
+    pthread_mutex_lock(&context->racing);
+    if (!is_new || !plan_if_recorded(context, request, search, origin)) {
+        if (is_new)
+            note_miss(search->problem, request->mode);
+        outcome = plan_tuned(context, request, *search, origin);
+    }
+    pthread_mutex_unlock(&context->racing);
     return outcome;
 }
 
@@ -163,6 +172,7 @@ static status plan_relaxed(struct context *context, const struct problem *proble
         status outcome = plan_recorded(context, problem, &record, search.may_compile, plan);
         if (outcome == STATUS_OK)
             return outcome;
+        note_fallback(problem, "the recorded kernel cannot be used");
         /* This context is too small for the winner. A race here must not replace the GPU's. */
         if (outcome == STATUS_UNSUPPORTED && may_tune && request->exact)
             return outcome;
@@ -171,10 +181,14 @@ static status plan_relaxed(struct context *context, const struct problem *proble
             search.wrong = &record.winner;
     }
     if (may_tune)
-        return plan_tuned(context, request, search, origin);
+        return plan_in_turn(context, request, &search, !found, origin);
     *origin = ORIGIN_NEIGHBOUR;
-    if (!search.may_compile && untimed_recorded(search))
+    struct model_search cached = search;
+    cached.may_compile = false;
+    if ((!search.may_compile || request->trusts_other_cards) && untimed_recorded(cached))
         return STATUS_OK;
+    if (!found && has_work(problem))
+        note_miss(problem, request->mode);
     *origin = ORIGIN_MODEL;
     return untimed_plan(search);
 }
@@ -203,12 +217,13 @@ status planner_plan(struct context *context, const struct problem *problem,
     return outcome;
 }
 
-status planner_spare(const struct plan *plan, enum tune_mode mode, struct plan *spare)
+status planner_spare(struct context *context, const struct problem *problem, enum tune_mode mode,
+                     struct plan *spare)
 {
-    spare->context = plan->context;
+    spare->context = context;
     CUstreamCaptureMode capture_mode = capture_relax();
-    status outcome = untimed_spare(
-        (struct model_search){&plan->problem, &plan->context->target, mode != TUNE_CACHED, spare});
+    status outcome =
+        untimed_spare((struct model_search){problem, &context->target, mode != TUNE_CACHED, spare});
     capture_restore(capture_mode);
     return outcome;
 }

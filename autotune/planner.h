@@ -3,30 +3,17 @@
 #define AUTOTUNE_PLANNER_H
 
 #include "autotune/plan.h"
-
-/* What to do for a problem that has no record. */
-enum tune_mode { TUNE_MEASURE, TUNE_EXHAUSTIVE, TUNE_ESTIMATE, TUNE_CACHED };
-
-static inline bool tune_mode_races(enum tune_mode mode)
-{
-    return mode == TUNE_MEASURE || mode == TUNE_EXHAUSTIVE;
-}
-
-const char *tune_mode_name(enum tune_mode mode);
-
-/* `source` names where the text came from, for the message. */
-status tune_mode_parse(const char *source, const char *text, enum tune_mode *mode);
-
-/* Reads JITGEMM_TUNE. */
-status tune_mode_from_environment(enum tune_mode *mode);
+#include "autotune/settings.h"
 
 struct request {
-    enum tune_mode mode;
+    enum tune_mode mode; /* not TUNE_LOADED, which is the work of autotune/supply.h */
     /* Warm-up's rule: a neighbour's record, a provisional one, or one from a narrower search than
      * the mode's is not enough, and a failed race is a failure. Modes that do not tune ignore that.
      * A plan that needs a workspace also leaves its spare's cubin in the cache. */
     bool exact;
-    CUstream stream; /* the caller's; only asked whether it is busy */
+    CUstream stream;         /* the caller's; only asked whether it is busy */
+    double seconds;          /* the budget of a race; 0 for none */
+    bool trusts_other_cards; /* the mode `estimate` takes the records that `cached` would */
 };
 
 enum origin {
@@ -36,13 +23,15 @@ enum origin {
     ORIGIN_MODEL,     /* untimed: by the mode, after a failed race, or nothing to time */
 };
 
-/* The context must be current, and no other thread planning in it. Safe during a capture. */
+/* The context must be current. Safe during a capture. Only a call that must race waits for
+ * another thread's race. */
 status planner_plan(struct context *context, const struct problem *problem,
                     const struct request *request, struct plan *plan, enum origin *origin);
 
-/* For a plan that needs a workspace: one that needs none. The same rules hold, but this may change
- * the thread's failure text even if it succeeds. */
-status planner_spare(const struct plan *plan, enum tune_mode mode, struct plan *spare);
+/* For a problem whose plan needs a workspace: one that needs none. The same rules hold, but this
+ * may change the thread's failure text even if it succeeds. */
+status planner_spare(struct context *context, const struct problem *problem, enum tune_mode mode,
+                     struct plan *spare);
 
 /* The variant that a call would run if it did not tune: a record's winner, else the model's first
  * choice that compiles cleanly. Needs no GPU. */

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-enum { CHAINS = 256 };
+enum { CHAINS = 1024 };
 
 /* A text's id is the address of its characters. */
 struct entry {
@@ -15,6 +15,7 @@ struct entry {
 
 /* An entry is whole before it is linked in, and never leaves. */
 static _Atomic(struct entry *) chains[CHAINS];
+static atomic_int count;
 
 static int64_t find(const struct entry *entry, const char *text)
 {
@@ -35,6 +36,11 @@ status texts_intern(const char *name, const char *text, int64_t *id)
     if (*id || length == 0)
         return STATUS_OK;
 
+    if (count >= MOST_TEXTS)
+        return FAIL(STATUS_NO_MEMORY,
+                    "%s is new, but a process keeps at most %d texts: pass the values that change "
+                    "as scalars",
+                    name, MOST_TEXTS);
     struct entry *entry = malloc(sizeof *entry + length + 1);
     if (!entry)
         return FAIL_MEMORY();
@@ -47,6 +53,7 @@ status texts_intern(const char *name, const char *text, int64_t *id)
             return STATUS_OK;
         }
     }
+    count++;
     *id = find(entry, text);
     return STATUS_OK;
 }

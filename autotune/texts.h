@@ -8,6 +8,7 @@
 #include "jit/status.h"
 
 enum { LONGEST_TEXT = 1000 }; /* bytes */
+enum { MOST_TEXTS = 65536 };
 
 /* Equal texts get the same id, and the empty one 0. `name` is for the message. This takes no lock,
  * and allocates only for a text that it has not seen. */

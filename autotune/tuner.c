@@ -8,7 +8,9 @@
 #include "autotune/race.h"
 #include "jit/build.h"
 #include "jit/counters.h"
+#include "jit/log.h"
 #include "jit/numbers.h"
+#include "jit/span.h"
 
 enum { MOST_RACERS = 64, SCREEN_GROUP = 6 };
 
@@ -47,9 +49,20 @@ struct tuner {
     double pacer_ns;   /* 0 until there is one */
     double spread;     /* of the last race's winner */
     bool exhaustive;
+    struct span span;
+    double budget_seconds;
+    bool cut_short;
     status fault; /* the last that cost a candidate and may not recur; else STATUS_OK */
     char fault_text[FAILURE_TEXT_SIZE];
 };
+
+/* Asked before a step that a race can do without. */
+static bool has_time(struct tuner *tuner)
+{
+    tuner->cut_short |= tuner->budget_seconds > 0 && tuner->pacer_ns > 0 &&
+                        span_seconds(tuner->span) > tuner->budget_seconds;
+    return !tuner->cut_short;
+}
 
 static struct race_rules fit_rules(const struct tuner *tuner, const struct race_rules *rules,
                                    double call_ns)
@@ -204,7 +217,7 @@ static status compile_and_screen(struct tuner *tuner, struct context *context)
     if (outcome == STATUS_OK && !tuner->trial.stream)
         outcome = trial_open(context, candidates->problem, &tuner->trial);
     /* Each recipe's candidates are screened while the other recipes compile. */
-    for (struct built built; outcome == STATUS_OK && build_next(build, &built);)
+    for (struct built built; outcome == STATUS_OK && has_time(tuner) && build_next(build, &built);)
         outcome = screen_recipe(tuner, &built, recipe_of);
     if (build)
         build_finish(build);
@@ -267,6 +280,8 @@ static int pick_leaders(const struct candidates *candidates, int most, int *lead
 
 static status heat(struct tuner *tuner, int most, enum round round, const struct race_rules *rules)
 {
+    if (!has_time(tuner))
+        return STATUS_OK;
     int racers[MOST_RACERS];
     int count = pick_leaders(tuner->candidates, most, racers);
     TRY(race(tuner, racers, count, round, rules));
@@ -356,13 +371,14 @@ static status run_rounds(struct tuner *tuner, CUstream caller, struct tuning *tu
 
     int leaders[MOST_RACERS];
     int count = pick_leaders(tuner->candidates, breadth->leaders, leaders);
-    for (int knob = 0; breadth->polishes && knob < VARIANT_KNOBS; knob++)
+    for (int knob = 0; breadth->polishes && knob < VARIANT_KNOBS && has_time(tuner); knob++)
         TRY(polish(tuner, knob, leaders, count));
-    TRY(race(tuner, leaders, count, ROUND_FINAL, &final_rules));
+    if (has_time(tuner))
+        TRY(race(tuner, leaders, count, ROUND_FINAL, &final_rules));
     sort_by_standing(tuner->candidates);
-    tuning->provisional |= tuner->spread > busy_spread || tuner->fault != STATUS_OK ||
-                           tuner->candidates->out_of_memory || tuner->trial.lacked_room ||
-                           trial_lacks_sms(&tuner->trial);
+    tuning->provisional |= tuner->cut_short || tuner->spread > busy_spread ||
+                           tuner->fault != STATUS_OK || tuner->candidates->out_of_memory ||
+                           tuner->trial.lacked_room || trial_lacks_sms(&tuner->trial);
     return STATUS_OK;
 }
 
@@ -392,21 +408,40 @@ static status find_survivors(struct tuner *tuner, struct context *context, struc
                 problem_format(candidates->problem).text, candidates->items[0].rejection);
 }
 
-status tuner_run(struct context *context, const struct problem *problem, bool exhaustive,
-                 CUstream caller, struct tuning *tuning)
+static void report(const struct tuner *tuner, const struct tuning *tuning, const char *problem,
+                   double seconds)
 {
-    *tuning = (struct tuning){.exhaustive = exhaustive};
-    struct tuner tuner = {.candidates = &tuning->candidates, .exhaustive = exhaustive};
+    const struct candidate *winner = &tuning->candidates.items[0];
+    counter_add(COUNTER_TUNED);
+    log_event(EVENT_TUNE, "tuned %s in %.2f s: %s takes %.1f us%s", problem, seconds,
+              variant_format(&winner->variant).text, winner->measured_ns / 1e3,
+              tuner->cut_short      ? " (provisional: the time budget ran out)"
+              : tuning->provisional ? " (provisional)"
+                                    : "");
+}
+
+status tuner_run(struct context *context, const struct problem *problem,
+                 const struct tuning_rules *rules, struct tuning *tuning)
+{
+    *tuning = (struct tuning){.exhaustive = rules->exhaustive};
     TRY(candidates_rank(problem, &context->target, &tuning->candidates));
+    const struct problem_text name = problem_format(problem);
+    struct tuner tuner = {
+        .candidates = &tuning->candidates,
+        .exhaustive = rules->exhaustive,
+        .span = span_begin("tune", name.text),
+        .budget_seconds = rules->seconds,
+    };
     status outcome = find_survivors(&tuner, context, tuning);
     if (outcome == STATUS_OK)
-        outcome = run_rounds(&tuner, caller, tuning);
+        outcome = run_rounds(&tuner, rules->caller, tuning);
     tuning->hopeless |= outcome == STATUS_MISTAKE;
     if (outcome != STATUS_OK && tuner.trial.stream)
         tuning->hopeless |= cu.StreamSynchronize(tuner.trial.stream) != CUDA_SUCCESS;
     if (tuner.trial.stream)
         trial_close(&tuner.trial);
+    double seconds = span_end(tuner.span);
     if (outcome == STATUS_OK)
-        counter_add(COUNTER_TUNED);
+        report(&tuner, tuning, name.text, seconds);
     return outcome;
 }

@@ -14,6 +14,14 @@ enum round {
     ROUND_FINAL,     /* full turns */
 };
 
+struct tuning_rules {
+    bool exhaustive;
+    CUstream caller; /* only asked whether it is busy */
+    /* Once these have passed and some candidate is sound, no compile or round begins. 0 for ever.
+     */
+    double seconds;
+};
+
 struct tuning {
     struct candidates candidates; /* the winner first, then by round and time */
     bool exhaustive;
@@ -23,10 +31,9 @@ struct tuning {
     bool hopeless;
 };
 
-/* The context must be current, and the thread's capture mode relaxed. `caller` is only asked
- * whether it is busy. The caller frees tuning->candidates, which after a failure still say which
- * were wrong. */
-status tuner_run(struct context *context, const struct problem *problem, bool exhaustive,
-                 CUstream caller, struct tuning *tuning);
+/* The context must be current, and the thread's capture mode relaxed. The caller frees
+ * tuning->candidates, which after a failure still say which were wrong. */
+status tuner_run(struct context *context, const struct problem *problem,
+                 const struct tuning_rules *rules, struct tuning *tuning);
 
 #endif

@@ -57,6 +57,9 @@ struct candidates {
 status candidates_rank(const struct problem *problem, const struct target *target,
                        struct candidates *candidates);
 
+/* The model's favourite first. */
+void candidates_sort(struct candidates *candidates);
+
 /* Appends the variant if it is legal, and says whether it did. Pointers to items may move. */
 bool candidates_offer(struct candidates *candidates, const struct variant *variant);
 

@@ -1,5 +1,6 @@
 host_sources = files(
   'bundle.c',
+  'configure.c',
   'gemm/arguments.c',
   'gemm/call.c',
   'gemm/cost.c',
@@ -28,6 +29,8 @@ host_sources = files(
   'library.c',
   'operations.c',
   'pattern.c',
+  'preload.c',
+  'public.c',
   'shapes/call.c',
   'shapes/config.c',
   'shapes/csv.c',

@@ -2,7 +2,9 @@
 
 #include <strings.h>
 
+#include "autotune/settings.h"
 #include "host/gemm/gemm.h"
+#include "host/pattern.h"
 
 const struct operation *const operations[] = {&gemm_operation, NULL};
 
@@ -12,4 +14,15 @@ const struct operation *operation_find(const char *name)
     while (*operation && strcasecmp((*operation)->name, name) != 0)
         operation++;
     return *operation;
+}
+
+status operation_apply_settings(struct problem *problem)
+{
+    bool reproducible = false;
+    TRY(settings_reproducible(&reproducible));
+    int field = pattern_field(problem->operation, "reproducible");
+    if (!reproducible || field < 0)
+        return STATUS_OK;
+    problem->values[field] = 1;
+    return problem->operation->settle(problem);
 }

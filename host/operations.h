@@ -10,4 +10,7 @@ extern const struct operation *const operations[];
 /* NULL if there is none of that name. */
 const struct operation *operation_find(const char *name);
 
+/* For a problem that the user wrote: makes it what a call would under the process's settings. */
+status operation_apply_settings(struct problem *problem);
+
 #endif

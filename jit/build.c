@@ -3,8 +3,11 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/queue.h>
 
+#include "jit/log.h"
 #include "jit/numbers.h"
+#include "jit/span.h"
 
 enum { MOST_THREADS = 64 };
 
@@ -25,6 +28,22 @@ struct build {
     struct outcome outcomes[]; /* in the order of finishing */
 };
 
+static status find_or_compile(const struct recipe *recipe, const struct binary **binary)
+{
+    *binary = binary_find(recipe, NULL);
+    if (*binary)
+        return STATUS_OK;
+    struct span span = span_begin("compile", recipe->file);
+    status outcome = binary_make(recipe, binary);
+    double seconds = span_end(span);
+    if (outcome == STATUS_OK)
+        log_event(EVENT_COMPILE, "compiled %s for %s in %.2f s, as %s", recipe->file, recipe->arch,
+                  seconds, (*binary)->recipe.hex);
+    else
+        log_event(EVENT_COMPILE, "could not compile %s: %s", recipe->file, failure_text());
+    return outcome;
+}
+
 static void *work(void *argument)
 {
     struct build *build = argument;
@@ -34,7 +53,7 @@ static void *work(void *argument)
         pthread_mutex_unlock(&build->lock);
 
         outcome.built.status =
-            binary_make(&build->recipes[outcome.built.index], &outcome.built.binary);
+            find_or_compile(&build->recipes[outcome.built.index], &outcome.built.binary);
         if (outcome.built.status != STATUS_OK)
             outcome.failure = strdup(failure_text());
 
@@ -107,11 +126,8 @@ void build_finish(struct build *build)
     free(build);
 }
 
-status build_one(const struct recipe *recipe, const struct binary **binary)
+static status build_alone(const struct recipe *recipe, const struct binary **binary)
 {
-    *binary = binary_find(recipe, NULL);
-    if (*binary)
-        return STATUS_OK;
     struct build *build = NULL;
     struct built built = {0};
     TRY(build_start(recipe, 1, &build));
@@ -119,6 +135,45 @@ status build_one(const struct recipe *recipe, const struct binary **binary)
     build_finish(build);
     *binary = built.binary;
     return built.status;
+}
+
+/* Threads that want one recipe take turns, so that only the first compiles it. */
+struct claim {
+    const struct recipe *recipe;
+    LIST_ENTRY(claim) link;
+};
+
+static LIST_HEAD(, claim) claims = LIST_HEAD_INITIALIZER(claims);
+static pthread_mutex_t claims_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t claim_ended = PTHREAD_COND_INITIALIZER;
+
+static bool is_claimed(const struct recipe *recipe)
+{
+    const struct claim *claim = LIST_FIRST(&claims);
+    while (claim && !recipe_equal(claim->recipe, recipe))
+        claim = LIST_NEXT(claim, link);
+    return claim != NULL;
+}
+
+status build_one(const struct recipe *recipe, const struct binary **binary)
+{
+    *binary = binary_find(recipe, NULL);
+    if (*binary)
+        return STATUS_OK;
+    struct claim claim = {recipe};
+    pthread_mutex_lock(&claims_lock);
+    while (is_claimed(recipe))
+        pthread_cond_wait(&claim_ended, &claims_lock);
+    LIST_INSERT_HEAD(&claims, &claim, link);
+    pthread_mutex_unlock(&claims_lock);
+
+    status outcome = build_alone(recipe, binary);
+
+    pthread_mutex_lock(&claims_lock);
+    LIST_REMOVE(&claim, link);
+    pthread_cond_broadcast(&claim_ended);
+    pthread_mutex_unlock(&claims_lock);
+    return outcome;
 }
 
 struct ptx_job {

@@ -2,44 +2,63 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "jit/module.h"
 #include "jit/workspace.h"
 
-struct module {
-    struct digest recipe;
-    char compiler[COMPILER_VERSION_SIZE];
-    CUmodule handle;
-    struct module *next;
+/* Where a context is kept. The list is read with no lock, so a place is never freed, only reused.
+ *
+ * The driver tells nobody that a context has been destroyed, and its handle may not be used to ask.
+ * It is known to be gone once another context has its handle, or its marker has been freed. */
+struct place {
+    struct context context;
+    atomic_ullong key; /* 1 + the context's id, which no other ever has; 0 while vacant */
+    CUcontext handle;
+    CUdeviceptr marker; /* a byte that the context owns; 0 for none */
+    unsigned long long marker_id;
+    struct place *next;
 };
 
-/* Read with no lock: a context is whole before it is linked in, and leaves only in jit_release. */
-static _Atomic(struct context *) contexts;
-static pthread_mutex_t contexts_lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic(struct place *) places;
+static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t sweeping = PTHREAD_MUTEX_INITIALIZER; /* guards markers and vacating */
+
+static struct place *find_place(unsigned long long key)
+{
+    struct place *place = places;
+    while (place && place->key != key)
+        place = place->next;
+    return place;
+}
 
 static struct context *find(unsigned long long id)
 {
-    struct context *context = atomic_load_explicit(&contexts, memory_order_acquire);
-    while (context && context->id != id)
-        context = context->next;
-    return context;
+    return (struct context *)find_place(id + 1);
 }
 
-/* The lock is held, and the context is current. */
-static status add(unsigned long long id, struct context **added)
+/* `adding` is held, and the context is current. */
+static status add(CUcontext handle, unsigned long long id, struct context **added)
 {
-    struct context described = {.id = id, .next = contexts};
+    static unsigned long long last_serial;
+    struct context described = {.serial = ++last_serial};
     TRY(CU(CtxGetDevice, &described.device));
     TRY(target_from_device(described.device, &described.target));
     TRY(target_apply_environment(&described.target));
-    struct context *context = malloc(sizeof *context);
-    if (!context)
-        return FAIL_MEMORY();
-    *context = described;
-    pthread_mutex_init(&context->planning, NULL);
-    pthread_mutex_init(&context->module_lock, NULL);
-    pthread_mutex_init(&context->workspace_lock, NULL);
-    contexts = *added = context;
+    struct place *place = find_place(0);
+    if (!place) {
+        place = calloc(1, sizeof *place);
+        if (!place)
+            return FAIL_MEMORY();
+        place->next = places;
+        places = place;
+    }
+    *added = &place->context;
+    place->context = described;
+    pthread_mutex_init(&place->context.racing, NULL);
+    pthread_mutex_init(&place->context.module_lock, NULL);
+    pthread_mutex_init(&place->context.workspace_lock, NULL);
+    place->handle = handle;
+    place->key = id + 1;
     return STATUS_OK;
 }
 
@@ -50,10 +69,10 @@ static status identify(CUcontext handle, struct context **context)
     *context = find(id);
     if (*context)
         return STATUS_OK;
-    pthread_mutex_lock(&contexts_lock);
+    pthread_mutex_lock(&adding);
     *context = find(id);
-    status outcome = *context ? STATUS_OK : add(id, context);
-    pthread_mutex_unlock(&contexts_lock);
+    status outcome = *context ? STATUS_OK : add(handle, id, context);
+    pthread_mutex_unlock(&adding);
     return outcome;
 }
 
@@ -97,90 +116,114 @@ void context_leave(const struct scope *scope)
         cu.CtxPopCurrent(&popped);
 }
 
-static status load_ptx(const struct binary *binary, CUmodule *handle)
+/* `sweeping` is held. */
+static void vacate(struct place *place, bool alive)
 {
-    char *ptx = binary_stored_ptx(binary);
-    if (!ptx)
-        return FAIL(STATUS_NOT_CACHED, "JITGEMM_ARCH needs a kernel's PTX, which has left the "
-                                       "cache: after jit_release it is compiled again");
-    CUresult result = cu.ModuleLoadData(handle, ptx);
-    free(ptx);
-    if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
-        return FAIL(STATUS_DRIVER,
-                    "JITGEMM_ARCH loads PTX, and this driver is too old for that of NVRTC %s: name "
-                    "an older one in JITGEMM_NVRTC, and use a new cache",
-                    binary->compiler);
-    return driver_check(result, "cuModuleLoadData");
+    struct context *context = &place->context;
+    struct attachment *attachment = context->attachment;
+    if (attachment)
+        attachment->release(attachment);
+    if (alive)
+        workspace_release_all(context);
+    else
+        workspace_release_orphans(context);
+    module_release_all(context, alive);
+    if (alive && place->marker)
+        cu.MemFree(place->marker);
+    place->marker = 0;
+    pthread_mutex_destroy(&context->racing);
+    pthread_mutex_destroy(&context->module_lock);
+    pthread_mutex_destroy(&context->workspace_lock);
+    place->key = 0;
 }
 
-/* The module lock is held. */
-static status find_module(struct context *context, const struct binary *binary, CUmodule *handle)
+static bool has_lost_marker(const struct place *place)
 {
-    struct module *module = context->modules;
-    while (module && (strcmp(module->recipe.hex, binary->recipe.hex) != 0 ||
-                      strcmp(module->compiler, binary->compiler) != 0))
-        module = module->next;
-    if (module) {
-        *handle = module->handle;
-        return STATUS_OK;
-    }
+    if (!place->marker)
+        return false;
+    unsigned long long id = 0;
+    CUresult result = cu.PointerGetAttribute(&id, CU_POINTER_ATTRIBUTE_BUFFER_ID, place->marker);
+    return result == CUDA_SUCCESS ? id != place->marker_id : result == CUDA_ERROR_INVALID_VALUE;
+}
 
-    module = malloc(sizeof *module);
-    if (!module)
-        return FAIL_MEMORY();
-    status outcome = context->target.through_ptx ? load_ptx(binary, handle)
-                                                 : CU(ModuleLoadData, handle, binary->cubin);
-    if (outcome != STATUS_OK) {
-        free(module);
-        return outcome;
+static bool ask_current(CUcontext *handle, unsigned long long *id)
+{
+    return places && cu.CtxGetCurrent(handle) == CUDA_SUCCESS && *handle &&
+           cu.CtxGetId(*handle, id) == CUDA_SUCCESS;
+}
+
+/* `sweeping` is held. Returns how many places stay taken. */
+static int sweep(void)
+{
+    CUcontext handle = NULL;
+    unsigned long long id = 0;
+    if (!ask_current(&handle, &id))
+        return 0;
+    int kept = 0;
+    for (struct place *place = places; place; place = place->next) {
+        unsigned long long key = place->key;
+        if (key && key != id + 1 && (place->handle == handle || has_lost_marker(place)))
+            vacate(place, false);
+        else
+            kept += key != 0;
     }
-    *module =
-        (struct module){.recipe = binary->recipe, .handle = *handle, .next = context->modules};
-    memcpy(module->compiler, binary->compiler, sizeof module->compiler);
-    context->modules = module;
-    return STATUS_OK;
+    return kept;
+}
+
+static void mark(struct place *place)
+{
+    CUdeviceptr marker = 0;
+    if (place->marker || cu.MemAlloc(&marker, 1) != CUDA_SUCCESS)
+        return;
+    if (cu.PointerGetAttribute(&place->marker_id, CU_POINTER_ATTRIBUTE_BUFFER_ID, marker) ==
+        CUDA_SUCCESS)
+        place->marker = marker;
+    else
+        cu.MemFree(marker);
+}
+
+/* Before a context's first load, which may block anyway. A context that is alone gets no marker,
+ * so most programs pay nothing, and only one context can be destroyed unnoticed. */
+static void move_in(struct place *place)
+{
+    CUstreamCaptureMode mode = capture_relax();
+    pthread_mutex_lock(&sweeping);
+    if (sweep() > 1)
+        mark(place);
+    pthread_mutex_unlock(&sweeping);
+    capture_restore(mode);
 }
 
 status context_function(struct context *context, const struct binary *binary, const char *name,
                         CUfunction *function)
 {
-    CUmodule module = NULL;
-    pthread_mutex_lock(&context->module_lock);
-    status outcome = find_module(context, binary, &module);
-    pthread_mutex_unlock(&context->module_lock);
-    TRY(outcome);
-    return CU(ModuleGetFunction, function, module, name);
+    *function = module_find(context, binary, name);
+    if (*function)
+        return STATUS_OK;
+    if (!binary->cubin)
+        return FAIL(STATUS_NOT_CACHED, "the function %s is not loaded", name);
+    if (!context->modules)
+        move_in((struct place *)context);
+    return module_load(context, binary, name, function);
 }
 
 struct context *context_current(void)
 {
     CUcontext handle = NULL;
     unsigned long long id = 0;
-    if (!contexts || cu.CtxGetCurrent(&handle) != CUDA_SUCCESS || !handle ||
-        cu.CtxGetId(handle, &id) != CUDA_SUCCESS)
-        return NULL;
-    return find(id);
+    return ask_current(&handle, &id) ? find(id) : NULL;
 }
 
 void context_release(struct context *context)
 {
-    pthread_mutex_lock(&contexts_lock);
-    if (contexts == context)
-        contexts = context->next;
-    for (struct context *other = contexts; other; other = other->next)
-        if (other->next == context)
-            other->next = context->next;
-    pthread_mutex_unlock(&contexts_lock);
+    pthread_mutex_lock(&sweeping);
+    vacate((struct place *)context, true);
+    pthread_mutex_unlock(&sweeping);
+}
 
-    workspace_release_all(context);
-    while (context->modules) {
-        struct module *next = context->modules->next;
-        cu.ModuleUnload(context->modules->handle);
-        free(context->modules);
-        context->modules = next;
-    }
-    pthread_mutex_destroy(&context->planning);
-    pthread_mutex_destroy(&context->module_lock);
-    pthread_mutex_destroy(&context->workspace_lock);
-    free(context);
+void context_sweep(void)
+{
+    pthread_mutex_lock(&sweeping);
+    sweep();
+    pthread_mutex_unlock(&sweeping);
 }

@@ -14,6 +14,18 @@ static pthread_once_t load_once = PTHREAD_ONCE_INIT;
 static status load_status;
 static char load_failure[FAILURE_TEXT_SIZE];
 static atomic_int loaded_version;
+static atomic_bool wanted, unusable;
+static bool forked; /* written only while the process has one thread */
+
+static void note_fork(void)
+{
+    forked = wanted && !unusable;
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, note_fork);
+}
 
 static status find_symbols(void *library)
 {
@@ -50,20 +62,41 @@ static status open_driver(void)
         return FAIL(STATUS_NO_DEVICE, "no NVIDIA driver: %s", dlerror());
     TRY(find_symbols(library));
     int version = 0;
-    if (CU(Init, 0) != STATUS_OK || CU(DriverGetVersion, &version) != STATUS_OK)
-        return FAIL(STATUS_NO_DEVICE, "no usable GPU: %s", failure_text());
+    CUresult started = cu.Init(0);
+    if (driver_check(started, "cuInit") != STATUS_OK || CU(DriverGetVersion, &version) != STATUS_OK)
+        return FAIL(STATUS_NO_DEVICE, "no usable GPU: %s%s", failure_text(),
+                    started == CUDA_ERROR_NOT_INITIALIZED
+                        ? ". Was this process forked from one that had used CUDA?"
+                        : "");
     loaded_version = version;
     return STATUS_OK;
 }
 
 static void load(void)
 {
+    wanted = true;
     load_status = open_driver();
+    unusable = load_status != STATUS_OK;
     snprintf(load_failure, sizeof load_failure, "%s", failure_text());
+}
+
+status driver_check_fork(void)
+{
+    if (!forked)
+        return STATUS_OK;
+    return FAIL(STATUS_NO_DEVICE,
+                "this process was forked after its parent had used the GPU, and CUDA does not work "
+                "in such a child: fork before the first call, or start the child with exec");
+}
+
+bool driver_was_wanted(void)
+{
+    return wanted;
 }
 
 status driver_load(void)
 {
+    TRY(driver_check_fork());
     pthread_once(&load_once, load);
     return load_status == STATUS_OK ? STATUS_OK : FAIL(load_status, "%s", load_failure);
 }

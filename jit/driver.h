@@ -4,6 +4,7 @@
 
 #include <cuda.h>
 #include <cudaTypedefs.h>
+#include <stdbool.h>
 
 #include "jit/status.h"
 
@@ -26,9 +27,12 @@
     X(CtxGetDevice, 2000)                                                                          \
     X(CtxGetId, 12000)                                                                             \
     X(CtxSynchronize, 2000)                                                                        \
+    X(CtxGetLimit, 3010)                                                                           \
+    X(CtxSetLimit, 3010)                                                                           \
     X(ModuleLoadData, 2000)                                                                        \
     X(ModuleUnload, 2000)                                                                          \
     X(ModuleGetFunction, 2000)                                                                     \
+    X(FuncGetAttribute, 2020)                                                                      \
     X(FuncSetAttribute, 9000)                                                                      \
     X(OccupancyMaxActiveClusters, 11070)                                                           \
     X(LaunchKernelEx, 11060)                                                                       \
@@ -36,6 +40,7 @@
     X(MemGetInfo, 3020)                                                                            \
     X(MemAlloc, 3020)                                                                              \
     X(MemFree, 3020)                                                                               \
+    X(PointerGetAttribute, 4000)                                                                   \
     X(MemPoolCreate, 11020)                                                                        \
     X(MemPoolDestroy, 11020)                                                                       \
     X(MemPoolSetAttribute, 11020)                                                                  \
@@ -77,6 +82,13 @@ extern struct driver cu;
 
 /* Opens and initialises the driver. The outcome is kept, and asking again is cheap. */
 status driver_load(void);
+
+/* Fails in a process that was forked after the driver's loading began. CUDA does not work there,
+ * and any of our locks may belong to a thread that is gone. */
+status driver_check_fork(void);
+
+/* Whether driver_load has been called, whatever came of it. */
+bool driver_was_wanted(void);
 
 /* 1000 * major + 10 * minor of the newest CUDA that the driver runs; 0 unless it is loaded. */
 int driver_version(void);

@@ -22,8 +22,8 @@ struct message {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static STAILQ_HEAD(, message) waiting = STAILQ_HEAD_INITIALIZER(waiting);
 static atomic_int waiting_count;
-static _Atomic(log_sink *) current_sink;
-static void *current_user;
+static struct log_listener current;
+static atomic_bool has_listener;
 
 static void take_lock(void)
 {
@@ -48,7 +48,7 @@ static bool prints(void)
 
 bool log_is_wanted(void)
 {
-    return current_sink || prints();
+    return has_listener || prints();
 }
 
 static void enqueue(enum log_event event, const char *text)
@@ -77,7 +77,7 @@ void log_event(enum log_event event, const char *format, ...)
     va_end(arguments);
     if (prints())
         fprintf(stderr, "jitgemm: %s\n", text);
-    if (current_sink && waiting_count < MOST_WAITING)
+    if (has_listener && waiting_count < MOST_WAITING)
         enqueue(event, text);
     errno = saved_errno;
 }
@@ -85,8 +85,7 @@ void log_event(enum log_event event, const char *format, ...)
 static bool deliver_one(void)
 {
     take_lock();
-    log_sink *sink = current_sink;
-    void *user = current_user;
+    struct log_listener listener = current;
     struct message *message = STAILQ_FIRST(&waiting);
     if (message) {
         STAILQ_REMOVE_HEAD(&waiting, link);
@@ -95,15 +94,15 @@ static bool deliver_one(void)
     drop_lock();
     if (!message)
         return false;
-    if (sink)
-        sink(message->event, message->text, user);
+    if (listener.hear)
+        listener.hear(&listener, message->event, message->text);
     free(message);
     return true;
 }
 
 void log_deliver(void)
 {
-    /* The sink may call the library. What that call logs is left to the loop below. */
+    /* The listener may call the library. What that call logs is left to the loop below. */
     static _Thread_local bool delivering;
     if (waiting_count == 0 || delivering)
         return;
@@ -116,10 +115,10 @@ void log_deliver(void)
     failure_set("%s", failure);
 }
 
-void log_set_sink(log_sink *sink, void *user)
+void log_set_listener(struct log_listener listener)
 {
     take_lock();
-    current_sink = sink;
-    current_user = user;
+    current = listener;
+    has_listener = listener.hear != NULL;
     drop_lock();
 }

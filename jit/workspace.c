@@ -3,6 +3,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "jit/counters.h"
+
 /* Memory lent to a captured graph. A stream-ordered allocation would stop the graph from being
  * instantiated twice, so this is a plain one that a user object marks as in use. The object's
  * destructor may not call CUDA: the memory waits for the next capture or trim. */
@@ -242,8 +244,10 @@ status workspace_take(struct context *context, CUstream stream, size_t bytes,
     if (outcome != STATUS_OK && outcome != STATUS_NO_MEMORY)
         return outcome;
     failure_set("%s", earlier_failure);
-    if (outcome == STATUS_NO_MEMORY)
+    if (outcome == STATUS_NO_MEMORY) {
         workspace->address = 0;
+        counter_add(COUNTER_FALLBACKS);
+    }
     return STATUS_OK;
 }
 
@@ -257,6 +261,39 @@ status workspace_give_back(const struct workspace *workspace, status outcome)
     CUresult freed = cu.MemFreeAsync(workspace->address, workspace->stream);
     capture_restore(mode);
     return outcome == STATUS_OK ? driver_check(freed, "cuMemFreeAsync") : outcome;
+}
+
+static status find_pool(struct context *context, CUmemoryPool *pool)
+{
+    if (!context->workspaces)
+        TRY(create_workspaces(context));
+    struct workspaces *workspaces = context->workspaces;
+    if (!workspaces->pool)
+        TRY(create_pool(context->device, &workspaces->pool));
+    *pool = workspaces->pool;
+    return STATUS_OK;
+}
+
+static status pass_through(CUmemoryPool pool, size_t bytes, CUstream stream)
+{
+    CUdeviceptr address = 0;
+    TRY(CU(MemAllocFromPoolAsync, &address, bytes, pool, stream));
+    TRY(CU(MemFreeAsync, address, stream));
+    return CU(StreamSynchronize, stream);
+}
+
+status workspace_reserve(struct context *context, size_t bytes)
+{
+    CUmemoryPool pool = NULL;
+    CUstream stream = NULL;
+    pthread_mutex_lock(&context->workspace_lock);
+    status outcome = find_pool(context, &pool);
+    pthread_mutex_unlock(&context->workspace_lock);
+    TRY(outcome);
+    TRY(CU(StreamCreate, &stream, CU_STREAM_NON_BLOCKING));
+    outcome = pass_through(pool, bytes, stream);
+    cu.StreamDestroy(stream);
+    return outcome == STATUS_NO_MEMORY ? STATUS_OK : outcome;
 }
 
 static void end_lease(struct lease *lease, CUstream stream)
@@ -315,19 +352,47 @@ void workspace_trim(struct context *context)
     free_loans(spare);
 }
 
+static void free_workspaces(struct context *context)
+{
+    struct workspaces *workspaces = context->workspaces;
+    for (int i = 0; i < LEASES; i++)
+        pthread_mutex_destroy(&workspaces->leases[i].in_use);
+    if (workspaces->pool)
+        cu.MemPoolDestroy(workspaces->pool);
+    free(workspaces);
+    context->workspaces = NULL;
+}
+
 void workspace_release_all(struct context *context)
 {
     struct workspaces *workspaces = context->workspaces;
     if (!workspaces)
         return;
     free_loans(workspaces->loans);
-    for (int i = 0; i < LEASES; i++) {
-        /* The holder may be gone, and the context is idle. */
+    /* The holders may be gone, and the context is idle. */
+    for (int i = 0; i < LEASES; i++)
         end_lease(&workspaces->leases[i], NULL);
-        pthread_mutex_destroy(&workspaces->leases[i].in_use);
+    free_workspaces(context);
+}
+
+void workspace_release_orphans(struct context *context)
+{
+    struct workspaces *workspaces = context->workspaces;
+    if (!workspaces)
+        return;
+    for (struct loan *loan = workspaces->loans, *next; loan; loan = next) {
+        next = loan->next;
+        let_go(loan);
     }
-    if (workspaces->pool)
-        cu.MemPoolDestroy(workspaces->pool);
-    free(workspaces);
-    context->workspaces = NULL;
+    for (int i = 0; i < LEASES; i++) {
+        /* An address that is no longer our pool's may be the program's by now. */
+        CUdeviceptr address = workspaces->leases[i].address;
+        CUmemoryPool pool = NULL;
+        if (address &&
+            cu.PointerGetAttribute(&pool, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, address) ==
+                CUDA_SUCCESS &&
+            pool == workspaces->pool)
+            cu.MemFree(address);
+    }
+    free_workspaces(context);
 }

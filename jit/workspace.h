@@ -22,6 +22,10 @@ status workspace_take(struct context *context, CUstream stream, size_t bytes,
 /* Returns `outcome`, the launch's, unless that is STATUS_OK and giving back fails. */
 status workspace_give_back(const struct workspace *workspace, status outcome);
 
+/* Makes the pool, and leaves that many bytes in it for the first stream that wants them. May block.
+ * With no room on the GPU it does nothing. The thread's capture mode must be relaxed. */
+status workspace_reserve(struct context *context, size_t bytes);
+
 /* For a stream of our own that is about to be destroyed. */
 void workspace_forget(struct context *context, CUstream stream);
 
@@ -30,5 +34,8 @@ void workspace_trim(struct context *context);
 
 /* The context must be current and idle. */
 void workspace_release_all(struct context *context);
+
+/* For a context that has been destroyed: a pool and its memory belong to the device, and stay. */
+void workspace_release_orphans(struct context *context);
 
 #endif

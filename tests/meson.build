@@ -7,24 +7,31 @@ subdir('support')
 
 # Each of these is FOLDER/test_NAME.c, and needs no GPU.
 programs = {
+  'autotune/contexts': toy,
   'autotune/dispatch': toy,
+  'autotune/loaded': toy,
   'autotune/planner': toy,
   'autotune/problem': toy,
   'autotune/race': toy,
   'autotune/record': toy,
   'autotune/spare': toy,
   'autotune/texts': toy,
+  'autotune/threads': toy,
   'autotune/tuner': toy,
   'host/architectures': fake_cuda,
   'host/arguments': fake_cuda,
+  'host/configure': fake_cuda,
   'host/ex_arguments': fake_cuda,
   'host/families': fake_cuda,
+  'host/fork': fake_cuda,
   'host/gemm': fake_cuda,
   'host/gemm_ex': fake_cuda,
   'host/kernels': fake_cuda,
   'host/library': support,
   'host/older_arch': fake_cuda,
   'host/partial_sums': fake_cuda,
+  'host/preload': fake_cuda,
+  'host/recording': fake_cuda,
   'host/records': fake_cuda,
   'host/shape_logs': support,
   'host/shape_models': support,
@@ -51,6 +58,7 @@ paths = [
   '-DGEMM_CLIENT="@0@"'.format(gemm_client.full_path()),
   '-DJITGEMM_COMMAND="@0@"'.format(jitgemm_command.full_path()),
   '-DLIBJITGEMM="@0@"'.format(libjitgemm.full_path()),
+  '-DPROFILER="@0@"'.format(profiler.full_path()),
   '-DSHAPE_FOLDER="@0@"'.format(meson.project_source_root() / 'tools/shapes'),
 ]
 # These spend their time in NVRTC, which the sanitizers slow: tests/run builds them without.
@@ -60,7 +68,7 @@ foreach name, needs : programs
     c_args: paths,
     dependencies: needs)
   test(name, program,
-    depends: [fake_cuda_library, gemm_client, jitgemm_command, libjitgemm],
+    depends: [fake_cuda_library, gemm_client, jitgemm_command, libjitgemm, profiler],
     suite: name in compiling ? 'kernels' : name.split('/')[0],
     timeout: 600)
 endforeach

@@ -98,12 +98,13 @@ is_toolkit() {
 }
 
 # use_wheels MAJOR: lays NVIDIA's wheels out as a toolkit, once, and sets cuda_root. They give NVRTC,
-# cuda.h with the runtime library, and the crt/ headers that the example's cuda_runtime_api.h needs.
+# cuda.h with the runtime library, the crt/ headers that the example's cuda_runtime_api.h needs, and
+# NVTX's headers.
 use_wheels() {
     local wheels work
     case $1 in
-    12) wheels=(nvidia-cuda-{nvrtc-cu12==12.9.86,runtime-cu12==12.9.79,nvcc-cu12==12.9.86}) ;;
-    13) wheels=(nvidia-cuda-{nvrtc==13.0.88,runtime==13.0.96,crt==13.0.88}) ;;
+    12) wheels=(nvidia-cuda-{nvrtc-cu12==12.9.86,runtime-cu12==12.9.79,nvcc-cu12==12.9.86} nvidia-nvtx-cu12==12.9.79) ;;
+    13) wheels=(nvidia-cuda-{nvrtc==13.0.88,runtime==13.0.96,crt==13.0.88} nvidia-nvtx==13.0.85) ;;
     *) die "JITGEMM_WHEELS is '$1', but it must be 12 or 13" ;;
     esac
     cuda_root=$private/cuda-${wheels[0]#*==}

@@ -5,6 +5,7 @@
 
 #include "autotune/texts.h"
 #include "host/gemm/matrix.h"
+#include "host/public.h"
 
 static_assert((int)JIT_EXTRAS == EPILOGUE_INPUTS - INPUT_EXTRA &&
                   (int)JIT_EXTRAS == EPILOGUE_SCALARS,
@@ -339,6 +340,9 @@ static status read_call(const jit_gemm_args *args, const struct call_names *name
         if (g->inputs[i])
             TRY(check_input(&reading, i));
 
+    bool reproducible = false;
+    TRY(settings_reproducible(&reproducible));
+    g->reproducible = reproducible;
     fill_operands(&reading, operands);
     if (!reading.has_product)
         g->k = 0;
@@ -376,30 +380,12 @@ status gemm_canonical(const struct gemm_call *call, struct problem *problem,
     return read_call(&args, &blas_names, problem, operands, needed);
 }
 
-static status check_struct(const jit_gemm_args *args)
-{
-    /* No release will come near this, so a larger size was never set. */
-    enum { LARGEST_SIZE = 1 << 16 };
-    if (!args)
-        return FAIL(STATUS_INVALID, "args is NULL");
-    if (args->size < sizeof *args || args->size > LARGEST_SIZE)
-        return FAIL(STATUS_INVALID,
-                    "size is %zu, but jit_gemm_args has %zu bytes: call jit_gemm_args_init first",
-                    args->size, sizeof *args);
-    for (size_t i = sizeof *args; i < args->size; i++)
-        if (((const unsigned char *)args)[i])
-            return FAIL(STATUS_UNSUPPORTED,
-                        "size is %zu and byte %zu is set, but this release knows only %zu bytes",
-                        args->size, i, sizeof *args);
-    return STATUS_OK;
-}
-
 status gemm_canonical_ex(const jit_gemm_args *args, struct problem *problem,
                          struct gemm_operands *operands, bool *needed)
 {
     enum { WORKSPACE_ALIGNMENT = 256 };
-    TRY(check_struct(args));
-    TRY(check_enumerator("tune", (int)args->tune, JIT_TUNE_CACHED, "jit_tune"));
+    TRY(public_check_struct("args", "jit_gemm_args", args, sizeof *args));
+    TRY(check_enumerator("tune", (int)args->tune, JIT_TUNE_LOADED, "jit_tune"));
     if ((uintptr_t)args->workspace % WORKSPACE_ALIGNMENT != 0)
         return FAIL(STATUS_INVALID, "workspace is %p, which is not aligned to %d bytes",
                     args->workspace, WORKSPACE_ALIGNMENT);

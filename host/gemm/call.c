@@ -1,11 +1,7 @@
 /* GEMM's public calls. */
 #include "autotune/dispatch.h"
 #include "host/gemm/gemm.h"
-
-static jit_status publish(status outcome)
-{
-    return outcome == STATUS_MISTAKE ? JIT_ERROR_COMPILE : (jit_status)outcome;
-}
+#include "host/public.h"
 
 jit_status jit_gemm(jit_layout layout, jit_transpose trans_a, jit_transpose trans_b, int64_t m,
                     int64_t n, int64_t k, double alpha, const void *a, int64_t lda, const void *b,
@@ -42,16 +38,10 @@ void jit_gemm_args_init(jit_gemm_args *args, size_t size)
 
 static struct call_options options_of(const jit_gemm_args *args, CUstream stream)
 {
-    static const enum tune_mode modes[] = {
-        [JIT_TUNE_MEASURE] = TUNE_MEASURE,
-        [JIT_TUNE_EXHAUSTIVE] = TUNE_EXHAUSTIVE,
-        [JIT_TUNE_ESTIMATE] = TUNE_ESTIMATE,
-        [JIT_TUNE_CACHED] = TUNE_CACHED,
-    };
     return (struct call_options){
         .stream = stream,
         .has_mode = args->tune != JIT_TUNE_DEFAULT,
-        .mode = modes[args->tune],
+        .mode = public_mode(args->tune),
         .workspace = (CUdeviceptr)args->workspace,
         .workspace_bytes = args->workspace_bytes,
     };

@@ -31,6 +31,9 @@ void gemm_make_row_major(struct gemm *g)
 {
     if (g->column_major)
         transpose(g);
+    /* Its three partial products cannot be summed in one order by every variant. */
+    if (g->reproducible && g->dtype == GEMM_TF32X3)
+        g->dtype = GEMM_F32;
     if (g->k == 0) {
         /* A, B and alpha are not read, so nothing about them matters. */
         g->trans = GEMM_TRANS_B;

@@ -1,7 +1,7 @@
 /* jitgemm: matrix products on NVIDIA GPUs, compiled and tuned at run time.
  *
  * C99 or C++. Needs no CUDA header; link with -ljitgemm. Loading the library touches neither CUDA
- * nor the disk. It never exits, aborts or prints. */
+ * nor the disk. It never exits or aborts, and prints only if JITGEMM_LOG asks. */
 #ifndef JITGEMM_H
 #define JITGEMM_H
 
@@ -20,12 +20,12 @@ typedef enum {
     JIT_OK = 0,
     JIT_ERROR_INVALID = 1,     /* an argument or an environment variable is wrong */
     JIT_ERROR_UNSUPPORTED = 2, /* legal, but beyond this GPU or this release */
-    JIT_ERROR_NO_DEVICE = 3,   /* no usable driver or GPU */
+    JIT_ERROR_NO_DEVICE = 3,   /* no usable driver or GPU, or a fork after GPU use */
     JIT_ERROR_NO_COMPILER = 4, /* a kernel must be compiled and NVRTC cannot be loaded */
     JIT_ERROR_COMPILE = 5,     /* NVRTC refused a kernel */
     JIT_ERROR_DRIVER = 6,      /* a CUDA call failed */
     JIT_ERROR_NO_MEMORY = 7,   /* on the host or on the device */
-    JIT_ERROR_NOT_CACHED = 8   /* JITGEMM_TUNE forbids compiling, and no cached kernel fits */
+    JIT_ERROR_NOT_CACHED = 8 /* the tuning mode forbids compiling or loading, and no kernel fits */
 } jit_status;
 
 /* The values are CBLAS's. */
@@ -48,13 +48,14 @@ typedef enum { JIT_F32 = 1, JIT_TF32 = 2, JIT_F16 = 3, JIT_BF16 = 4, JIT_F64 = 5
  *
  * The first call of a shape in a context may block: it can tune, compile or load a module, and a
  * load waits for every kernel that is running in the context. Do not make it while a kernel waits
- * for this thread, as a collective may. A shape is m, n and k, the type, the layout and transposes,
- * whether beta is 0, and each matrix's alignment class: the largest of 2, 4, 8, 16 and 128 bytes
- * that divides both its address and its pitch. alpha == 0 counts as k == 0.
+ * for this thread, as a collective may: use jit_preload and JIT_TUNE_LOADED. A shape is m, n and k,
+ * the type, the layout and transposes, whether beta is 0, and each matrix's alignment class: the
+ * largest of 2, 4, 8, 16 and 128 bytes that divides both its address and its pitch. alpha == 0
+ * counts as k == 0.
  *
  * Later calls only launch, except that one may allocate a workspace on a new stream or in a
- * capture. Instances and clones of one captured graph share its workspace, so they must not run at
- * the same time. */
+ * capture, and that among many thousands of shapes one long unused may be planned again. Instances
+ * and clones of one captured graph share its workspace, so they must not run at the same time. */
 jit_status jit_gemm(jit_layout layout, jit_transpose trans_a, jit_transpose trans_b, int64_t m,
                     int64_t n, int64_t k, double alpha, const void *a, int64_t lda, const void *b,
                     int64_t ldb, double beta, void *c, int64_t ldc, jit_dtype dtype,
@@ -77,11 +78,12 @@ typedef enum {
 
 /* What to do for a shape that has no tuning record. */
 typedef enum {
-    JIT_TUNE_DEFAULT = 0, /* as JITGEMM_TUNE says */
+    JIT_TUNE_DEFAULT = 0, /* as jit_configure says, or else JITGEMM_TUNE */
     JIT_TUNE_MEASURE = 1,
     JIT_TUNE_EXHAUSTIVE = 2,
     JIT_TUNE_ESTIMATE = 3,
-    JIT_TUNE_CACHED = 4
+    JIT_TUNE_CACHED = 4, /* never compile */
+    JIT_TUNE_LOADED = 5  /* never block: only kernels that are loaded already */
 } jit_tune;
 
 /* What an input of the epilogue has one element for. */
@@ -166,6 +168,65 @@ jit_status jit_gemm_ex(const jit_gemm_args *args, struct CUstream_st *stream);
  * and loads the kernel as a first call does, and may block likewise. */
 jit_status jit_gemm_ex_workspace(const jit_gemm_args *args, struct CUstream_st *stream,
                                  size_t *bytes);
+
+/* Later releases may add values. */
+typedef enum {
+    JIT_EVENT_MISS = 1, /* a shape has no tuning record, or was not preloaded */
+    JIT_EVENT_COMPILE = 2,
+    JIT_EVENT_TUNE = 3,
+    JIT_EVENT_FALLBACK = 4, /* something slower runs in place of what was wanted */
+    JIT_EVENT_CACHE = 5     /* a file is damaged, or cannot be read or written */
+} jit_event;
+
+/* Settings for the whole process. What is 0 is left to the environment variable named. Start from
+ * jit_config_init. Later releases add fields only at the end. */
+typedef struct {
+    size_t size;   /* of this struct, as the caller was compiled */
+    jit_tune tune; /* JITGEMM_TUNE */
+    /* JITGEMM_REPRODUCIBLE. If not 0, an element's bits depend neither on the cache nor on m, n or
+     * the batch. */
+    int reproducible;
+    /* JITGEMM_TUNE_SECONDS. After so long a tuning begins no further compile or round, and its
+     * record is provisional. */
+    double tune_seconds;
+    /* Hears each event in a sentence, which lasts until it returns. It runs at the end of a first
+     * call or within jit_preload, on any thread that is making one, perhaps on several at once. It
+     * may call the library, but for jit_release. */
+    void (*log)(jit_event event, const char *message, void *user);
+    void *log_user;
+} jit_config;
+
+/* Zeroes `size` bytes, then sets size. Pass sizeof *config. */
+void jit_config_init(jit_config *config, size_t size);
+
+/* Replaces all the settings. Any thread may call at any time, though a call that is under way may
+ * still use the old ones. It touches neither CUDA nor the disk. */
+jit_status jit_configure(const jit_config *config);
+
+/* Loads kernels into the stream's context, tuning and compiling as a first call would, and under
+ * JIT_TUNE_LOADED as JIT_TUNE_ESTIMATE would. It may block likewise, and queues nothing. `what` is
+ *
+ *     a problem, with ranges    "gemm:m=1..4096,n=4096,k=4096,dtype=bf16,trans=nt"
+ *     the path of a shape file or of a bundle, which is also imported into the cache
+ *     NULL, for every problem that the cache has a record of for this GPU's architecture
+ *
+ * Afterwards calls under JIT_TUNE_LOADED return at once, even beside a kernel that waits for the
+ * caller. Other sizes of a preloaded problem take the best kernel that is loaded. */
+jit_status jit_preload(const char *what, struct CUstream_st *stream);
+
+/* Totals since the process began. Later releases add fields only at the end. */
+typedef struct {
+    size_t size;          /* set it to sizeof (jit_counters) */
+    uint64_t hits;        /* calls that only launched */
+    uint64_t first_calls; /* calls that had to choose a kernel */
+    uint64_t misses;      /* as JIT_EVENT_MISS */
+    uint64_t compiles, tunings;
+    uint64_t loads;     /* of modules */
+    uint64_t fallbacks; /* calls that ran without the workspace that they wanted */
+} jit_counters;
+
+/* Fills all but `size`. Counters that this release lacks are 0. It never blocks. */
+jit_status jit_read_counters(jit_counters *counters);
 
 /* This thread's last failure in a sentence, or "" if it had none. The text is the library's and
  * lasts until this thread's next failure: a call that succeeds leaves it alone. */

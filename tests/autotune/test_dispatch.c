@@ -43,6 +43,7 @@ static long tunings(void)
     return counter_read(COUNTER_TUNED);
 }
 
+/* Case 11 and case 20. */
 TEST(a_cold_call_writes_the_callers_output_once_on_the_callers_stream)
 {
     CUstream stream = device_stream();
@@ -63,15 +64,24 @@ TEST(a_warm_call_needs_no_cache_and_only_finds_its_context_and_launches)
     assert_int_equal(writes_to_caller, 2);
 }
 
-TEST(a_sweep_of_sizes_tunes_once_for_each_bucket)
+/* Case 16. */
+TEST(a_sweep_of_sizes_tunes_once_for_each_bucket_and_a_second_never)
 {
+    assert_int_equal(remove(scratch_path("cache/cubins").text), 0);
     long before = tunings();
-    int buckets = 0;
-    for (int64_t size = 1; size <= 512; size++) {
-        assert_ok(call(size, NULL));
-        buckets += size_bucket(size) == size;
+    long compiled = counter_read(COUNTER_COMPILED);
+    for (int sweep = 0; sweep < 2; sweep++) {
+        int buckets = 0;
+        for (int64_t size = 1; size <= 4096; size++) {
+            assert_ok(call(size, NULL));
+            buckets += size_bucket(size) == size;
+        }
+        assert_in_range(buckets, 1, 30);
+        assert_int_equal(tunings() - before, buckets);
+        /* With the plain family's and the trial's two. */
+        assert_int_equal(counter_read(COUNTER_COMPILED) - compiled, toy.code_count + 3);
+        assert_ok(jit_release());
     }
-    assert_int_equal(tunings() - before, buckets);
 }
 
 static void *call_on_stream(void *stream)
@@ -79,6 +89,7 @@ static void *call_on_stream(void *stream)
     return call(SIZE, stream) == STATUS_OK ? &operands : NULL;
 }
 
+/* Case 14. */
 TEST(eight_threads_make_one_tuning)
 {
     pthread_t threads[8];
@@ -97,6 +108,7 @@ TEST(eight_threads_make_one_tuning)
     assert_int_equal(tunings() - before, 1);
 }
 
+/* Case 18. */
 TEST(a_cold_call_in_a_capture_tunes_and_adds_one_kernel)
 {
     CUstream stream = device_stream();
@@ -193,7 +205,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         dispatch_test(a_cold_call_writes_the_callers_output_once_on_the_callers_stream),
         dispatch_test(a_warm_call_needs_no_cache_and_only_finds_its_context_and_launches),
-        dispatch_test(a_sweep_of_sizes_tunes_once_for_each_bucket),
+        dispatch_test(a_sweep_of_sizes_tunes_once_for_each_bucket_and_a_second_never),
         dispatch_test(eight_threads_make_one_tuning),
         dispatch_test(a_cold_call_in_a_capture_tunes_and_adds_one_kernel),
         dispatch_test(a_cold_call_leaves_another_threads_capture_valid),

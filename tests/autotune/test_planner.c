@@ -260,10 +260,8 @@ TEST(the_prediction_is_the_models_until_there_is_a_record)
 TEST(the_mode_comes_from_the_environment)
 {
     static const char *const names[] = {
-        [TUNE_MEASURE] = "measure",
-        [TUNE_EXHAUSTIVE] = "exhaustive",
-        [TUNE_ESTIMATE] = "estimate",
-        [TUNE_CACHED] = "cached",
+        [TUNE_MEASURE] = "measure", [TUNE_EXHAUSTIVE] = "exhaustive", [TUNE_ESTIMATE] = "estimate",
+        [TUNE_CACHED] = "cached",   [TUNE_LOADED] = "loaded",
     };
     enum tune_mode mode = TUNE_CACHED;
     assert_ok(tune_mode_from_environment(&mode));
@@ -273,8 +271,6 @@ TEST(the_mode_comes_from_the_environment)
         assert_ok(tune_mode_from_environment(&mode));
         assert_int_equal(mode, i);
     }
-    setenv("JITGEMM_TUNE", "loaded", 1);
-    assert_refused(tune_mode_from_environment(&mode), STATUS_UNSUPPORTED, "this release");
     setenv("JITGEMM_TUNE", "quickly", 1);
     assert_refused(tune_mode_from_environment(&mode), STATUS_INVALID, "JITGEMM_TUNE is 'quickly'");
 }

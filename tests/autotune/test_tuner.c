@@ -9,7 +9,8 @@ static status try_tuning(bool exhaustive, CUstream caller)
 {
     candidates_free(&tuning.candidates);
     problem = toy_problem(1000);
-    return tuner_run(device_context(), &problem, exhaustive, caller, &tuning);
+    return tuner_run(device_context(), &problem, &(struct tuning_rules){exhaustive, caller},
+                     &tuning);
 }
 
 /* The winner's code. */
@@ -56,6 +57,7 @@ TEST(a_clear_loser_leaves_after_its_screening)
     assert_true(10 * toy.codes[1].runs < toy.codes[0].runs);
 }
 
+/* Case 12. */
 TEST(a_fast_candidate_that_writes_half_its_output_is_rejected)
 {
     for (int code = 0; code < toy.code_count; code++) {

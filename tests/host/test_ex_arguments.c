@@ -101,7 +101,7 @@ TEST(an_unknown_enumerator_or_a_negative_number_is_named)
 {
     assert_invalid("math is 3", args.math = 3);
     assert_invalid("activation is -1", args.activation = -1);
-    assert_invalid("tune is 5", args.tune = 5);
+    assert_invalid("tune is 6", args.tune = 6);
     assert_invalid("a.dtype is JIT_TF32", args.a.dtype = args.b.dtype = JIT_TF32);
     assert_invalid("b.dtype is 0", args.b.dtype = 0);
     assert_invalid("d.dtype is 6", args.d.dtype = 6);

@@ -35,11 +35,25 @@ TEST(loading_opens_neither_cuda_nor_the_cache)
     free(mapped);
 }
 
+TEST(the_stripped_library_is_under_two_megabytes)
+{
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    skip();
+#endif
+    struct path stripped = scratch_path("stripped.so");
+    struct outcome stripping = RUN("strip", "-o", stripped.text, LIBJITGEMM);
+    assert_succeeded(stripping);
+    struct stat about;
+    assert_int_equal(stat(stripped.text, &about), 0);
+    assert_in_range(about.st_size, 1, 2000000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(only_jit_symbols_are_exported),
         scratch_test(loading_opens_neither_cuda_nor_the_cache),
+        scratch_test(the_stripped_library_is_under_two_megabytes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,7 +1,5 @@
 #include "tests/support/device.h"
 
-#include "jitgemm.h"
-
 enum { MOST_OWNED = 32 };
 
 /* What the test itself holds. */
@@ -15,6 +13,7 @@ int device_open(void **state)
     scratch_open(state);
     fake_restart(90);
     owned = (struct owned){0};
+    device_configure((jit_config){0});
     assert_ok(driver_load());
     return 0;
 }
@@ -24,6 +23,12 @@ int device_open_with_cubins(void **state)
     device_open(state);
     scratch_share_cubins();
     return 0;
+}
+
+void device_configure(jit_config config)
+{
+    config.size = sizeof config;
+    assert_ok(jit_configure(&config));
 }
 
 void device_assert_tidy(void)
@@ -44,6 +49,7 @@ void device_assert_tidy(void)
 int device_close(void **state)
 {
     fake_stop_failing();
+    fake_set_spinning(false);
     assert_in_range(fake_context_depth(), 0, 1);
     assert_ok(CU(DevicePrimaryCtxRetain, &owned.contexts[owned.context_count++], 0));
     for (int i = 0; i < owned.context_count; i++) {

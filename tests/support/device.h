@@ -3,6 +3,7 @@
 #define TESTS_SUPPORT_DEVICE_H
 
 #include "jit/context.h"
+#include "jitgemm.h"
 #include "tests/support/check.h"
 #include "tests/support/fake_cuda/fake_cuda.h"
 #include "tests/support/scratch.h"
@@ -19,6 +20,9 @@ int device_open_with_cubins(void **state);
 
 #define compiling_test(test)                                                                       \
     cmocka_unit_test_setup_teardown(test, device_open_with_cubins, device_close)
+
+/* jit_configure, with the size filled in. Each test starts with none. */
+void device_configure(jit_config config);
 
 /* The library's state in the current context, which is the primary one if there was none. */
 struct context *device_context(void);

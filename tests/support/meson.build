@@ -24,3 +24,5 @@ toy = declare_dependency(
   dependencies: fake_cuda)
 
 gemm_client = executable('gemm_client', 'gemm_client.c', dependencies: core)
+
+profiler = shared_module('profiler', 'profiler.c', dependencies: cuda_headers)

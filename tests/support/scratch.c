@@ -32,6 +32,10 @@ int scratch_open(void **state)
     setenv("JITGEMM_CACHE_DIR", scratch_path("cache").text, 1);
     unsetenv("JITGEMM_TUNE");
     unsetenv("JITGEMM_ARCH");
+    unsetenv("JITGEMM_TUNE_SECONDS");
+    unsetenv("JITGEMM_REPRODUCIBLE");
+    unsetenv("JITGEMM_RECORD");
+    unsetenv("JITGEMM_LOG");
     return 0;
 }
 

@@ -11,7 +11,7 @@ struct path {
 };
 
 /* Fixtures. JITGEMM_CACHE_DIR names the folder's "cache", which does not exist yet, and
- * JITGEMM_TUNE and JITGEMM_ARCH are unset. */
+ * the variables that change what a call does are unset. */
 int scratch_open(void **state);
 int scratch_close(void **state);
 

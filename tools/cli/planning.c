@@ -60,6 +60,9 @@ status planning_open(const struct options *options, const struct workload *workl
 {
     *planning = (struct planning){.variant = options->variant};
     TRY(planning_mode(options, &planning->request.mode));
+    /* A new process has loaded nothing. */
+    if (planning->request.mode == TUNE_LOADED)
+        planning->request.mode = TUNE_CACHED;
     for (int i = 0; options->variant && i < workload->count; i++) {
         struct variant variant;
         if (variant_parse(workload->jobs[i].problem.operation, options->variant, &variant) !=

@@ -40,7 +40,7 @@ static status add_problem(const struct problem *problem, void *user)
     struct job *job = &workload->jobs[workload->count++];
     job->problem = *problem;
     snprintf(job->group, sizeof job->group, "%s", reading->group);
-    return STATUS_OK;
+    return operation_apply_settings(&job->problem);
 }
 
 static void enter_group(const char *group, void *user)

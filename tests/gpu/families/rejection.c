@@ -81,6 +81,7 @@ static const struct operation *operation_with_both(void)
     return &operation;
 }
 
+/* Case 12. */
 void tuner_rejects_a_kernel_that_writes_half_of_c(void **state)
 {
     (void)state;
@@ -92,7 +93,8 @@ void tuner_rejects_a_kernel_that_writes_half_of_c(void **state)
 
     struct tuning tuning;
     CUstreamCaptureMode mode = capture_relax();
-    status outcome = tuner_run(context, &problem, true, NULL, &tuning);
+    status outcome =
+        tuner_run(context, &problem, &(struct tuning_rules){.exhaustive = true}, &tuning);
     capture_restore(mode);
     assert_ok(outcome);
 

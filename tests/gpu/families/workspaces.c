@@ -267,6 +267,7 @@ static void replay_after_larger_calls(struct context *context, struct forced_cas
     GPU(StreamDestroy, lane.stream);
 }
 
+/* Case 19. */
 void group_sum_in_a_graph_outlives_larger_calls(void **state)
 {
     struct context *context = forced_require();

@@ -1,16 +1,18 @@
 /* Contexts, and each thread's stack of them. */
 #include "tests/support/fake_cuda/internal.h"
 
-enum { STACK_SIZE = 16 };
+enum { STACK_SIZE = 16, DEFAULT_LOCAL_BYTES = 1024 };
 
 static _Thread_local CUcontext stack[STACK_SIZE];
 static _Thread_local int depth;
 static CUcontext primaries[MOST_DEVICES];
 static unsigned long long last_id;
+static bool kernel_spins;
 
 void contexts_restart(void)
 {
     depth = 0;
+    kernel_spins = false;
     for (int i = 0; i < MOST_DEVICES; i++)
         primaries[i] = NULL;
 }
@@ -18,6 +20,7 @@ void contexts_restart(void)
 static void begin_life(CUcontext context)
 {
     context->id = ++last_id;
+    context->stack_bytes = DEFAULT_LOCAL_BYTES;
     context->legacy_stream = stream_create(context, true);
 }
 
@@ -35,6 +38,34 @@ void fake_primary_reset(CUdevice device)
     LOCK();
     objects_destroy_all(primaries[device]);
     begin_life(primaries[device]);
+}
+
+void fake_context_destroy(CUcontext context)
+{
+    LOCK();
+    objects_destroy_all(context);
+    object_destroy(context, FAKE_CONTEXT);
+    depth -= depth > 0 && stack[depth - 1] == context;
+}
+
+void fake_set_spinning(bool spinning)
+{
+    LOCK();
+    kernel_spins = spinning;
+}
+
+void context_wait(void)
+{
+    if (kernel_spins)
+        misuse(CUDA_SUCCESS, "the call waits for a kernel that waits for the host");
+}
+
+void context_grow_stack(CUcontext context, size_t bytes)
+{
+    if (bytes <= context->stack_bytes)
+        return;
+    context_wait();
+    context->stack_bytes = bytes;
 }
 
 int fake_context_depth(void)
@@ -118,9 +149,31 @@ CUresult fake_CtxGetId(CUcontext context, unsigned long long *id)
     return CUDA_SUCCESS;
 }
 
+CUresult fake_CtxGetLimit(size_t *value, CUlimit limit)
+{
+    ENTER();
+    CUcontext context = NULL;
+    CHECK(context_require(&context));
+    *value = context->stack_bytes;
+    return limit == CU_LIMIT_STACK_SIZE ? CUDA_SUCCESS : CUDA_ERROR_UNSUPPORTED_LIMIT;
+}
+
+CUresult fake_CtxSetLimit(CUlimit limit, size_t value)
+{
+    ENTER();
+    CUcontext context = NULL;
+    CHECK(context_require(&context));
+    if (limit != CU_LIMIT_STACK_SIZE)
+        return CUDA_ERROR_UNSUPPORTED_LIMIT;
+    context_wait();
+    context->stack_bytes = value;
+    return CUDA_SUCCESS;
+}
+
 CUresult fake_CtxSynchronize(void)
 {
     ENTER();
+    context_wait();
     CUcontext context = NULL;
     CHECK(context_require(&context));
     for (CUstream stream = NULL; (stream = object_next(FAKE_STREAM, stream));) {

@@ -21,6 +21,7 @@ struct fake_gpu {
     int l2_bytes;
     size_t memory_bytes;
     bool ignores_launch_bounds; /* so that one cubin can stand in for its whole family */
+    int local_bytes;            /* that every kernel needs for each thread */
 };
 
 /* One run of a kernel, launched directly or by a graph. */
@@ -69,6 +70,12 @@ CUcontext fake_context_create(CUdevice device);
 
 /* As cuDevicePrimaryCtxReset: the handle stays, the id is new, and what it held is gone. */
 void fake_primary_reset(CUdevice device);
+
+/* As cuCtxDestroy. No later context gets its handle. */
+void fake_context_destroy(CUcontext context);
+
+/* While a kernel spins, a call that would wait for it for ever is a misuse. */
+void fake_set_spinning(bool spinning);
 
 /* How many contexts the calling thread has on its stack. */
 int fake_context_depth(void);

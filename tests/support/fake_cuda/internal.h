@@ -64,12 +64,17 @@ struct CUctx_st {
     unsigned long long id;
     CUdevice device;
     CUstream legacy_stream;
+    size_t stack_bytes;
 };
 
 void devices_restart(int capability);
 CUresult device_check(CUdevice device);
 void contexts_restart(void);
 CUresult context_require(CUcontext *context);
+/* For a call that waits for every running kernel. */
+void context_wait(void);
+/* Waits, and gives each of its threads that much local memory, unless they have it. */
+void context_grow_stack(CUcontext context, size_t bytes);
 
 struct CUstream_st {
     struct object object;

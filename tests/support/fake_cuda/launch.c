@@ -109,6 +109,7 @@ CUresult fake_LaunchKernelEx(const CUlaunchConfig *config, CUfunction function, 
         return misuse(CUDA_ERROR_INVALID_HANDLE, "the function or stream is of another context");
     if (extra || (node.run.argument_size > 0 && !parameters))
         return misuse(CUDA_ERROR_INVALID_VALUE, "the double takes one struct, in `parameters`");
+    context_grow_stack(context, (size_t)fake_gpu(context->device)->local_bytes);
     node.run.arguments = node.run.argument_size > 0 ? parameters[0] : NULL;
 
     /* The driver copies as many bytes as the kernel declares, whatever the host's struct holds. */

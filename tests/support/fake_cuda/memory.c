@@ -11,6 +11,8 @@ enum { ALIGNMENT = 256, LARGEST_FILL = 1 << 20 };
 
 struct allocation {
     struct object object;
+    CUdevice device;
+    CUmemoryPool pool; /* such memory belongs to no context */
     CUdeviceptr address;
     size_t bytes;
     unsigned char *pages;
@@ -29,14 +31,21 @@ static void unmap(void *self)
         munmap(allocation->pages, allocation->bytes);
 }
 
-static struct allocation *find(CUdeviceptr address, size_t bytes)
+static struct allocation *holder_of(CUdeviceptr address, size_t bytes)
 {
     for (struct allocation *at = NULL; (at = object_next(FAKE_MEMORY, at));)
         if (address >= at->address && bytes <= at->bytes &&
             address - at->address <= at->bytes - bytes)
             return at;
-    misuse(CUDA_SUCCESS, "no allocation holds the %zu bytes at %#llx", bytes, address);
     return NULL;
+}
+
+static struct allocation *find(CUdeviceptr address, size_t bytes)
+{
+    struct allocation *allocation = holder_of(address, bytes);
+    if (!allocation)
+        misuse(CUDA_SUCCESS, "no allocation holds the %zu bytes at %#llx", bytes, address);
+    return allocation;
 }
 
 CUresult memory_check(CUdeviceptr address, size_t bytes)
@@ -70,19 +79,22 @@ static size_t free_bytes(CUdevice device)
 {
     size_t used = 0;
     for (struct allocation *at = NULL; (at = object_next(FAKE_MEMORY, at));)
-        used += at->object.context->device == device ? at->bytes : 0;
+        used += at->device == device ? at->bytes : 0;
     size_t total = fake_gpu(device)->memory_bytes;
     return used < total ? total - used : 0;
 }
 
-static CUresult allocate(CUcontext context, size_t bytes, CUdeviceptr *address)
+static CUresult allocate(CUcontext context, CUmemoryPool pool, size_t bytes, CUdeviceptr *address)
 {
     CHECK(capture_check_unsafe());
     if (bytes == 0)
         return misuse(CUDA_ERROR_INVALID_VALUE, "the size is 0");
     if (bytes > free_bytes(context->device))
         return CUDA_ERROR_OUT_OF_MEMORY;
-    struct allocation *allocation = object_create(FAKE_MEMORY, sizeof *allocation, context, unmap);
+    struct allocation *allocation =
+        object_create(FAKE_MEMORY, sizeof *allocation, pool ? NULL : context, unmap);
+    allocation->device = context->device;
+    allocation->pool = pool;
     allocation->address = *address = next_address;
     allocation->bytes = bytes;
     next_address += (CUdeviceptr)round_up((int64_t)bytes, ALIGNMENT) + ALIGNMENT;
@@ -113,13 +125,30 @@ CUresult fake_MemAlloc(CUdeviceptr *address, size_t bytes)
     ENTER();
     CUcontext context = NULL;
     CHECK(context_require(&context));
-    return allocate(context, bytes, address);
+    return allocate(context, NULL, bytes, address);
 }
 
 CUresult fake_MemFree(CUdeviceptr address)
 {
     ENTER();
+    if (address)
+        context_wait();
     return address ? release(address) : CUDA_SUCCESS;
+}
+
+CUresult fake_PointerGetAttribute(void *value, CUpointer_attribute attribute, CUdeviceptr address)
+{
+    ENTER();
+    const struct allocation *allocation = holder_of(address, 1);
+    if (!allocation)
+        return CUDA_ERROR_INVALID_VALUE;
+    if (attribute == CU_POINTER_ATTRIBUTE_BUFFER_ID)
+        *(unsigned long long *)value = allocation->address;
+    else if (attribute == CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE)
+        *(CUmemoryPool *)value = allocation->pool;
+    else
+        return misuse(CUDA_ERROR_INVALID_VALUE, "the double lacks attribute %d", (int)attribute);
+    return CUDA_SUCCESS;
 }
 
 CUresult fake_MemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *properties)
@@ -164,7 +193,7 @@ CUresult fake_MemAllocFromPoolAsync(CUdeviceptr *address, size_t bytes, CUmemory
     ENTER();
     CHECK(object_check(pool, FAKE_POOL));
     CHECK(use_outside_capture(&stream));
-    return allocate(stream->object.context, bytes, address);
+    return allocate(stream->object.context, pool, bytes, address);
 }
 
 CUresult fake_MemFreeAsync(CUdeviceptr address, CUstream stream)

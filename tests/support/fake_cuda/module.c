@@ -21,6 +21,7 @@ CUresult fake_ModuleLoadData(CUmodule *module, const void *image)
     ENTER();
     CUcontext context = NULL;
     CHECK(context_require(&context));
+    context_wait();
     bool specific = false;
     int ptx = ptx_capability(image, &specific);
     int built = ptx ? ptx : cubin_capability(image);
@@ -53,10 +54,21 @@ CUresult fake_ModuleGetFunction(CUfunction *function, CUmodule module, const cha
 {
     ENTER();
     CHECK(object_check(module, FAKE_MODULE));
+    context_wait(); /* under lazy loading */
     for (*function = NULL; (*function = object_next(FAKE_FUNCTION, *function));)
         if ((*function)->module == module && strcmp((*function)->facts.name, name) == 0)
             return CUDA_SUCCESS;
     return misuse(CUDA_ERROR_NOT_FOUND, "the module has no kernel named %s", name);
+}
+
+CUresult fake_FuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function)
+{
+    ENTER();
+    CHECK(object_check(function, FAKE_FUNCTION));
+    if (attribute != CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)
+        return misuse(CUDA_ERROR_INVALID_VALUE, "the double lacks attribute %d", (int)attribute);
+    *value = fake_gpu(function->object.context->device)->local_bytes;
+    return CUDA_SUCCESS;
 }
 
 CUresult fake_FuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value)

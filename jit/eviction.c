@@ -65,7 +65,7 @@ static void survey(const struct item *item, void *user)
 {
     struct sweep *sweep = user;
     if (item->kind == NAME_DRAFT && file_is_stale(&item->about) && inventory_remove(item)) {
-        sweep->swept.drafts++;
+        sweep->swept.files++;
         sweep->swept.bytes += item->about.st_size;
     }
     if (item->kind != NAME_CUBIN || inventory_is_pinned(item))
@@ -115,7 +115,7 @@ static void evict(const struct place *place, struct sweep *sweep, int64_t room)
         sweep->bytes -= cubin->bytes;
         if (!remove_named(place, cubin->name, 0))
             continue;
-        sweep->swept.cubins++;
+        sweep->swept.files++;
         sweep->swept.bytes += cubin->bytes;
         *strrchr(cubin->name, '/') = '\0';
         remove_named(place, cubin->name, AT_REMOVEDIR);

@@ -11,7 +11,7 @@
 status eviction_limit(int64_t *limit);
 
 struct swept {
-    int64_t cubins, drafts, bytes;
+    int64_t files, bytes;
 };
 
 /* Removes stale drafts, and the least recently used cubins until there is room under the limit. */

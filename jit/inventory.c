@@ -102,6 +102,11 @@ char *inventory_read(const struct item *item, size_t *size)
     return data;
 }
 
+bool inventory_can_read(const struct item *item)
+{
+    return faccessat(item->folder, item->base, R_OK, AT_EACCESS) == 0 || errno != EACCES;
+}
+
 bool inventory_is_pinned(const struct item *cubin)
 {
     /* In doubt it is kept. */

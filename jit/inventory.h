@@ -31,6 +31,7 @@ void inventory_walk_beside(const struct place *place, const char *name, item_vis
 /* A file with a NUL after it, for the caller to free; else NULL, and errno says why. */
 char *inventory_read(const struct item *item, size_t *size);
 
+bool inventory_can_read(const struct item *item);
 bool inventory_is_pinned(const struct item *cubin);
 
 /* A folder goes only if it is empty. On failure errno says why. */

@@ -5,10 +5,16 @@ endif
 
 subdir('support')
 
+file_shims = declare_dependency(link_args: '-Wl,--wrap=' + ',--wrap='.join(
+  'fcntl64', 'flock', 'linkat', 'openat64', 'renameat2', 'unlinkat', 'write'))
+
 # Each of these is FOLDER/test_NAME.c, and needs no GPU.
 programs = {
   'autotune/contexts': toy,
+  'autotune/crowd': toy,
   'autotune/dispatch': toy,
+  'autotune/faults': [toy, file_shims],
+  'autotune/import': toy,
   'autotune/loaded': toy,
   'autotune/planner': toy,
   'autotune/problem': toy,
@@ -40,10 +46,13 @@ programs = {
   'host/trial': fake_cuda,
   'jit/binary': toy,
   'jit/context': toy,
+  'jit/eviction': toy,
   'jit/loading': support,
+  'jit/place': support,
   'jit/recipe': toy,
   'jit/store': support,
   'jit/workspace': toy,
+  'tools/cache': support,
   'tools/command': support,
   'tools/report': [support, command_core],
   'tools/shape_file': [support, command_core],
@@ -55,6 +64,7 @@ if have_cublas
 endif
 paths = [
   '-DDATA_FOLDER="@0@"'.format(meson.current_source_dir() / 'data'),
+  '-DFUZZ_SEEDS="@0@"'.format(meson.current_source_dir() / 'fuzz/seeds'),
   '-DGEMM_CLIENT="@0@"'.format(gemm_client.full_path()),
   '-DJITGEMM_COMMAND="@0@"'.format(jitgemm_command.full_path()),
   '-DLIBJITGEMM="@0@"'.format(libjitgemm.full_path()),

@@ -1,11 +1,14 @@
 # Each is fuzz_NAME.c, and starts from the files in seeds/NAME. Only tests/fuzz/run builds them.
 fuzz_names = [
+  'bundle',
   'config',
   'csv',
   'cublas',
   'cublaslt',
+  'entry',
   'list',
   'problem',
+  'record',
   'shapes',
   'tunableop',
   'variant',

@@ -28,6 +28,8 @@ static const struct argp_option all_flags[] = {
     {"group", FLAG_GROUP, "NAME,...", 0, "Keep only the rows of these groups", 0},
     {"apart", FLAG_APART, NULL, 0, "Queue an empty, unrelated kernel after every call", 0},
     {"chart", FLAG_CHART, "FILE.svg", 0, "Also draw the ratios", 0},
+    {"covers", FLAG_COVERS, "FILE", 0, "Say how the cache would serve this shape file or problem",
+     0},
     {"csv", FLAG_CSV, NULL, 0, "Print CSV", 0},
     {"json", FLAG_JSON, NULL, 0, "Print one JSON object", 0},
 };
@@ -64,6 +66,7 @@ static const char **text_of(struct options *options, int key)
         {FLAG_TOKENS, &options->tokens},
         {FLAG_PROJECTIONS, &options->projections},
         {FLAG_CHART, &options->chart},
+        {FLAG_COVERS, &options->covers},
     };
     for (int i = 0; i < COUNT_OF(texts); i++)
         if (texts[i].key == key)
@@ -74,6 +77,8 @@ static const char **text_of(struct options *options, int key)
 static void check_whole(const struct parsing *parsing, const struct argp_state *state)
 {
     const struct options *options = parsing->options;
+    if (parsing->verb->objection && parsing->verb->objection(options))
+        argp_error(state, "%s", parsing->verb->objection(options));
     if (parsing->verb->arguments && options->argument_count == 0)
         argp_error(state, "name a problem, such as 4096x4096x4096");
     if (!parsing->verb->arguments && options->argument_count > 0)
@@ -106,6 +111,9 @@ static error_t parse_flag(int key, char *argument, struct argp_state *state)
     const char **text = text_of(options, key);
     if (key == FLAG_ARCH && options->arch)
         argp_error(state, "--arch is given twice: run once for each architecture");
+    if (key == FLAG_COVERS && options->covers)
+        argp_error(state, "--covers is given twice: name further files after the first");
+    options->given |= key;
     if (text) {
         *text = argument;
         return 0;

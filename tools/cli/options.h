@@ -22,6 +22,7 @@ enum flag {
     FLAG_CHART = 1 << 15,
     FLAG_CSV = 1 << 16,
     FLAG_JSON = 1 << 17,
+    FLAG_COVERS = 1 << 18,
 };
 
 /* Those that say how problems and shape files are read. */
@@ -34,9 +35,10 @@ struct options {
     char **arguments;
     int argument_count;
     const char *dtype, *trans, *tune, *arch, *variant, *group, *chart;
-    const char *beta, *tokens, *projections;
+    const char *beta, *tokens, *projections, *covers;
     int tp, shard, shards; /* 0 if not given */
     bool apart, csv, json;
+    int given; /* the flags, as bits */
 };
 
 struct verb {
@@ -45,6 +47,8 @@ struct verb {
     const char *summary;
     const char *details;
     int flags;
+    /* What is malformed about the arguments, or NULL. May be NULL itself. */
+    const char *(*objection)(const struct options *options);
     status (*run)(const struct options *options);
 };
 

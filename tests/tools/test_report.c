@@ -2,12 +2,12 @@
 #include <jansson.h>
 #include <unistd.h>
 
+#include "host/shapes/sheet.h"
 #include "tests/support/check.h"
 #include "tests/support/problems.h"
 #include "tests/support/scratch.h"
 #include "tools/cli/chart.h"
 #include "tools/cli/report.h"
-#include "tools/cli/sheet.h"
 
 static const struct target gpu = {.gpu = "Some GPU"};
 

@@ -18,6 +18,7 @@ static const char entry_suffix[] = ".cubin";
 
 static pthread_mutex_t binaries_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct binary *binaries;
+static _Atomic bool keeps_ptx;
 
 static void write_entry(const struct recipe *recipe, const char *compiler,
                         const struct compilation *parts)
@@ -84,9 +85,10 @@ static const struct binary *find_in_memory(const struct digest *recipe, const ch
 static const struct binary *adopt(const struct digest *recipe, const char *compiler,
                                   const struct compilation *parts)
 {
+    size_t ptx_size = keeps_ptx ? strlen(parts->ptx) + 1 : 0;
     pthread_mutex_lock(&binaries_lock);
     const struct binary *known = find_in_memory(recipe, compiler);
-    struct binary *binary = known ? NULL : malloc(sizeof *binary + parts->cubin_size);
+    struct binary *binary = known ? NULL : malloc(sizeof *binary + parts->cubin_size + ptx_size);
     if (binary) {
         *binary = (struct binary){
             .recipe = *recipe,
@@ -94,6 +96,8 @@ static const struct binary *adopt(const struct digest *recipe, const char *compi
             .cubin_size = parts->cubin_size,
             .next = binaries,
         };
+        if (ptx_size > 0)
+            binary->ptx = memcpy(binary->cubin + parts->cubin_size, parts->ptx, ptx_size);
         snprintf(binary->compiler, sizeof binary->compiler, "%s", compiler);
         binary_read_log(binary, parts->log);
         known = binaries = binary;
@@ -166,8 +170,15 @@ status binary_make(const struct recipe *recipe, const struct binary **binary)
     return *binary ? STATUS_OK : FAIL_MEMORY();
 }
 
+void binary_keep_ptx(void)
+{
+    keeps_ptx = true;
+}
+
 char *binary_stored_ptx(const struct binary *binary)
 {
+    if (binary->ptx)
+        return strdup(binary->ptx);
     struct compilation parts;
     char *entry = read_entry(&binary->recipe, binary->compiler, &parts);
     char *ptx = entry ? strdup(parts.ptx) : NULL;

@@ -13,6 +13,7 @@ struct binary {
     char compiler[COMPILER_VERSION_SIZE];
     char *cubin;
     size_t cubin_size;
+    const char *ptx; /* NULL before binary_keep_ptx */
     int registers;   /* of the hungriest kernel in it */
     int spill_bytes; /* likewise */
     bool degraded;   /* as BINARY_DEGRADED says; only the log shows it */
@@ -25,6 +26,9 @@ const struct binary *binary_find(const struct recipe *recipe, const char *compil
 
 /* Finds any usable binary, or compiles and stores it on this thread. See jit/build.h. */
 status binary_make(const struct recipe *recipe, const struct binary **binary);
+
+/* From now on binaries carry their PTX: it is what a GPU will load, and the store may evict it. */
+void binary_keep_ptx(void);
 
 /* The binary's PTX, for the caller to free; NULL if the store has lost it. */
 char *binary_stored_ptx(const struct binary *binary);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "jit/compiler.h"
+#include "jit/binary.h"
 #include "jit/log.h"
 #include "jit/native.h"
 #include "jit/numbers.h"
@@ -114,6 +114,7 @@ static void run_as(struct target *target, const struct target *older)
     name_architecture(target, older->capability);
     target->shared_bytes = (int)min64(target->shared_bytes, older->shared_bytes);
     target->through_ptx = true;
+    binary_keep_ptx();
 }
 
 /* The driver compiles an older architecture's PTX for any later GPU, unless it is Hopper's own. */

@@ -33,7 +33,7 @@ static const char *exercise_favourite(const char *text, const struct family *fam
     return ptx;
 }
 
-TEST(kernels_include_only_each_other)
+TEST(case_27_kernels_include_only_each_other)
 {
     static const char directive[] = "#include ";
     for (const struct source *source = embedded_sources; source->name; source++) {
@@ -128,7 +128,7 @@ TEST(a_large_product_on_hopper_uses_its_own_instructions)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        kernel_test(kernels_include_only_each_other),
+        kernel_test(case_27_kernels_include_only_each_other),
         kernel_test(the_plain_family_serves_every_type_on_every_architecture),
         kernel_test(the_models_first_choices_for_hopper_do_not_spill),
         kernel_test(a_spread_of_each_familys_candidates_compiles_cleanly),

@@ -98,6 +98,14 @@ TEST(case_25_a_gpu_that_nvrtc_does_not_know_runs_portable_ptx)
     assert_true(capability >= (compiler_knows(120) ? 120 : 89));
 }
 
+TEST(ptx_that_is_evicted_as_soon_as_it_is_written_still_loads)
+{
+    assert_prints(
+        RUN(with_fake_driver, estimate, "JITGEMM_ARCH=sm_80", "JITGEMM_CACHE_LIMIT=1", CLIENT),
+        one_compile);
+    assert_int_equal(scratch_count(".cubin"), 0);
+}
+
 TEST(case_25_the_fallback_passes_over_hoppers_own_instructions)
 {
     struct outcome outcome =
@@ -138,7 +146,7 @@ TEST(case_24_code_from_a_newer_minor_nvrtc_runs_through_its_cubin)
     assert_prints(RUN(with_fake_driver, estimate, CLIENT), "compiled=0 tuned=0 nvrtc=0\n");
 }
 
-TEST(case_6_a_call_needs_no_home_no_cache_and_no_other_compiler)
+TEST(case_6_and_case_27_a_call_needs_no_home_no_cache_and_no_other_compiler)
 {
     assert_prints(RUN("-u", "HOME", "-u", "XDG_CACHE_HOME", "JITGEMM_CACHE_DIR=", "PATH=/nowhere",
                       "CUDA_HOME=/nowhere", with_fake_driver, estimate, CLIENT),
@@ -250,10 +258,11 @@ int main(int argc, char **argv)
         scratch_test(a_cached_kernel_serves_a_machine_without_nvrtc),
         scratch_test(case_7_a_gpu_never_loads_the_cubin_of_another_architecture),
         scratch_test(case_25_a_gpu_that_nvrtc_does_not_know_runs_portable_ptx),
+        scratch_test(ptx_that_is_evicted_as_soon_as_it_is_written_still_loads),
         scratch_test(case_25_the_fallback_passes_over_hoppers_own_instructions),
         scratch_test(a_gpu_newer_than_hopper_starts_warm_without_asking_nvrtc),
         scratch_test(case_24_code_from_a_newer_minor_nvrtc_runs_through_its_cubin),
-        scratch_test(case_6_a_call_needs_no_home_no_cache_and_no_other_compiler),
+        scratch_test(case_6_and_case_27_a_call_needs_no_home_no_cache_and_no_other_compiler),
         scratch_test(case_26_nvrtc_in_a_private_folder_finds_its_builtins_beside_it),
         scratch_test(a_cache_warmed_for_an_architecture_is_raced_without_nvrtc),
         scratch_test(without_nvrtc_a_candidate_that_is_not_cached_makes_the_race_provisional),

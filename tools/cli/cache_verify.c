@@ -1,7 +1,8 @@
 /* jitgemm cache verify: reads every entry, in every layer. */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
 #include "autotune/record_file.h"
 #include "jit/entry.h"
@@ -28,6 +29,8 @@ json_t *cache_path(const struct item *item)
     return output_text(path);
 }
 
+static const char unreadable[] = "this user cannot read it";
+
 struct verifying {
     int checked;
     json_t *faults;
@@ -42,14 +45,19 @@ static void verify_item(const struct item *item, void *user)
     verifying->checked += is_entry;
     const char *fault = item->refusal;
     if (!fault && is_entry)
-        fault = inventory_can_read(item) ? cache_damage(item, NULL) : "this user cannot read it";
+        fault = inventory_can_read(item) ? cache_damage(item, NULL) : unreadable;
     if (fault)
         json_array_append_new(verifying->faults,
                               json_pack("{so ss}", "path", cache_path(item), "fault", fault));
 }
 
-static bool verify_place(const struct place *place, void *verifying)
+static bool verify_place(const struct place *place, void *user)
 {
+    struct verifying *verifying = user;
+    if (faccessat(place->folder, ".", R_OK | X_OK, AT_EACCESS) != 0)
+        json_array_append_new(
+            verifying->faults,
+            json_pack("{so ss}", "path", output_text(place->path), "fault", unreadable));
     inventory_walk(place, verify_item, verifying);
     return false;
 }
@@ -89,7 +97,7 @@ status cache_verify(const struct options *options)
     if (faults > 0)
         return FAIL(STATUS_INVALID,
                     "the cache has faults, which calls treat as misses. 'jitgemm cache prune' "
-                    "removes what is damaged; a refusal needs chown or chmod go-w");
+                    "removes what is damaged; a refusal needs chown, or chmod go-w,go+rX");
     if (unserved > 0)
         return FAIL(STATUS_NOT_CACHED, "no cached kernel serves %lld of the problems", unserved);
     return STATUS_OK;

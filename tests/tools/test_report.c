@@ -2,7 +2,6 @@
 #include <jansson.h>
 #include <unistd.h>
 
-#include "host/shapes/sheet.h"
 #include "tests/support/check.h"
 #include "tests/support/problems.h"
 #include "tests/support/scratch.h"
@@ -101,14 +100,9 @@ TEST(an_epilogue_stays_text_in_every_format)
     assert_true(problem_equal(&read_back, &item.job.problem));
     json_decref(all);
 
-    struct sheet sheet = {.next = printed(&report_csv, &scores), .delimiter = ','};
-    struct row row = {0};
-    assert_ok(sheet_read(&sheet, &row));
-    int columns = row.count;
-    assert_ok(sheet_read(&sheet, &row));
-    assert_int_equal(row.count, columns);
-    assert_string_equal(row.cells[1], label.text);
-    row_free(&row);
+    assert_contains(printed(&report_csv, &scores),
+                    "\ng,\"gemm:m=1,n=1,k=1,dtype=bf16,trans=nt,epilogue="
+                    "\"\"min(acc, 1) /* \\\"\"</title>\\\"\" & \\xff\\n */\"\"\",1,2,");
 }
 
 int main(void)

@@ -129,6 +129,9 @@ static status tidy_number(const struct field *field, char *cell)
         if (!rest[strspn(rest, "0")])
             cell[whole] = '\0';
     }
+    /* A decimal comma, as in a beta of 0,5. Only 0,1 may well be meant as a list. */
+    if (field->kind == FIELD_FLAG && cell[whole] == ',' && strcmp(cell, "0,1") != 0)
+        cell[whole] = '.';
     if (strchr(cell, ','))
         return FAIL(STATUS_INVALID,
                     "%s is '%s', which is ambiguous: write one number or range, with no comma",

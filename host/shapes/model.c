@@ -1,5 +1,7 @@
 #include "host/shapes/model.h"
 
+#include <math.h>
+
 #include "jit/numbers.h"
 #include "jit/text.h"
 
@@ -66,9 +68,10 @@ static status read_size(const json_t *config, const char *key, const char *other
     const json_t *value = either(config, key, other_key);
     if (!value && !fallback)
         return FAIL(STATUS_INVALID, "%s is missing", key);
-    *size = value ? json_integer_value(value) : fallback;
-    if (*size < 1 || *size > LARGEST)
+    double number = value ? json_number_value(value) : (double)fallback;
+    if (number < 1 || number > LARGEST || number != floor(number))
         return FAIL(STATUS_INVALID, "%s must be a whole number from 1 to %d", key, LARGEST);
+    *size = (int64_t)number;
     return STATUS_OK;
 }
 

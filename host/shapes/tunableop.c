@@ -3,6 +3,7 @@
  *   GemmStridedBatchedTunableOp_BFloat16_TN,tn_37_37_64_B_9_ld_64_576_37
  *
  * and what follows those two cells is not CSV, so is not read. */
+#include <ctype.h>
 #include <string.h>
 
 #include "host/shapes/call.h"
@@ -118,6 +119,14 @@ static status read_call(struct reader *reader, const char *name, const char *par
     return call_add(reader, &args);
 }
 
+static bool has_numbered_word(const char *text)
+{
+    while ((text = strchr(text, '_')))
+        if (isdigit((unsigned char)*++text))
+            return true;
+    return false;
+}
+
 static status read_rows(struct reader *reader)
 {
     bool started = false;
@@ -128,9 +137,11 @@ static status read_rows(struct reader *reader)
         if (!line.text)
             return STATUS_OK;
         char *rest = NULL;
+        /* A damaged first row must not pass for a title. */
+        bool is_title = !started && !has_numbered_word(line_string(line));
         const char *name = strtok_r(line_string(line), separators, &rest);
         if (!name || *name == '#' || strcmp(name, validator) == 0 ||
-            (!started && !strstr(name, mark)))
+            (is_title && !strstr(name, mark)))
             continue;
         const char *parameters = strtok_r(NULL, separators, &rest);
         bool has_lds = parameters && strstr(parameters, "_ld_");

@@ -253,6 +253,9 @@ TEST(tunableop_results_and_old_files_are_read)
                  "GemmTunableOp_float_TN,tn_192_37_576,Default,inf,{ a: \"b\", c: 1 }\r\n",
                  LINEAR);
     assert_gives("\"GemmTunableOp_float_TN\";\"tn_192_37_576_ld_576_576_192\"", LINEAR);
+    assert_gives(joined("Our calls\n", tunable), LINEAR);
+    assert_refused(listing_read_text(joined("GEMM_FLOAT_TN,TN_1_2_3\n", tunable), NULL),
+                   STATUS_INVALID, "input:1: the row must start");
     assert_gives("GemmStridedBatchedTunableOp_float_TN,tn_192_37_576_B_4\n", LINEAR ",batch=4");
     assert_refused(listing_read_text(joined(tunable, "GemmTunableOp_float_TN,tn_1_2\n"), NULL),
                    STATUS_INVALID, "input:2: the parameters are 'tn_1_2'");

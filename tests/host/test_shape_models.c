@@ -31,7 +31,7 @@ TEST(tensor_parallelism_divides_each_layer_and_keeps_a_key_head)
     assert_string_equal(listing.text, BF16("1x10240x5120") BF16("1x5120x8192") BF16("1x51200x5120")
                                           BF16("1x5120x25600") BF16("1x151936x5120"));
     options.tensor_parallel = 4;
-    assert_ok(listing_read_text(qwen3, &options));
+    assert_ok(listing_read_text(replaced(qwen3, "5120", "5120.0"), &options));
     assert_string_equal(listing.text, BF16("1x2560x5120") BF16("1x5120x2048") BF16("1x12800x5120")
                                           BF16("1x5120x6400") BF16("1x37984x5120"));
     options.tensor_parallel = 16;

@@ -53,6 +53,13 @@ TEST(every_way_of_saving_a_sheet_gives_the_same_problems)
     }
 }
 
+TEST(beta_may_have_a_decimal_comma)
+{
+    assert_ok(read_file("m;n;k;beta\n8;8;8;0,5\n8;8;8;0,0\n", (struct options){0}));
+    assert_string_equal(listing, " gemm:m=8,n=8,k=8,dtype=bf16,trans=nt,beta=1\n"
+                                 " gemm:m=8,n=8,k=8,dtype=bf16,trans=nt\n");
+}
+
 TEST(flags_fill_only_what_a_row_leaves_out)
 {
     assert_ok(read_file("m,n,k,dtype\n8,8,8,f32\n8,8,8,\n",
@@ -83,6 +90,7 @@ TEST(a_bad_file_is_refused_with_its_line_and_the_cause)
         {"m,n,k\n1,\"4,096\",3\n", "shapes.csv:2: n is '4,096'"},
         {"m;n;k\n1;4.000;3\n", "shapes.csv:2: n is '4.000'"},
         {"m,n,k\n1,4,096,3\n", "shapes.csv:2: the row has 4 cells"},
+        {"m;n;k;beta\n1;2;3;0,1\n", "shapes.csv:2: beta is '0,1'"},
         {"m,n,k\n1,2.5,3\n", "shapes.csv:2: n must be"},
         {"m,n,k\n1,\"2,3\n4,5,6\n", "shapes.csv:2: a quotation mark"},
         {"m,n,k,dtype\n1,2,3,int8\n", "shapes.csv:2: dtype must be"},
@@ -151,6 +159,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(every_way_of_saving_a_sheet_gives_the_same_problems),
+        scratch_test(beta_may_have_a_decimal_comma),
         scratch_test(flags_fill_only_what_a_row_leaves_out),
         scratch_test(a_group_keeps_its_rows_and_an_unknown_one_is_refused),
         scratch_test(a_bad_file_is_refused_with_its_line_and_the_cause),

@@ -26,6 +26,7 @@ have_package() {
     libxxhash-dev) pkg-config --exists libxxhash ;;
     libcmocka-dev) pkg-config --exists cmocka ;;
     libcsv-dev) echo 'int main(void) {}' | "${CC:-cc}" -include csv.h -x c - -lcsv -o /dev/null ;;
+    parallel) [[ $(parallel --version) == GNU* ]] ;; # moreutils has another of that name
     libclang-rt-14-dev) compgen -G "$(clang-14 -print-runtime-dir)/libclang_rt.fuzzer*" ;;
     *) command -v "$1" ;;
     esac &>/dev/null

@@ -75,7 +75,7 @@ static status make_room(struct lines *lines)
 {
     struct source *source = lines->source;
     size_t unread = source->buffer ? (size_t)(lines->end - lines->next) : 0;
-    if (lines->next != source->buffer)
+    if (unread > 0 && lines->next != source->buffer)
         memmove(source->buffer, lines->next, unread);
     lines->next = source->buffer;
     if (unread + DECODED_CHUNK >= source->capacity) {

@@ -55,7 +55,7 @@ static struct outcome run_recipe(const char *recipe)
              "set -e; PATH=${0%%/*}:$PATH; cd \"$1\"; export PARALLEL_HOME=$PWD; "
              "jitgemm shapes \"$2\" >shapes.csv; %s",
              recipe);
-    if (RUN("sh", "-c", "command -v parallel").exit_code != 0)
+    if (!strstr(RUN("parallel", "--version").out, "GNU"))
         skip();
     scratch_share_cubins();
     return RUN(with_fake_driver, "bash", "-c", script, JITGEMM_COMMAND, scratch_path("").text,

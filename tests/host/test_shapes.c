@@ -21,6 +21,31 @@ static status read_created(FILE *file)
     return listing_read(scratch_path("input").text, NULL);
 }
 
+static long peak_kib(void)
+{
+    struct rusage usage;
+    assert_int_equal(getrusage(RUSAGE_SELF, &usage), 0);
+    return usage.ru_maxrss;
+}
+
+/* It comes first, so that no other test has raised the peak. */
+TEST(a_long_log_takes_no_more_memory_than_a_short_one)
+{
+    enum { MIB = 1 << 20, LOG_MIB = 64, ALLOWED_MIB = 32 };
+    size_t size = 0;
+    char *log = file_read(DATA_FOLDER "/cublas.log", &size);
+    FILE *file = create();
+    for (size_t written = 0; written < (size_t)LOG_MIB * MIB; written += size)
+        fputs(log, file);
+    free(log);
+    fputs("[2026-01-01 00:00:00][cublasLt][1][Trace][cublasLtMatmul] A=0X", file);
+    long before = peak_kib();
+    assert_ok(read_created(file));
+    assert_true(peak_kib() - before < ALLOWED_MIB * 1024L);
+    assert_int_equal(listing.count, 5);
+    assert_unserved(UNSERVED_INCOMPLETE, 1);
+}
+
 TEST(a_list_gives_each_problem_once)
 {
     assert_ok(listing_read_text("# ours\n\n" FIRST SECOND FIRST "1x64x512", NULL));
@@ -103,30 +128,6 @@ TEST(too_many_distinct_problems_are_refused)
     assert_refused(read_created(file), STATUS_INVALID, "input:161: that makes more than 100000");
 }
 
-static long peak_kib(void)
-{
-    struct rusage usage;
-    assert_int_equal(getrusage(RUSAGE_SELF, &usage), 0);
-    return usage.ru_maxrss;
-}
-
-TEST(a_long_log_takes_no_more_memory_than_a_short_one)
-{
-    enum { MIB = 1 << 20, LOG_MIB = 64, ALLOWED_MIB = 32 };
-    size_t size = 0;
-    char *log = file_read(DATA_FOLDER "/cublas.log", &size);
-    FILE *file = create();
-    for (size_t written = 0; written < (size_t)LOG_MIB * MIB; written += size)
-        fputs(log, file);
-    free(log);
-    fputs("[2026-01-01 00:00:00][cublasLt][1][Trace][cublasLtMatmul] A=0X", file);
-    long before = peak_kib();
-    assert_ok(read_created(file));
-    assert_true(peak_kib() - before < ALLOWED_MIB * 1024L);
-    assert_int_equal(listing.count, 5);
-    assert_unserved(UNSERVED_INCOMPLETE, 1);
-}
-
 static status refuse(const struct problem *problem, void *user)
 {
     (void)problem, (void)user;
@@ -155,13 +156,13 @@ TEST(a_title_or_a_cell_that_resembles_another_format_leaves_a_csv_one)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        scratch_test(a_long_log_takes_no_more_memory_than_a_short_one),
         scratch_test(a_list_gives_each_problem_once),
         scratch_test(a_torn_line_of_a_recording_is_counted_and_gives_no_other_shape),
         scratch_test(utf16_is_read_in_either_byte_order_and_across_chunks),
         scratch_test(lines_are_counted_right_far_into_a_file),
         scratch_test(a_line_that_is_too_long_and_an_endless_file_are_refused),
         scratch_test(too_many_distinct_problems_are_refused),
-        scratch_test(a_long_log_takes_no_more_memory_than_a_short_one),
         scratch_test(a_visitors_failure_ends_the_reading_and_names_the_line),
         scratch_test(a_title_or_a_cell_that_resembles_another_format_leaves_a_csv_one),
     };

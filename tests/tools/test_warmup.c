@@ -73,12 +73,23 @@ TEST(shards_under_gnu_parallel_fill_one_cache)
     assert_nothing_was_done(succeeded(WARMUP(sharded)));
 }
 
+TEST(shards_with_caches_of_their_own_merge_through_bundles)
+{
+    struct outcome outcome = run_recipe(
+        "parallel -j 2 'export JITGEMM_CACHE_DIR=$PWD/cache-{}; "
+        "jitgemm warmup shapes.csv --shard {}/2 && jitgemm cache export part-{}.bundle' ::: 1 2; "
+        "jitgemm cache import part-*.bundle");
+    assert_succeeded(outcome);
+    assert_nothing_was_done(succeeded(WARMUP(sharded)));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(an_interrupted_warm_up_resumes_and_a_finished_one_does_nothing),
         scratch_test(a_warm_up_from_a_log_serves_the_call_and_reports_what_it_skipped),
         scratch_test(shards_under_gnu_parallel_fill_one_cache),
+        scratch_test(shards_with_caches_of_their_own_merge_through_bundles),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -18,13 +18,15 @@ struct reading {
     struct problem_set seen; /* empty if repeats are kept */
 };
 
-static status add_problem(const struct problem *problem, void *user)
+static status add_problem(const struct problem *written, void *user)
 {
     struct reading *reading = user;
     struct workload *workload = reading->workload;
+    struct problem problem = *written;
+    TRY(operation_apply_settings(&problem));
     bool wanted = true;
     if (!reading->options.repeated_rows)
-        TRY(problem_set_add(&reading->seen, problem, &wanted));
+        TRY(problem_set_add(&reading->seen, &problem, &wanted));
     if (!wanted)
         return STATUS_OK;
     if (workload->count == PATTERN_PROBLEMS)
@@ -38,9 +40,9 @@ static status add_problem(const struct problem *problem, void *user)
         workload->capacity = capacity;
     }
     struct job *job = &workload->jobs[workload->count++];
-    job->problem = *problem;
+    job->problem = problem;
     snprintf(job->group, sizeof job->group, "%s", reading->group);
-    return operation_apply_settings(&job->problem);
+    return STATUS_OK;
 }
 
 static void enter_group(const char *group, void *user)

@@ -15,6 +15,7 @@ autotune_sources = files(
   'race.c',
   'record.c',
   'record_file.c',
+  'record_memo.c',
   'settings.c',
   'shelf.c',
   'supply.c',

@@ -7,6 +7,7 @@
 
 #include "autotune/cards.h"
 #include "autotune/record_file.h"
+#include "autotune/record_memo.h"
 #include "jit/held.h"
 #include "jit/store.h"
 #include "jit/text.h"
@@ -59,11 +60,24 @@ static bool publish(const struct name *name, json_t *document, bool replace)
     return !taken;
 }
 
+static const char *unpack_once(const char *name, const char *data, size_t size, void *untyped)
+{
+    json_t **document = untyped;
+    struct digest bytes = digest_of(data, size);
+    *document = record_memo_find(&bytes);
+    if (*document)
+        return NULL;
+    const char *fault = record_file_unpack(name, data, size, document);
+    if (!fault)
+        record_memo_keep(&bytes, *document);
+    return fault;
+}
+
 json_t *record_load_named(const char *name)
 {
     size_t size = 0;
     json_t *document = NULL;
-    free(store_read_sound(name, &size, record_file_unpack, &document));
+    free(store_read_sound(name, &size, unpack_once, &document));
     return document;
 }
 
@@ -231,4 +245,5 @@ void record_list(const struct problem *member, const struct target *target, reco
 void record_release_all(void)
 {
     held_drop("records/");
+    record_memo_release();
 }

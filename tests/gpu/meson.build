@@ -66,6 +66,17 @@ test_api = executable('test_api',
   dependencies: [jitgemm, gpu_support])
 test('api', test_api, suite: 'gpu', is_parallel: false, timeout: 1800)
 
+test_service = executable('test_service',
+  'families/forced.c',
+  'families/offers.c',
+  'service/lives.c',
+  'service/loaded.c',
+  'service/main.c',
+  'service/reproducible.c',
+  'service/tuning.c',
+  dependencies: [core, gpu_support])
+test('service', test_service, suite: 'gpu', is_parallel: false, timeout: 1800)
+
 test_shapes = executable('test_shapes', 'acceptance/test_shapes.c',
   dependencies: [jitgemm, gpu_support])
 test('shapes', test_shapes, args: files('../../tools/shapes/gemm.csv'),
@@ -83,3 +94,9 @@ benchmark('latency', latency, suite: 'gpu', timeout: 600, verbose: true)
 buckets = executable('buckets', 'acceptance/buckets.c', dependencies: [core, gpu_support])
 benchmark('buckets', buckets, args: ['*x2048x1024', '2048x*x1024', '1024x2048x*'], suite: 'gpu',
   timeout: 1800, verbose: true)
+
+# Not linked to the library, whose loading it times.
+startup = executable('startup', 'acceptance/startup.c',
+  c_args: '-DLIBJITGEMM="@0@"'.format(libjitgemm.full_path()),
+  dependencies: [jitgemm.partial_dependency(includes: true), gpu_support])
+benchmark('startup', startup, depends: libjitgemm, suite: 'gpu', timeout: 600, verbose: true)

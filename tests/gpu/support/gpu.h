@@ -19,6 +19,7 @@
     X(DeviceGetName, 2000)                                                                         \
     X(DeviceGetAttribute, 2000)                                                                    \
     X(DevicePrimaryCtxRetain, 7000)                                                                \
+    X(DevicePrimaryCtxReset, 11000)                                                                \
     X(CtxCreate, 3020)                                                                             \
     X(CtxDestroy, 4000)                                                                            \
     X(CtxGetCurrent, 4000)                                                                         \
@@ -35,12 +36,16 @@
     X(MemAlloc, 3020)                                                                              \
     X(MemGetInfo, 3020)                                                                            \
     X(MemFree, 3020)                                                                               \
+    X(MemHostAlloc, 2020)                                                                          \
+    X(MemHostGetDevicePointer, 3020)                                                               \
+    X(MemFreeHost, 2000)                                                                           \
     X(MemcpyHtoD, 3020)                                                                            \
     X(MemcpyDtoH, 3020)                                                                            \
     X(MemcpyDtoDAsync, 3020)                                                                       \
     X(MemsetD8Async, 3020)                                                                         \
     X(StreamCreate, 2000)                                                                          \
     X(StreamDestroy, 4000)                                                                         \
+    X(StreamQuery, 2000)                                                                           \
     X(StreamSynchronize, 2000)                                                                     \
     X(StreamGetCtx, 9020)                                                                          \
     X(StreamBeginCapture, 10010)                                                                   \

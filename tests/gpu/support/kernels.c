@@ -16,6 +16,20 @@ static const char ptx[] = ".version 7.0\n"
                           "    setp.lt.u64 early, now, end;\n"
                           "    @early bra again;\n"
                           "    ret;\n"
+                          "}\n"
+                          ".visible .entry await(.param .u64 flags) {\n"
+                          "    .reg .u64 at;\n"
+                          "    .reg .u32 value;\n"
+                          "    .reg .pred unset;\n"
+                          "    ld.param.u64 at, [flags];\n"
+                          "    mov.u32 value, 1;\n"
+                          "    st.volatile.u32 [at+4], value;\n"
+                          "    membar.sys;\n"
+                          "poll:\n"
+                          "    ld.volatile.u32 value, [at];\n"
+                          "    setp.eq.u32 unset, value, 0;\n"
+                          "    @unset bra poll;\n"
+                          "    ret;\n"
                           "}\n";
 
 static int all_shared_bytes(void)
@@ -31,6 +45,7 @@ const struct kernels *kernels_load(void)
         GPU(ModuleLoadData, &module, ptx);
         GPU(ModuleGetFunction, &kernels.empty, module, "empty");
         GPU(ModuleGetFunction, &kernels.wide, module, "wide");
+        GPU(ModuleGetFunction, &kernels.await, module, "await");
         GPU(ModuleGetFunction, &kernels.spin, module, "spin");
         GPU(FuncSetAttribute, kernels.spin, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
             all_shared_bytes());
@@ -44,4 +59,29 @@ void kernels_hold(CUstream stream, int sm_count, int milliseconds)
     void *parameters[] = {&nanoseconds};
     GPU(LaunchKernel, kernels_load()->spin, (unsigned)sm_count, 1, 1, 1, 1, 1,
         (unsigned)all_shared_bytes(), stream, parameters, NULL);
+}
+
+struct waiter kernels_await_host(void)
+{
+    void *memory = NULL;
+    CUdeviceptr address = 0;
+    GPU(MemHostAlloc, &memory, 2 * sizeof(uint32_t), CU_MEMHOSTALLOC_DEVICEMAP);
+    GPU(MemHostGetDevicePointer, &address, memory, 0);
+    struct waiter waiter = {gpu_stream(), memory};
+    waiter.flags[0] = waiter.flags[1] = 0;
+    void *parameters[] = {&address};
+    GPU(LaunchKernel, kernels_load()->await, 1, 1, 1, 1, 1, 1, 0, waiter.stream, parameters, NULL);
+    while (!waiter.flags[1] && gpu.StreamQuery(waiter.stream) == CUDA_ERROR_NOT_READY)
+        continue;
+    return waiter;
+}
+
+void kernels_release_waiter(const struct waiter *waiter)
+{
+    CUresult state = gpu.StreamQuery(waiter->stream);
+    waiter->flags[0] = 1;
+    GPU(StreamSynchronize, waiter->stream);
+    GPU(StreamDestroy, waiter->stream);
+    GPU(MemFreeHost, (void *)waiter->flags);
+    assert_int_equal(state, CUDA_ERROR_NOT_READY);
 }

@@ -9,7 +9,7 @@ enum { KERNELS_WIDE_BYTES = 512 };
 struct kernels {
     CUfunction empty;
     CUfunction wide; /* empty, with one parameter of KERNELS_WIDE_BYTES */
-    CUfunction spin;
+    CUfunction spin, await;
 };
 
 /* In the primary context, which must be current. The first call loads them, and so may wait. */
@@ -17,5 +17,15 @@ const struct kernels *kernels_load(void);
 
 /* Keeps the stream busy, and leaves no shared memory for other kernels on that many SMs. */
 void kernels_hold(CUstream stream, int sm_count, int milliseconds);
+
+/* Starts one thread that spins until the host sets the flag, and returns once it runs. */
+struct waiter {
+    CUstream stream;
+    volatile uint32_t *flags; /* the host's, then the kernel's */
+};
+struct waiter kernels_await_host(void);
+
+/* Sets the flag and waits for the kernel's end. Fails the test if that had come already. */
+void kernels_release_waiter(const struct waiter *waiter);
 
 #endif

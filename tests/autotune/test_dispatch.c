@@ -1,4 +1,4 @@
-/* Calls from many threads, in captures and contexts, and with a failing driver. */
+/* Calls in captures and contexts, and with a failing driver. */
 #include <pthread.h>
 
 #include "autotune/dispatch.h"
@@ -87,25 +87,6 @@ TEST(a_sweep_of_sizes_tunes_once_for_each_bucket_and_a_second_never)
 static void *call_on_stream(void *stream)
 {
     return call(SIZE, stream) == STATUS_OK ? &operands : NULL;
-}
-
-/* Case 14. */
-TEST(eight_threads_make_one_tuning)
-{
-    pthread_t threads[8];
-    long before = tunings();
-    for (int i = 0; i < COUNT_OF(threads); i++)
-        assert_int_equal(
-            pthread_create(&threads[i], NULL, call_on_stream, i % 2 ? device_stream() : NULL), 0);
-    int succeeded = 0;
-    for (int i = 0; i < COUNT_OF(threads); i++) {
-        void *result = NULL;
-        pthread_join(threads[i], &result);
-        succeeded += result != NULL;
-    }
-    assert_int_equal(succeeded, COUNT_OF(threads));
-    assert_int_equal(writes_to_caller, COUNT_OF(threads));
-    assert_int_equal(tunings() - before, 1);
 }
 
 /* Case 18. */
@@ -206,7 +187,6 @@ int main(void)
         dispatch_test(a_cold_call_writes_the_callers_output_once_on_the_callers_stream),
         dispatch_test(a_warm_call_needs_no_cache_and_only_finds_its_context_and_launches),
         dispatch_test(a_sweep_of_sizes_tunes_once_for_each_bucket_and_a_second_never),
-        dispatch_test(eight_threads_make_one_tuning),
         dispatch_test(a_cold_call_in_a_capture_tunes_and_adds_one_kernel),
         dispatch_test(a_cold_call_leaves_another_threads_capture_valid),
         dispatch_test(each_context_has_its_own_plan_from_one_record),

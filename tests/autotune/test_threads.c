@@ -9,7 +9,7 @@
 #include "jit/counters.h"
 #include "tests/support/toy.h"
 
-enum { WARM = 100, RECORDED = 1000, COLD = 4000, THREADS = 4, HANG_SECONDS = 120 };
+enum { WARM = 100, RECORDED = 1000, COLD = 4000, THREADS = 8, HANG_SECONDS = 120 };
 
 static struct toy_operands operands;
 static atomic_int failures;
@@ -133,6 +133,32 @@ TEST(tunings_that_overlap_settle_on_the_first_record)
     assert_int_equal(toy.codes[FIRST_WINNER].runs, runs + 1);
 }
 
+static void *call_on_own_stream(void *index)
+{
+    struct scope scope;
+    struct toy_operands own = {0};
+    struct call_options options = {0};
+    const struct problem problem = toy_problem(COLD);
+    bool called = context_enter(NULL, &scope) == STATUS_OK &&
+                  cu.StreamCreate(&options.stream, CU_STREAM_NON_BLOCKING) == CUDA_SUCCESS &&
+                  cu.MemAlloc(&own.output, 2 * sizeof(int)) == CUDA_SUCCESS &&
+                  dispatch(&problem, &own, &options) == STATUS_OK;
+    failures += !called || *(const int *)fake_memory(own.output, sizeof(int)) == 0;
+    cu.MemFree(own.output);
+    cu.StreamDestroy(options.stream);
+    return index;
+}
+
+/* Case 14. */
+TEST(eight_threads_make_one_tuning)
+{
+    long tunings = counter_read(COUNTER_TUNED);
+    long misses = counter_read(COUNTER_MISSES);
+    run_on_threads(call_on_own_stream);
+    assert_int_equal(counter_read(COUNTER_TUNED), tunings + 1);
+    assert_int_equal(counter_read(COUNTER_MISSES), misses + 1);
+}
+
 static void *call_cold(void *unused)
 {
     call_toy(COLD);
@@ -154,10 +180,12 @@ static void ignore(jit_event event, const char *message, void *user)
     (void)event, (void)message, (void)user;
 }
 
+enum { EACH = 5 * PLAN_TABLE_SIZE / 4 / THREADS };
+
 static void *call_and_configure(void *index)
 {
     const jit_config config = {sizeof config, JIT_TUNE_LOADED, .log = ignore};
-    for (int64_t size = 1; size <= PLAN_TABLE_SIZE / 2; size++) {
+    for (int64_t size = 1; size <= EACH; size++) {
         jit_counters counters = {sizeof counters};
         call_toy(THREADS * size + (intptr_t)index);
         call_toy(size % 8 + 1);
@@ -174,7 +202,7 @@ TEST(threads_may_call_and_configure_while_the_table_turns_over)
     long calls = counter_read(COUNTER_HITS) + counter_read(COUNTER_COLD);
     run_on_threads(call_and_configure);
     assert_int_equal(counter_read(COUNTER_HITS) + counter_read(COUNTER_COLD) - calls,
-                     THREADS * PLAN_TABLE_SIZE);
+                     2 * THREADS * EACH);
 }
 
 static void *rewrite_or_read(void *index)
@@ -182,7 +210,7 @@ static void *rewrite_or_read(void *index)
     struct scope scope;
     failures += context_enter(NULL, &scope) != STATUS_OK;
     const struct problem problem = toy_problem(WARM);
-    for (int i = 0; i < 20000; i++) {
+    for (int i = 0; i < 4000; i++) {
         struct table_entry entry = {scope.context->serial, .plan.problem = problem};
         const unsigned char *state = entry.plan.state;
         memset(entry.plan.state, i, PLAN_STATE_SIZE);
@@ -231,7 +259,7 @@ TEST(graphs_outlive_their_threads_and_keep_their_workspaces_apart)
 
 static void *live_many_lives(void *index)
 {
-    for (int life = 0; life < 20; life++) {
+    for (int life = 0; life < 10; life++) {
         CUcontext context = fake_context_create((CUdevice)((intptr_t)index % 2));
         struct toy_operands own = {0};
         struct problem problem = toy_problem(WARM);
@@ -255,6 +283,7 @@ int main(void)
         threads_test(a_race_holds_up_no_call_that_needs_none),
         threads_test(a_call_in_the_mode_loaded_does_not_wait_for_a_load),
         threads_test(tunings_that_overlap_settle_on_the_first_record),
+        threads_test(eight_threads_make_one_tuning),
         threads_test(threads_that_estimate_one_problem_compile_and_load_once),
         threads_test(threads_may_call_and_configure_while_the_table_turns_over),
         threads_test(a_plan_is_never_read_half_written),

@@ -81,6 +81,49 @@ TEST(a_shape_file_is_preloaded_into_the_streams_context)
     assert_refused(call_gemm(&call, NULL), JIT_ERROR_NOT_CACHED, "jit_preload");
 }
 
+TEST(null_preloads_every_record_without_tuning_or_compiling)
+{
+    struct gemm_call call = call_layer(4096, 4096, 4096);
+    assert_ok(jit_preload(NULL, NULL));
+    assert_int_equal(fake_live(FAKE_MODULE), 0);
+    assert_ok(jit_preload("4096x4096x4096", NULL));
+    assert_ok(jit_release());
+
+    jit_counters before = counters();
+    assert_ok(jit_preload(NULL, NULL));
+    start_serving();
+    call_with_rows(call, 4090, 4096);
+    jit_counters after = counters();
+    assert_int_equal(after.tunings + after.compiles + after.misses,
+                     before.tunings + before.compiles + before.misses);
+}
+
+TEST(a_bundle_serves_an_empty_cache_that_cannot_be_written_and_any_plain_shape)
+{
+    struct path bundle = scratch_path("bundle");
+    struct gemm_call call = call_layer(4096, 4096, 4096);
+    struct gemm_call unforeseen = call_layer(33, 77, 19);
+    unforeseen.dtype = JIT_F16;
+    assert_ok(jit_preload("4096x4096x4096", NULL));
+    assert_ok(jit_release());
+    struct outcome exporting =
+        RUN(with_fake_driver, JITGEMM_COMMAND, "cache", "export", bundle.text, "4096x4096x4096");
+    assert_succeeded(exporting);
+
+    scratch_block_cache();
+    setenv("JITGEMM_TUNE", "loaded", 1);
+    jit_counters before = counters();
+    assert_ok(jit_preload(bundle.text, NULL));
+    fake_set_spinning(true);
+    assert_ok(call_gemm(&call, NULL));
+    assert_int_equal(counters().misses, before.misses);
+    assert_ok(call_gemm(&unforeseen, NULL));
+    assert_int_equal(counters().compiles, before.compiles);
+
+    file_damage(bundle.text, DAMAGE_HALVED);
+    assert_refused(jit_preload(bundle.text, NULL), JIT_ERROR_INVALID, "bundle");
+}
+
 TEST(a_preload_leaves_a_capture_valid)
 {
     CUstream stream = device_stream();
@@ -112,6 +155,8 @@ int main(void)
         compiling_test(any_size_and_alignment_of_a_preloaded_kind_is_served_and_no_other_kind),
         compiling_test(a_reproducible_call_takes_no_kernel_that_sums_in_another_order),
         compiling_test(a_shape_file_is_preloaded_into_the_streams_context),
+        compiling_test(null_preloads_every_record_without_tuning_or_compiling),
+        compiling_test(a_bundle_serves_an_empty_cache_that_cannot_be_written_and_any_plain_shape),
         compiling_test(a_preload_leaves_a_capture_valid),
         compiling_test(what_cannot_be_preloaded_is_named),
     };

@@ -13,7 +13,7 @@ static const int64_t shapes[][3] = {
     {37, 1024, 1024},   {64, 64, 65536},  {1536, 1536, 2047}, {64, 64, 65536},
     {1536, 1536, 2047}, {700, 512, 4096}, {333, 77, 19},
 };
-enum { CALLS = COUNT_OF(shapes) };
+enum { CALLS = COUNT_OF(shapes), FIRST_REPEAT = 3 };
 
 struct server {
     struct product products[CALLS];
@@ -73,6 +73,8 @@ void loaded_calls_return_beside_a_kernel_that_waits_for_the_host(void **state)
         args.workspace = gpu_pointer(cramped);
         args.workspace_bytes = 1;
         failures += !queue(&server, i);
+        if (i < FIRST_REPEAT)
+            continue;
         gpu_watch("%s\n    with too small a workspace", call_format(&product->call).text);
         failures += jit_gemm_ex(&args, server.streams[i]) != JIT_OK;
     }

@@ -39,10 +39,8 @@ static status parse_knob(const char *text, struct variant *variant)
 {
     const struct family *family = variant->family;
     size_t length = strcspn(text, "=,");
-    char known[VARIANT_TEXT_SIZE] = "";
     for (int i = 0; i < family->knob_count; i++) {
         const struct knob *knob = &family->knobs[i];
-        text_append(known, sizeof known, "%s%s", i ? ", " : "", knob->name);
         if (!is_named(knob->name, text, length))
             continue;
         const char *digits = text + length + (text[length] == '=');
@@ -54,6 +52,9 @@ static status parse_knob(const char *text, struct variant *variant)
         variant->knobs[i] = (int)value;
         return STATUS_OK;
     }
+    char known[VARIANT_TEXT_SIZE] = "";
+    for (int i = 0; i < family->knob_count; i++)
+        text_append(known, sizeof known, "%s%s", i ? ", " : "", family->knobs[i].name);
     return FAIL(STATUS_INVALID, "family %s has no parameter '%.*s': it has %s", family->name,
                 (int)length, text, known);
 }

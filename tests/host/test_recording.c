@@ -47,7 +47,7 @@ TEST(every_kind_of_call_is_written_once_and_read_back_even_if_it_fails)
 }
 
 /* A column-major call, a batch and a fused call. Returns how many had no record. */
-static uint64_t run_program(char *memory)
+static uint64_t run_program(void *memory)
 {
     const jit_gemm_args plain = {
         sizeof plain,
@@ -60,7 +60,7 @@ static uint64_t run_program(char *memory)
         JIT_TRANS,
         .a = {memory, 64, 4096, JIT_BF16},
         .b = {memory, 64, 4096, JIT_BF16},
-        .d = {memory + (1 << 19), 64, 4096, JIT_BF16},
+        .d = {(char *)memory + (1 << 19), 64, 4096, JIT_BF16},
         .alpha = 1,
     };
     jit_gemm_args calls[] = {plain, plain, plain};

@@ -91,7 +91,7 @@ static bool make_first_call(void)
     find(library, "jit_read_counters", (void *)&read_counters);
     read_counters(&figures.counters);
     FILE *file = open_figures("we");
-    fwrite(&figures, sizeof figures, 1, file);
+    assert_int_equal(fwrite(&figures, sizeof figures, 1, file), 1);
     uint16_t last = 0;
     GPU(MemcpyDtoH, &last, output + bytes - sizeof last, sizeof last);
     if (result != JIT_OK || last == 0)

@@ -188,11 +188,17 @@ static status read_epilogue(const jit_gemm_args *args, struct gemm *g)
     return STATUS_OK;
 }
 
-static bool c_is_d(const jit_gemm_args *args)
+/* Whether each of its elements is the one of D in the same place. */
+static bool lies_as_d(const jit_gemm_args *args, const jit_input *input)
 {
     bool one_line = (args->layout == JIT_ROW_MAJOR ? args->m : args->n) == 1;
-    return args->c.data == args->d.data && !args->gated && (one_line || args->c.ld == args->d.ld) &&
-           (args->batch == 1 || args->c.stride == args->d.stride);
+    return input->data == args->d.data && (one_line || input->ld == args->d.ld) &&
+           (args->batch == 1 || input->stride == args->d.stride);
+}
+
+static bool c_is_d(const jit_gemm_args *args)
+{
+    return !args->gated && lies_as_d(args, &args->c);
 }
 
 static void find_work(struct reading *reading)
@@ -277,6 +283,12 @@ static status check_input(struct reading *reading, int index)
         matrix.extent = (struct extent){1, matrix.place.ld};
         matrix.column_major = false;
     }
+    bool has_shape_of_d = kind.per == PER_ELEMENT && kind.dtype == gemm_out_type(g) &&
+                          !(index == INPUT_BIAS && g->gated);
+    if (reading->needed && input->data == reading->args->d.data &&
+        !(has_shape_of_d && lies_as_d(reading->args, input)))
+        return FAIL(STATUS_INVALID, "%s is d.data, but its shape, type, ld or stride differ",
+                    input_names[index].data);
     int64_t unused = 0;
     bool counts = index == INPUT_RESIDUAL && kind.per == PER_ELEMENT;
     return matrix_check(&matrix, counts ? &g->align_c : &unused);
@@ -389,5 +401,8 @@ status gemm_canonical_ex(const jit_gemm_args *args, struct problem *problem,
     if ((uintptr_t)args->workspace % WORKSPACE_ALIGNMENT != 0)
         return FAIL(STATUS_INVALID, "workspace is %p, which is not aligned to %d bytes",
                     args->workspace, WORKSPACE_ALIGNMENT);
+    if (!args->workspace && args->workspace_bytes > 0)
+        return FAIL(STATUS_INVALID, "workspace is NULL, but workspace_bytes is %zu",
+                    args->workspace_bytes);
     return read_call(args, &ex_names, problem, operands, needed);
 }

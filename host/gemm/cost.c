@@ -112,6 +112,24 @@ double cost_memory_ns(const struct gemm *g, const struct target *target)
     return gemm_bytes(g) / target->memory_bytes_per_ns;
 }
 
+struct sm_rates sm_rates_of(const struct target *target)
+{
+    switch (target->capability) {
+    case 75:
+        return (struct sm_rates){64, 2, 0};
+    case 80:
+        return (struct sm_rates){64, 64, 1024};
+    case 90:
+        return (struct sm_rates){128, 128, 1280};
+    case 100:
+        return (struct sm_rates){128, 64, 1024};
+    case 103:
+        return (struct sm_rates){128, 2, 1024};
+    default:
+        return (struct sm_rates){128, 2, 256};
+    }
+}
+
 /* How the blocks fall on the SMs. */
 struct occupation {
     double blocks;
@@ -249,8 +267,8 @@ static double ending_ns(const struct hopper_shape *shape, const struct hopper_sc
     if (schedule->split > 1)
         ns += fit.split[epilogue] + sums * fit.split_per_sum[epilogue];
     if (schedule->groups > 1)
-        ns += fit.groups + (double)(shape->gemm.m * shape->gemm.n) * schedule->groups *
-                               sizeof(float) / fit.groups_rate;
+        ns += fit.groups + (double)(shape->gemm.batch * shape->gemm.m * shape->gemm.n) *
+                               schedule->groups * sizeof(float) / fit.groups_rate;
     if (schedule->stream.pieces)
         ns += fit.pieces + sums * fit.piece_per_sum * schedule->stream.pieces /
                                schedule->stream.shared_units.value;
@@ -294,7 +312,9 @@ double gemv_cost(const struct gemm *gemm, const struct gemv_load *load, const st
     enum { THREADS = 256, MOST_BLOCKS = 8 };
     double per_sm = ceil(load->blocks / gemm_sms(gemm, target));
     double resident =
-        gemm->sms ? 1 : (double)min64(MOST_BLOCKS, REGISTERS_PER_SM / (load->registers * THREADS));
+        gemm_is_limited(gemm, target)
+            ? 1
+            : (double)min64(MOST_BLOCKS, REGISTERS_PER_SM / (load->registers * THREADS));
     double waves = ceil(per_sm / resident);
     double times[] = {
         cost_memory_ns(gemm, target) / fit.gemv_memory_share *
@@ -304,7 +324,8 @@ double gemv_cost(const struct gemm *gemm, const struct gemv_load *load, const st
         per_sm * (load->steps * (fit.gemv_load * load->loads + fit.gemv_product * load->products) +
                   fit.gemv_sum * load->sums),
     };
-    double partials = (double)(gemm->m * gemm->n) * load->groups * gemm_real_bytes(gemm);
+    double partials =
+        (double)(gemm->batch * gemm->m * gemm->n) * load->groups * gemm_real_bytes(gemm);
     return fit.gemv_start + cost_slowest(times, COUNT_OF(times), fit.sharpness) +
            fit.gemv_wave * waves +
            (load->groups > 1 ? fit.gemv_groups + partials / fit.gemv_groups_rate : 0);

@@ -76,7 +76,6 @@ static const char *objection(const struct problem *problem, const struct target 
     enum { MOST_SHARED_BYTES = 32 << 10, MOST_REGISTERS = 96 };
     const int *v = variant->knobs;
     struct gemm g = gemm_of(problem);
-    (void)target;
     if (g.k == 0)
         return "there is no product";
     if (g.reproducible)
@@ -97,17 +96,20 @@ static const char *objection(const struct problem *problem, const struct target 
         return "there are too many tiles";
     if (v[GROUPS] > shape.steps)
         return "k has fewer steps than parts";
-    return partials_objection(&g, v[GROUPS]);
+    return partials_objection(&g, target, shape.tiles, v[GROUPS]);
 }
 
 /* With few tiles, groups that give each SM two blocks, and four. */
 static void offer_groups(struct candidates *candidates, struct variant variant,
                          const struct shape *shape)
 {
+    struct gemm g = gemm_of(candidates->problem);
     int offered = 1;
     candidates_offer(candidates, &variant);
-    for (int64_t per_sm = 2; per_sm <= 4; per_sm *= 2) {
-        int64_t groups = min64(per_sm * candidates->target->sm_count / shape->tiles, shape->steps);
+    for (int64_t per_sm = gemm_is_limited(&g, candidates->target) ? 1 : 2; per_sm <= 4;
+         per_sm *= 2) {
+        int64_t groups =
+            min64(per_sm * gemm_sms(&g, candidates->target) / shape->tiles, shape->steps);
         variant.knobs[GROUPS] = (int)min64(groups, knobs[GROUPS].highest);
         if (variant.knobs[GROUPS] > offered && candidates_offer(candidates, &variant))
             offered = variant.knobs[GROUPS];
@@ -189,7 +191,7 @@ static status prepare(struct plan *plan, const struct binary *binary)
     struct gemm g = gemm_of(&plan->problem);
     struct shape shape = shape_of(&g, plan->variant.knobs);
     struct state state = {
-        .launch = {.blocks = {gemm_blocks_for(&g, shape.tiles), 1, 1},
+        .launch = {.blocks = {gemm_blocks_for(&g, &plan->context->target, shape.tiles), 1, 1},
                    .threads = GEMV_THREADS,
                    .dependent = gemm_starts_early(&g, &plan->context->target)},
         .shape = shape,
@@ -229,7 +231,8 @@ static status launch(const struct plan *plan, const void *untyped, CUdeviceptr w
     };
     state.launch.blocks[1] = (unsigned)groups;
     TRY(launch_kernel(&state.launch, &arguments, stream));
-    return partials_combine(&state.combine, &arguments.output, arguments.partials, groups, stream);
+    return partials_combine(&g, &state.combine, &arguments.output, arguments.partials, groups,
+                            stream);
 }
 
 const struct family gemm_gemv = {

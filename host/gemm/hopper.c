@@ -99,7 +99,8 @@ int hopper_widest_tile(const struct gemm *g, const int *v)
     bool left_across = v[SWAP] ? gemm_b_across(g) : gemm_a_across(g);
     int holds = g->dtype == GEMM_TF32X3 ? 2 : g->dtype == GEMM_TF32 && left_across;
     int per_8 = HOPPER_SUMS(v[TILE_M], 8, v[PINGPONG]);
-    if (holds == 2 && (per_8 > 4 || v[PINGPONG]))
+    int strips = per_8 / 4;
+    if ((holds == 1 && strips > 2) || (holds == 2 && (strips > 1 || v[PINGPONG])))
         return 0;
     int widest = most_sums[holds][HOPPER_CONSUMERS(v[TILE_M], v[PINGPONG])] / per_8 * 8;
     return v[TILE_M] == 64 ? (int)min64(widest, WIDEST_WGMMA) : widest;
@@ -239,7 +240,7 @@ status hopper_prepare(struct plan *plan, const struct binary *binary, int split,
     TRY(context_function(plan->context, binary, "gemm", &prepared->launch.function));
     TRY(launch_allow_shared(prepared->launch.function, target->shared_bytes));
     TRY(launch_resident_clusters(&prepared->launch, resident));
-    *resident = (int)(gemm_blocks_for(&shape.gemm, (int64_t)*resident * cluster) / cluster);
+    *resident = (int)(gemm_blocks_for(&shape.gemm, target, (int64_t)*resident * cluster) / cluster);
     return STATUS_OK;
 }
 

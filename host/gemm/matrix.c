@@ -66,17 +66,28 @@ status matrix_check(const struct matrix_argument *matrix, int64_t *alignment)
     return STATUS_OK;
 }
 
+/* Whether a matrix meets one that starts so many elements after it. */
+static bool meets(struct lines lines, int64_t ld, int64_t distance)
+{
+    /* The other starts within this line. Its first line may run on into the one after. */
+    int64_t line = distance / ld;
+    int64_t offset = distance % ld;
+    return (line < lines.count && offset < lines.length) ||
+           (line + 1 < lines.count && ld - offset < lines.length);
+}
+
 status matrix_check_apart(const struct matrix_argument *matrix)
 {
-    if (!matrix->used || matrix->batch == 1)
+    if (!matrix->used)
         return STATUS_OK;
-    /* The next matrix starts within this line. Its first line may run on into the one after. */
     struct lines lines = lines_of(matrix);
-    int64_t line = matrix->place.stride / matrix->place.ld;
-    int64_t offset = matrix->place.stride % matrix->place.ld;
-    if ((line < lines.count && offset < lines.length) ||
-        (line + 1 < lines.count && matrix->place.ld - offset < lines.length))
-        return FAIL(STATUS_INVALID, "%s is %lld, so the batch's matrices of %s overlap",
-                    matrix->names->stride, matrix->place.stride, matrix->names->matrix);
+    int64_t ld = matrix->place.ld;
+    int64_t stride = matrix->place.stride;
+    bool side_by_side = stride >= lines.length && (matrix->batch - 1) * stride + lines.length <= ld;
+    for (int64_t later = 1;
+         !side_by_side && later < matrix->batch && later * stride / ld < lines.count; later++)
+        if (meets(lines, ld, later * stride))
+            return FAIL(STATUS_INVALID, "%s is %lld, so the batch's matrices of %s overlap",
+                        matrix->names->stride, matrix->place.stride, matrix->names->matrix);
     return STATUS_OK;
 }

@@ -1,20 +1,6 @@
 /* The tensor-core family for every GPU from sm_80 on: kernels_src/gemm/mma.cu. */
+#include "host/gemm/cost.h"
 #include "host/gemm/portable.h"
-
-/* Multiply-adds of one SM in a cycle, through mma.sync with fp32 sums. */
-static double products_16_bit(const struct target *target)
-{
-    if (target->capability == 90)
-        return 1280;
-    return target->capability == 80 || target->capability / 10 == 10 ? 1024 : 256;
-}
-
-static double products_f64(const struct target *target)
-{
-    if (target->capability == 90)
-        return 128;
-    return target->capability == 80 || target->capability == 100 ? 64 : 2;
-}
 
 static int operand_bytes(const struct gemm *g, int extent, int tile_k, bool across, bool aligned)
 {
@@ -33,28 +19,32 @@ static double read_cycles(int element_bytes, int64_t alignment, bool across)
 
 const char *mma_math(const struct gemm *g, const struct target *target, struct warp_math *math)
 {
+    enum { FASTEST_F32 = 128 };
+    struct sm_rates rates = sm_rates_of(target);
     int bytes = gemm_element_bytes(g->dtype);
     bool in_f64 = g->dtype == GEMM_F32 || g->dtype == GEMM_F64;
     bool aligned = g->align_a >= PIECE && g->align_b >= PIECE;
-    if (g->dtype == GEMM_F32 && products_f64(target) < 128)
-        return "this GPU multiplies f32 faster than f64";
+    if (g->dtype == GEMM_F32 && rates.f64 < FASTEST_F32)
+        return "this GPU's f64 tensor cores would gain nothing for f32";
+    /* Elsewhere f64 is slow enough for small parts to feed it, and large ones would spill. */
+    bool small_parts = g->dtype == GEMM_TF32X3 || (in_f64 && rates.f64 < FASTEST_F32);
     *math = (struct warp_math){
         .slice_k = bytes == 2 ? 16 : 8,
         .fewest_slices = 2,
         .most_slices = 4,
         .least_m = 16,
         .least_n = 16,
-        .most_area = g->dtype == GEMM_TF32X3 ? 32 * 32
-                     : in_f64 || !aligned    ? 64 * 32
-                                             : 64 * 64,
+        .most_area = small_parts          ? 32 * 32
+                     : in_f64 || !aligned ? 64 * 32
+                                          : 64 * 64,
         .sum_registers = in_f64 ? 2 : 1,
         .fragment_registers = bytes == 8 || in_f64 || g->dtype == GEMM_TF32X3 || !aligned ? 1 : 0.5,
-        .other_registers = g->dtype == GEMM_TF32X3 ? 104
-                           : in_f64                ? 32
-                                                   : 48,
-        .products_per_cycle = in_f64 ? products_f64(target)
-                                     : products_16_bit(target) / (bytes == 2 ? 1 : 2) /
-                                           (g->dtype == GEMM_TF32X3 ? 3 : 1),
+        .other_registers = g->dtype == GEMM_TF32X3  ? 104
+                           : in_f64 && !small_parts ? 32
+                                                    : 48,
+        .products_per_cycle =
+            in_f64 ? rates.f64
+                   : rates.mma / (bytes == 2 ? 1 : 2) / (g->dtype == GEMM_TF32X3 ? 3 : 1),
         .read_cycles = {read_cycles(bytes, g->align_a, gemm_a_across(g)),
                         read_cycles(bytes, g->align_b, gemm_b_across(g))},
         .operand_bytes = operand_bytes,

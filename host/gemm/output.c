@@ -52,20 +52,19 @@ struct gemm_output gemm_output_of(const struct gemm *g, const struct gemm_operan
 
 static int64_t count_quads(const struct gemm *g)
 {
-    return g->m * ceil_div(g->n, QUAD);
+    return g->batch * g->m * ceil_div(g->n, QUAD);
 }
 
-const char *partials_objection(const struct gemm *g, int groups)
+const char *partials_objection(const struct gemm *g, const struct target *target, int64_t tiles,
+                               int groups)
 {
     if (groups == 1)
         return NULL;
     if (g->reproducible)
         return IN_ORDER_ONLY;
-    if (g->batch > 1 || g->sms > 0)
-        return "groups do not go with a batch or a limit on SMs";
     if (count_quads(g) > LARGEST_PARTIALS / (QUAD * gemm_real_bytes(g)) / groups)
         return "the groups' sums need more than 32 MiB";
-    return NULL;
+    return gemm_blocks_objection(g, target, tiles * groups);
 }
 
 status partials_prepare(struct plan *plan, const struct binary *binary, int groups,
@@ -76,18 +75,21 @@ status partials_prepare(struct plan *plan, const struct binary *binary, int grou
     struct gemm g = gemm_of(&plan->problem);
     plan->workspace_bytes += (size_t)(groups * count_quads(&g) * QUAD * gemm_real_bytes(&g));
     *combine = (struct launch){
-        .blocks = {(unsigned)ceil_div(count_quads(&g), COMBINE_QUADS), 1, 1},
+        .blocks = {gemm_blocks_for(&g, &plan->context->target,
+                                   ceil_div(count_quads(&g), COMBINE_QUADS)),
+                   1, 1},
         .threads = COMBINE_QUADS * COMBINE_WARPS,
         .dependent = gemm_starts_early(&g, &plan->context->target),
     };
     return context_function(plan->context, binary, "combine", &combine->function);
 }
 
-status partials_combine(const struct launch *combine, const struct gemm_output *output,
-                        const void *partials, int groups, CUstream stream)
+status partials_combine(const struct gemm *g, const struct launch *combine,
+                        const struct gemm_output *output, const void *partials, int groups,
+                        CUstream stream)
 {
     if (groups == 1)
         return STATUS_OK;
-    struct combine_arguments arguments = {partials, groups, *output};
+    struct combine_arguments arguments = {partials, groups, (int)count_quads(g), *output};
     return launch_kernel(combine, &arguments, stream);
 }

@@ -38,18 +38,32 @@ static inline int gemm_real_bytes(const struct gemm *g)
     return g->dtype == GEMM_F64 ? 8 : 4;
 }
 
+/* Whether the call may use only some of the SMs. It then launches no more blocks than that. */
+static inline bool gemm_is_limited(const struct gemm *g, const struct target *target)
+{
+    return gemm_sms(g, target) < target->sm_count;
+}
+
+static inline const char *gemm_blocks_objection(const struct gemm *g, const struct target *target,
+                                                int64_t blocks)
+{
+    return gemm_is_limited(g, target) && blocks > g->sms ? "it has more blocks than may have SMs"
+                                                         : NULL;
+}
+
 /* Whether kernels use dependent launch. Under a limit they do not: blocks that started early would
  * hold further SMs. */
 static inline bool gemm_starts_early(const struct gemm *g, const struct target *target)
 {
     enum { FIRST_WITH_DEPENDENT_LAUNCH = 90 };
-    return target->capability >= FIRST_WITH_DEPENDENT_LAUNCH && g->sms == 0;
+    return target->capability >= FIRST_WITH_DEPENDENT_LAUNCH && !gemm_is_limited(g, target);
 }
 
 /* For a kernel whose blocks take any number of tasks in turn. */
-static inline unsigned gemm_blocks_for(const struct gemm *g, int64_t tasks)
+static inline unsigned gemm_blocks_for(const struct gemm *g, const struct target *target,
+                                       int64_t tasks)
 {
-    int64_t most = g->sms > 0 && g->sms < INT32_MAX ? g->sms : INT32_MAX;
+    int64_t most = gemm_is_limited(g, target) ? g->sms : INT32_MAX;
     return (unsigned)(tasks < most ? tasks : most);
 }
 
@@ -60,10 +74,12 @@ void gemm_define_epilogue(const struct gemm *gemm, struct recipe *recipe);
 struct gemm_output gemm_output_of(const struct gemm *gemm, const struct gemm_operands *operands);
 
 /* These three do nothing for one group. The second adds to the plan's workspace. */
-const char *partials_objection(const struct gemm *gemm, int groups);
+const char *partials_objection(const struct gemm *gemm, const struct target *target, int64_t tiles,
+                               int groups);
 status partials_prepare(struct plan *plan, const struct binary *binary, int groups,
                         struct launch *combine);
-status partials_combine(const struct launch *combine, const struct gemm_output *output,
-                        const void *partials, int groups, CUstream stream);
+status partials_combine(const struct gemm *gemm, const struct launch *combine,
+                        const struct gemm_output *output, const void *partials, int groups,
+                        CUstream stream);
 
 #endif

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <math.h>
 
+#include "host/gemm/cost.h"
 #include "host/gemm/portable.h"
 #include "jit/numbers.h"
 #include "kernels_src/gemm/plain.h"
@@ -49,15 +50,18 @@ static double cost(const struct problem *problem, const struct target *target,
 {
     const double launch_ns = 3000;
     const double latency_ns_per_k = 45;
-    const double ns_per_product = 0.006;
+    const double ns_per_cycle = 0.9;
+    const double memory_share = 0.6;
     const double ns_per_load = 0.12;
     const int *v = variant->knobs;
     struct gemm g = gemm_of(problem);
     double tiles_per_sm = (double)ceil_div(count_tiles(&g, v), gemm_sms(&g, target));
-    double tile_ns = ns_per_product * v[TILE_M] * v[TILE_N] + ns_per_load * (v[TILE_M] + v[TILE_N]);
-    double width = g.dtype == GEMM_F64 ? 2 : 1;
-    return launch_ns +
-           (double)(g.k + PLAIN_SIDE) * fmax(latency_ns_per_k, width * tiles_per_sm * tile_ns);
+    struct sm_rates rates = sm_rates_of(target);
+    double cycles =
+        v[TILE_M] * v[TILE_N] / (g.dtype == GEMM_F64 ? fmin(rates.f64, rates.f32 / 4) : rates.f32);
+    double tile_ns = ns_per_cycle * cycles + ns_per_load * (v[TILE_M] + v[TILE_N]);
+    return launch_ns + cost_memory_ns(&g, target) / memory_share +
+           (double)(g.k + PLAIN_SIDE) * fmax(latency_ns_per_k, tiles_per_sm * tile_ns);
 }
 
 static void define(const struct problem *problem, const struct target *target,
@@ -77,7 +81,9 @@ static status prepare(struct plan *plan, const struct binary *binary)
 {
     struct gemm g = gemm_of(&plan->problem);
     struct launch launch = {
-        .blocks = {gemm_blocks_for(&g, count_tiles(&g, plan->variant.knobs)), 1, 1},
+        .blocks = {gemm_blocks_for(&g, &plan->context->target,
+                                   count_tiles(&g, plan->variant.knobs)),
+                   1, 1},
         .threads = PLAIN_THREADS,
     };
     TRY(context_function(plan->context, binary, "gemm", &launch.function));

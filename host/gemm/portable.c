@@ -147,7 +147,7 @@ const char *portable_objection(const struct problem *problem, const struct targe
     if (v[P_GROUPS] > shape.steps)
         return "k has fewer steps than parts";
     objection = repack_objection(&shape.a, &shape.b);
-    return objection ? objection : partials_objection(&g, v[P_GROUPS]);
+    return objection ? objection : partials_objection(&g, target, shape.tiles, v[P_GROUPS]);
 }
 
 bool portable_needs_workspace(const struct problem *problem, const struct variant *variant)
@@ -172,7 +172,7 @@ void portable_define(const struct problem *problem, const struct target *target,
     recipe_define(recipe, "STAGES", v[P_STAGES]);
     recipe_define(recipe, "PASS_ROWS_OF_SUMS", shape.pass_rows);
     recipe_define(recipe, "BLOCKS_PER_SM", shape.resident);
-    recipe_define(recipe, "FEWER_BLOCKS", shape.gemm.sms > 0);
+    recipe_define(recipe, "FEWER_BLOCKS", gemm_is_limited(&shape.gemm, target));
     recipe_define(recipe, "A_ACROSS", gemm_a_across(&shape.gemm));
     recipe_define(recipe, "B_ACROSS", gemm_b_across(&shape.gemm));
     recipe_define(recipe, "A_ALIGNED", shape.gemm.align_a >= PIECE);
@@ -185,7 +185,7 @@ status portable_prepare(struct plan *plan, const struct binary *binary)
     const int *v = plan->variant.knobs;
     struct portable_shape shape = portable_shape_of(&plan->problem, target, &plan->variant);
     struct state state = {
-        .launch = {.blocks = {gemm_blocks_for(&shape.gemm, shape.tiles), 1, 1},
+        .launch = {.blocks = {gemm_blocks_for(&shape.gemm, target, shape.tiles), 1, 1},
                    .threads = (unsigned)shape.warps * WARP,
                    .shared_bytes = (unsigned)shape.shared_bytes,
                    .dependent = gemm_starts_early(&shape.gemm, target)},
@@ -223,5 +223,6 @@ status portable_launch(const struct plan *plan, const void *untyped, CUdeviceptr
     arguments.partials = groups > 1 ? (void *)workspace : NULL;
     state.launch.blocks[1] = (unsigned)groups;
     TRY(launch_kernel(&state.launch, &arguments, stream));
-    return partials_combine(&state.combine, &arguments.output, arguments.partials, groups, stream);
+    return partials_combine(&g, &state.combine, &arguments.output, arguments.partials, groups,
+                            stream);
 }

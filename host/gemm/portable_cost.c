@@ -73,7 +73,7 @@ double portable_cost(const struct problem *problem, const struct target *target,
     double blocks = (double)shape.tiles * v[P_GROUPS];
     double steps = (double)ceil_div(shape.steps, v[P_GROUPS]);
     double per_sm = ceil(blocks / gemm_sms(g, target));
-    double together = g->sms ? 1 : fmin(per_sm, shape.resident);
+    double together = gemm_is_limited(g, target) ? 1 : fmin(per_sm, shape.resident);
     double waves = ceil(per_sm / together);
     double rows = (double)min64(v[P_TILE_M], g->m);
     double columns = (double)min64(v[P_TILE_N], g->n);
@@ -92,7 +92,7 @@ double portable_cost(const struct problem *problem, const struct target *target,
                 cost_slowest(times, COUNT_OF(times), fit.sharpness) +
                 ending * (1 + (waves - 1) * (together > 1 ? fit.hidden_ending / together : 1));
     if (v[P_GROUPS] > 1)
-        ns +=
-            fit.groups + (double)(g->m * g->n) * v[P_GROUPS] * gemm_real_bytes(g) / fit.groups_rate;
+        ns += fit.groups +
+              (double)(g->batch * g->m * g->n) * v[P_GROUPS] * gemm_real_bytes(g) / fit.groups_rate;
     return ns;
 }

@@ -13,7 +13,7 @@ static void offer_groups(struct candidates *candidates, struct variant variant)
         portable_shape_of(candidates->problem, candidates->target, &variant);
     int offered = 1;
     for (int64_t per_sm = 1; per_sm <= shape.resident; per_sm++) {
-        int64_t groups = min64(per_sm * candidates->target->sm_count / shape.tiles,
+        int64_t groups = min64(per_sm * gemm_sms(&shape.gemm, candidates->target) / shape.tiles,
                                shape.steps / SHORTEST_GROUP);
         variant.knobs[P_GROUPS] = (int)min64(groups, portable_knobs[P_GROUPS].highest);
         if (variant.knobs[P_GROUPS] > offered && candidates_offer(candidates, &variant))
@@ -100,11 +100,13 @@ static void offer_tiles(struct candidates *candidates, struct variant variant)
         portable_shape_of(candidates->problem, candidates->target, &variant);
     struct gemm g = shape.gemm;
     struct warp_math math = shape.math;
+    /* A block has two warps or more, and in the reproducible mode they cannot divide k. */
+    int fewest_parts = g.reproducible ? 2 : 1;
     int *v = variant.knobs;
     for (int rows = math.least_m; rows <= portable_knobs[P_TILE_M].highest; rows *= 2) {
         for (int columns = math.least_n; columns <= portable_knobs[P_TILE_N].highest;
              columns *= 2) {
-            bool half_empty = (rows > math.least_m && 2 * g.m <= rows) ||
+            bool half_empty = (rows > math.least_m * fewest_parts && 2 * g.m <= rows) ||
                               (columns > math.least_n && 2 * g.n <= columns);
             /* A narrow or small tile is for a narrow product, or for filling the SMs. */
             bool lopsided =

@@ -90,7 +90,7 @@ status repack_prepare(struct plan *plan, const struct binary *binary, const stru
     struct gemm g = gemm_of(&plan->problem);
     plan->workspace_bytes += prepared->left_bytes + prepared->right_bytes;
     prepared->launch = (struct launch){
-        .blocks = {gemm_blocks_for(&g, tasks), 1, 1},
+        .blocks = {gemm_blocks_for(&g, &plan->context->target, tasks), 1, 1},
         .threads = REPACK_THREADS,
         .dependent = gemm_starts_early(&g, &plan->context->target),
     };

@@ -1,4 +1,5 @@
 /* The f32 family for every GPU from sm_80 on: kernels_src/gemm/simt.cu. */
+#include "host/gemm/cost.h"
 #include "host/gemm/portable.h"
 
 static int operand_bytes(const struct gemm *g, int extent, int tile_k, bool across, bool aligned)
@@ -22,8 +23,8 @@ const char *simt_math(const struct gemm *g, const struct target *target, struct 
         .most_area = 64 * 64,
         .sum_registers = 1,
         .fragment_registers = 1.0 / 3,
-        .other_registers = 32,
-        .products_per_cycle = target->capability == 80 ? 64 : 128,
+        .other_registers = target->capability / 10 == 10 ? 48 : 32,
+        .products_per_cycle = sm_rates_of(target).f32,
         /* Two cycles for a quad in each lane, which are 16 rows of A or 32 columns of B. */
         .read_cycles = {2.0 / 16, 2.0 / 32},
         .operand_bytes = operand_bytes,

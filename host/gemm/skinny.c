@@ -43,15 +43,13 @@ static const char *objection(const struct problem *problem, const struct target 
         return "n must be even, and the rows of D aligned to two elements";
     if ((v[SPLIT] & (v[SPLIT] - 1)) != 0 || shape.team * v[SPLIT] > LARGEST_CLUSTER)
         return "split is a power of two, and a cluster has at most 8 blocks";
-    if (shape.gemm.sms > 0 && shape.units * shape.team * v[SPLIT] > shape.gemm.sms)
-        return "it has more blocks than may have SMs";
     if (shape.gemm.reproducible && v[SPLIT] > 1)
         return IN_ORDER_ONLY;
     if (v[SPLIT] > shape.steps)
         return "k has fewer steps than parts";
     if (shared_bytes(&shape) > target->shared_bytes)
         return "the stages do not fit in shared memory";
-    return NULL;
+    return gemm_blocks_objection(&shape.gemm, target, shape.units * shape.team * v[SPLIT]);
 }
 
 static void offer(struct candidates *candidates, struct variant variant)

@@ -48,9 +48,9 @@ static const char *objection(const struct problem *problem, const struct target 
         return "k has fewer steps than parts";
     if (shared_bytes(&shape) > target->shared_bytes)
         return "the stages or the sums do not fit in shared memory";
-    if (shape.gemm.sms > 0 && shape.units * shape.team * v[SPLIT] > shape.gemm.sms)
-        return "it has more blocks than may have SMs";
-    return partials_objection(&shape.gemm, v[GROUPS]);
+    int64_t blocks = shape.units * shape.team * v[SPLIT];
+    return v[GROUPS] > 1 ? partials_objection(&shape.gemm, target, blocks, v[GROUPS])
+                         : gemm_blocks_objection(&shape.gemm, target, blocks);
 }
 
 static void offer(struct candidates *candidates, struct variant variant)
@@ -133,7 +133,8 @@ static status launch(const struct plan *plan, const void *untyped, CUdeviceptr w
     arguments.loads.parts = parts_of(arguments.loads.parts.steps, arguments.loads.split * groups);
     state.hopper.launch.blocks[1] = (unsigned)groups;
     TRY(launch_kernel(&state.hopper.launch, &arguments, stream));
-    return partials_combine(&state.combine, &arguments.output, arguments.partials, groups, stream);
+    return partials_combine(&g, &state.combine, &arguments.output, arguments.partials, groups,
+                            stream);
 }
 
 const struct family gemm_split = {

@@ -72,15 +72,13 @@ static const char *objection(const struct problem *problem, const struct target 
     if (shape.tiles_m > LONGEST_GRID_SIDE || shape.tiles_n > LONGEST_GRID_SIDE ||
         g.k > INT32_MAX / 2)
         return "the product is too large";
-    if (g.sms > 0 && shape.tiles_m * shape.tiles_n * v[SPLIT] > g.sms)
-        return "it has more blocks than may have SMs";
     if ((v[SPLIT] - 1) * shape.part_steps * TINY_STEP >= g.k)
         return "a part of k would be empty";
     if (shape.registers > (v[WARPS] > 8 ? 128 : 224))
         return "the loads in flight do not fit in the registers";
     if (shape.shared_bytes > target->shared_bytes)
         return "the warps' sums do not fit in shared memory";
-    return NULL;
+    return gemm_blocks_objection(&g, target, shape.tiles_m * shape.tiles_n * v[SPLIT]);
 }
 
 /* For each number of warps, the least unrolling that has all loads in flight, or the most. */

@@ -132,7 +132,7 @@ typedef struct {
      * double for JIT_F64. */
     const void *device_alpha, *device_beta;
 
-    /* An input whose data is NULL is left out. */
+    /* An input whose data is NULL is left out. Like C, one that has D's shape may be D itself. */
     jit_input bias, residual;
     jit_activation activation;
     /* If not 0, neighbours in memory pair up as activation(first) * second. D, the residual and the
@@ -151,7 +151,7 @@ typedef struct {
      * library's. Any size works; jit_gemm_ex_workspace says how much gives full speed. */
     void *workspace;
     size_t workspace_bytes;
-    int max_sms; /* the most SMs that the call occupies at a time; 0 for all */
+    int max_sms; /* the most SMs that the call occupies at a time, tuning aside; 0 for all */
     jit_tune tune;
 } jit_gemm_args;
 

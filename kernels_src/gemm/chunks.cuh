@@ -29,7 +29,8 @@ constexpr int CHUNKS_AT_ONCE =
 // In ping-pong, an ending with much work stores each chunk before it rounds the next: otherwise
 // ptxas starts on all of them at once, and spills. But chunks that overlap must read before any is
 // stored.
-constexpr bool READS_MATRICES = READS_C || RESIDUAL != 0 || OWN_EPILOGUE;
+constexpr bool READS_MATRICES =
+    READS_C || RESIDUAL != 0 || OWN_EPILOGUE || INPUT_PER(BIAS) == PER_ELEMENT;
 constexpr bool STORES_AS_IT_ROUNDS =
     PINGPONG && !STAGES_INPUT &&
     (READS_MATRICES ? TILE_N % CHUNK == 0 : ACTIVATION || BIAS != 0 || STORE == STORE_ROWS);

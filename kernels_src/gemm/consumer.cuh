@@ -174,6 +174,7 @@ struct Consumer {
     // In parts, so that one is read into registers while the one before is multiplied.
     void multiply_held(float (&sums)[SUMS], u32 stage, u64 right, bool first)
     {
+        static_assert(STRIPS <= 2);
         constexpr int AT_ONCE = 2 / STRIPS; // slices
         ring.wait();
 #pragma unroll

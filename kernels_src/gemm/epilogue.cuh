@@ -23,6 +23,11 @@ constexpr int FORM_OF_D = INPUT_FORM(PER_ELEMENT, OUT_DTYPE);
 constexpr int FOLD = GATED ? 2 : 1; // columns of the product for each of D's
 
 #if OWN_EPILOGUE
+#ifndef INFINITY
+#define INFINITY __uint_as_float(0x7f800000)
+#define NAN __uint_as_float(0x7fffffff)
+#endif
+
 // An input is declared only if the call has it, so that the compiler names one that is missing.
 inline Real own_epilogue(Real acc, i64 row, i64 col, i64 batch, Quad extras_, Quad scalars_)
 {
@@ -73,10 +78,10 @@ template <class Index>
 class EpilogueOf
 {
   public:
-    const Index m, n;
+    const Index m, n, batch;
 
     EpilogueOf(const gemm_output &output, Index batch)
-        : m(Index(output.m)), n(Index(output.n)), output(output), batch(BATCHED ? batch : 0),
+        : m(Index(output.m)), n(Index(output.n)), batch(BATCHED ? batch : 0), output(output),
           alpha(scalar(output.alpha, output.device_alpha)),
           beta(scalar(output.beta, output.device_beta))
     {
@@ -227,7 +232,6 @@ class EpilogueOf
     }
 
     const gemm_output &output;
-    Index batch;
     Real alpha, beta;
 };
 

@@ -47,8 +47,9 @@ enum {
 };
 
 struct combine_arguments {
-    const void *partials; /* [group][row][quad] */
+    const void *partials; /* [matrix][group][row][quad] */
     int groups;
+    int quads; /* of one group, over the whole batch */
     struct gemm_output output;
 };
 

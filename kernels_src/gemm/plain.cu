@@ -122,7 +122,7 @@ struct Patch {
     }
 };
 
-extern "C" __global__ void __launch_bounds__(PLAIN_THREADS)
+extern "C" __global__ void __launch_bounds__(PLAIN_THREADS, 1)
     gemm(const __grid_constant__ plain_arguments arguments)
 {
     __shared__ __align__(16) A::Shared shared_a;

@@ -2,8 +2,7 @@
 // copy and all multiply. A block's warps divide its tile, and may divide each step of k too.
 //
 // Shared memory holds STAGES steps, and registers hold two slices of a step. While one slice is
-// multiplied the next is read. So there is
-// one barrier in a step, and nothing waits right after it.
+// multiplied the next is read. So there is one barrier in a step, and nothing waits right after it.
 //
 // A Math says how a warp multiplies:
 //   A, B                 the operands' layouts: see gemm/loader.cuh

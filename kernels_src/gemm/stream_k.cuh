@@ -20,7 +20,8 @@ constexpr int LAYERS = SUMS / 4;
 constexpr int LAYER_BYTES = LAYER_THREADS * int(sizeof(Quad));
 constexpr int LAYERS_PER_STAGE = STAGE_BYTES / LAYER_BYTES;
 
-// Two NaNs that no sum is. The owner clears each flag, so a workspace needs no preparing.
+// Two NaNs that no sum is, and that other data in a workspace matches only by a chance of 2^-64.
+// The owner clears each flag, so a workspace needs no preparing.
 constexpr u64 PIECE_READY = 0xffa5c3e1'ff96b7d2;
 
 static_assert(BANDS * sizeof(PIECE_READY) <= PIECE_FLAG_BYTES);

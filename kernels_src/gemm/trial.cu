@@ -226,7 +226,11 @@ inline void finish(const trial_arguments &arguments, const Sum *sums, Place plac
     store_reference(arguments, lead_bytes / bytes_of(span.type) + index_of(arguments.d, place), y);
 }
 
-using Panel = double[DEPTH][REFERENCE_TILE + 1];
+// A bound needs no more than f32, and most GPUs are slow in f64.
+struct Panel {
+    double values[DEPTH][REFERENCE_TILE + 1];
+    float magnitudes[DEPTH][REFERENCE_TILE + 1];
+};
 
 inline void load_panel(Panel &panel, const trial_matrix &matrix, Place first, i64 rows, i64 k)
 {
@@ -236,7 +240,9 @@ inline void load_panel(Panel &panel, const trial_matrix &matrix, Place first, i6
         int depth = matrix.column_stride == 1 ? i % DEPTH : i / REFERENCE_TILE;
         int at = matrix.column_stride == 1 ? i / DEPTH : i % REFERENCE_TILE;
         Place place = {first.batch, first.row + at, first.column + depth};
-        panel[depth][at] = place.row < rows && place.column < k ? element(matrix, place) : 0;
+        double value = place.row < rows && place.column < k ? element(matrix, place) : 0;
+        panel.values[depth][at] = value;
+        panel.magnitudes[depth][at] = fabsf(float(value));
     }
 }
 
@@ -263,19 +269,21 @@ inline void multiply(const trial_arguments &arguments, Place corner, Sum (&sums)
         __syncthreads();
         // Summed apart, so that the reference is well ahead of an f64 kernel's own error.
         double recent[PATCH * PATCH] = {};
+        float recent_magnitudes[PATCH * PATCH] = {};
 #pragma unroll 2
         for (int depth = 0; depth < DEPTH; depth++) {
 #pragma unroll
             for (int i = 0; i < PATCH * PATCH; i++) {
-                double left = a[depth][row_of(i)];
-                double right = b[depth][column_of(i)];
-                recent[i] += left * right;
-                magnitudes[i] += fabs(left) * fabs(right);
+                recent[i] += a.values[depth][row_of(i)] * b.values[depth][column_of(i)];
+                recent_magnitudes[i] +=
+                    a.magnitudes[depth][row_of(i)] * b.magnitudes[depth][column_of(i)];
             }
         }
 #pragma unroll
-        for (int i = 0; i < PATCH * PATCH; i++)
+        for (int i = 0; i < PATCH * PATCH; i++) {
             values[i] += recent[i];
+            magnitudes[i] += recent_magnitudes[i];
+        }
         __syncthreads();
     }
 #pragma unroll

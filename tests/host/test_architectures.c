@@ -156,6 +156,24 @@ TEST(the_plain_family_is_never_the_first_choice_from_sm_80_up)
     assert_int_equal(faults, 0);
 }
 
+TEST(some_family_serves_the_smallest_reproducible_products)
+{
+    static const char *const architectures[] = {"sm_75", "sm_80", "sm_86", "sm_90", "sm_120"};
+    for (int i = 0; i < COUNT_OF(architectures) * COUNT_OF(types); i++) {
+        struct target target;
+        assert_ok(target_from_arch(architectures[i / COUNT_OF(types)], &target));
+        for (int sizes = 0; sizes < 6 * 6; sizes++) {
+            char text[PROBLEM_TEXT_SIZE];
+            snprintf(text, sizeof text, "m=%d,n=%d,k=%d,dtype=%s,reproducible=1", 1 + sizes % 6 * 7,
+                     1 + sizes / 6 * 7, 1 + sizes * 5, types[i % COUNT_OF(types)]);
+            struct problem problem = problem_from(text);
+            struct candidates candidates;
+            assert_ok(candidates_rank(&problem, &target, &candidates));
+            candidates_free(&candidates);
+        }
+    }
+}
+
 TEST(a_large_16_bit_or_tf32_product_goes_to_mma)
 {
     faults = 0;
@@ -178,6 +196,7 @@ int main(int argc, char **argv)
         cmocka_set_test_filter(argv[1]);
     const struct CMUnitTest tests[] = {
         kernel_test(the_plain_family_is_never_the_first_choice_from_sm_80_up),
+        kernel_test(some_family_serves_the_smallest_reproducible_products),
         kernel_test(a_large_16_bit_or_tf32_product_goes_to_mma),
         kernel_test(sm_80s_candidates_fit_it),
         kernel_test(sm_86s_candidates_fit_it),

@@ -186,6 +186,32 @@ TEST(a_batch_may_be_interleaved_but_its_outputs_may_not_overlap)
     assert_invalid("c.data is d.data", IN_PLACE, args.beta = 1, args.gated = 1);
 }
 
+TEST(outputs_may_not_overlap_further_down_the_batch_either)
+{
+    jit_gemm_args call =
+        CHANGED(args.m = 2, args.n = 4, args.batch = 2, args.d.ld = 8, args.d.stride = 4);
+    problem_of_ex_call(&call, NULL);
+    call.batch = 3;
+    assert_gives(call, JIT_ERROR_INVALID, "d.stride");
+}
+
+TEST(an_input_may_be_d_only_element_for_element)
+{
+    jit_gemm_args call =
+        CHANGED(args.residual = ((jit_input){args.d.data, args.d.ld, args.d.stride, args.d.dtype}));
+    problem_of_ex_call(&call, NULL);
+    call.residual.ld++;
+    assert_gives(call, JIT_ERROR_INVALID, "residual.data is d.data");
+    call.residual.ld--;
+    call.residual.per = JIT_PER_COLUMN;
+    assert_gives(call, JIT_ERROR_INVALID, "residual.data is d.data");
+}
+
+TEST(a_workspaces_size_without_its_address_is_refused)
+{
+    assert_gives(CHANGED(args.workspace_bytes = 1024), JIT_ERROR_INVALID, "workspace is NULL");
+}
+
 TEST(a_call_is_skipped_only_if_it_changes_nothing)
 {
     assert_idle(args.batch = 0, args.d.data = NULL);
@@ -293,6 +319,9 @@ int main(void)
         cmocka_unit_test(gating_halves_everything_but_c_and_the_bias),
         cmocka_unit_test(an_epilogues_text_has_a_limit_and_extra_inputs_need_one),
         cmocka_unit_test(a_batch_may_be_interleaved_but_its_outputs_may_not_overlap),
+        cmocka_unit_test(outputs_may_not_overlap_further_down_the_batch_either),
+        cmocka_unit_test(an_input_may_be_d_only_element_for_element),
+        cmocka_unit_test(a_workspaces_size_without_its_address_is_refused),
         cmocka_unit_test(a_call_is_skipped_only_if_it_changes_nothing),
         cmocka_unit_test(each_field_reaches_the_problem),
         cmocka_unit_test(alignment_classes_count_strides_and_whatever_moves_with_d),

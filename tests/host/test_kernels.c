@@ -116,6 +116,22 @@ TEST(a_spread_of_each_familys_candidates_compiles_cleanly)
     }
 }
 
+/* The left operand goes through registers, and that does not suit every height of tile. */
+TEST(each_height_that_is_offered_for_tf32_across_k_compiles)
+{
+    struct problem problem = problem_from("m=6144,n=6144,k=256,dtype=tf32,trans=tt");
+    for (int i = 0; i < 8; i++) {
+        char text[VARIANT_TEXT_SIZE];
+        snprintf(text, sizeof text, "persistent:tile_m=%d,tile_n=64,tile_k=32,pingpong=%d",
+                 64 + i / 2 * 64, i % 2);
+        struct variant variant;
+        const struct binary *binary = NULL;
+        assert_ok(variant_parse(&gemm_operation, text, &variant));
+        if (!variant_objection(&variant, &problem, &device_context()->target))
+            kernels_exercise(&problem, &variant, &binary);
+    }
+}
+
 TEST(a_large_product_on_hopper_uses_its_own_instructions)
 {
     const char *ptx = exercise_favourite("4096x4096x4096", NULL);
@@ -132,6 +148,7 @@ int main(void)
         kernel_test(the_plain_family_serves_every_type_on_every_architecture),
         kernel_test(the_models_first_choices_for_hopper_do_not_spill),
         kernel_test(a_spread_of_each_familys_candidates_compiles_cleanly),
+        kernel_test(each_height_that_is_offered_for_tf32_across_k_compiles),
         kernel_test(a_large_product_on_hopper_uses_its_own_instructions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -46,6 +46,29 @@ void usual_layers_are_fused_in_both_layouts(void **state)
     assert_int_equal(failures, 0);
 }
 
+void the_residual_may_be_d_itself(void **state)
+{
+    (void)state;
+    require_untuned();
+    static const int64_t sizes[][3] = {
+        {3, 520, 264}, {200, 333, 100}, {2056, 2216, 64}, {2056, 2217, 64}};
+    int failures = 0;
+    for (int i = 0; i < COUNT_OF(sizes); i++) {
+        struct call call =
+            with_bias(call_linear(sizes[i][0], sizes[i][1], sizes[i][2]), JIT_ACTIVATION_RELU);
+        call.residual = (struct input){JIT_BF16};
+        struct product product;
+        product_open(&product, &call);
+        GPU(MemcpyDtoDAsync, (CUdeviceptr)product.addresses[ROLE_D],
+            (CUdeviceptr)product.addresses[ROLE_RESIDUAL],
+            (size_t)(call.m * call.n) * sizeof(uint16_t), NULL);
+        product.addresses[ROLE_RESIDUAL] = product.addresses[ROLE_D];
+        failures += !(product_queue(&product, NULL) && product_is_right(&product, NULL));
+        product_close(&product);
+    }
+    assert_int_equal(failures, 0);
+}
+
 void tuning_a_fused_call_updates_d_only_once(void **state)
 {
     (void)state;

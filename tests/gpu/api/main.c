@@ -24,6 +24,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(tf32x3_stays_finite_on_the_largest_floats),
         cmocka_unit_test(tf32x3_stays_accurate_on_tiny_floats),
         cmocka_unit_test(usual_layers_are_fused_in_both_layouts),
+        cmocka_unit_test(the_residual_may_be_d_itself),
         cmocka_unit_test(tuning_a_fused_call_updates_d_only_once),
         cmocka_unit_test(device_scalars_are_read_at_each_replay),
         cmocka_unit_test(mistake_in_the_text_is_blamed_on_its_line),

@@ -22,6 +22,7 @@ void tf32x3_stays_finite_on_the_largest_floats(void **state);
 void tf32x3_stays_accurate_on_tiny_floats(void **state);
 
 void usual_layers_are_fused_in_both_layouts(void **state);
+void the_residual_may_be_d_itself(void **state);
 void tuning_a_fused_call_updates_d_only_once(void **state);
 void device_scalars_are_read_at_each_replay(void **state);
 void mistake_in_the_text_is_blamed_on_its_line(void **state);

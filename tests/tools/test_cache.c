@@ -78,6 +78,7 @@ TEST(a_bundle_runs_without_nvrtc_as_covers_foretold)
                 count(covers, "fallback") == 1);
     assert_says(CACHE("verify", "--covers", shapes.text, "--arch", "sm_90"), "from Fake GPU 90");
     assert_says(SHIPPED(GEMM_CLIENT, "9", "9", "9"), without_compiler);
+    assert_says(SHIPPED(JITGEMM_COMMAND, "run", "9x9x9", "--json"), "\"record\"");
     assert_says(SHIPPED(GEMM_CLIENT, "300", "500", "700"), without_compiler);
 
     static const char forms[] = "gemm:m=3,n=500,k=0,70,dtype=f16,bf16,f32,tf32,tf32x3,f64,"

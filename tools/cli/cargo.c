@@ -59,6 +59,15 @@ static void add_winner(struct cargo *cargo, const struct record *record,
         add_spare(cargo, record, problem, card);
 }
 
+/* With these, `jitgemm run` can check and time the problem where there is no NVRTC. */
+static void add_checks(struct cargo *cargo, const struct problem *problem)
+{
+    struct recipe recipes[TRIAL_RECIPES];
+    trial_recipes(problem, cargo->typical, recipes);
+    for (int i = 0; i < TRIAL_RECIPES; i++)
+        packing_add_cached(cargo->packing, &recipes[i], NULL);
+}
+
 static void add_tuned(struct cargo *cargo, const struct problem *tuned, const struct target *card)
 {
     struct record record;
@@ -68,6 +77,7 @@ static void add_tuned(struct cargo *cargo, const struct problem *tuned, const st
     packing_add_stored(cargo->packing, entry_name(&record.recipe, record.compiler).text);
     packing_add_stored(cargo->packing, record_name(tuned, card).text);
     add_winner(cargo, &record, tuned, card);
+    add_checks(cargo, tuned);
     add_plain(tuned, cargo);
 }
 
@@ -105,11 +115,7 @@ static status add_untuned(struct cargo *cargo, const struct problem *problem)
         packing_add_cached(cargo->packing, &recipes[i], NULL);
     free(recipes);
     candidates_free(&candidates);
-
-    struct recipe for_trials[TRIAL_RECIPES];
-    trial_recipes(problem, cargo->typical, for_trials);
-    for (int i = 0; i < TRIAL_RECIPES; i++)
-        packing_add_cached(cargo->packing, &for_trials[i], NULL);
+    add_checks(cargo, problem);
     return outcome;
 }
 

@@ -1,6 +1,7 @@
 /* Many processes on one cache, some of them killed. This process forks them, so it never opens the
  * driver; it does load NVRTC, so that they need not. */
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -49,9 +50,8 @@ static int open_crowd(void **state)
 
 #define crowd_test(test) cmocka_unit_test_setup_teardown(test, open_crowd, scratch_close)
 
-/* The child starts once every writing end of `gate` is closed, and exits with what `work` returns.
- * A failed assertion aborts it. */
-static pid_t spawn(int (*work)(int seat), int seat, const int *gate)
+/* The child exits with what `work` returns. A failed assertion aborts it. */
+static pid_t spawn(int (*work)(int seat), int seat)
 {
     pid_t child = fork();
     assert_true(child >= 0);
@@ -65,9 +65,6 @@ static pid_t spawn(int (*work)(int seat), int seat, const int *gate)
     toy_open(NULL);
     setenv("JITGEMM_CACHE_DIR", cache.text, 1);
     toy.code_count = CODES;
-    char nothing = 0;
-    if (gate && (close(gate[1]) != 0 || read(gate[0], &nothing, 1) != 0))
-        _exit(WRONG);
     _exit(work(seat));
 }
 
@@ -109,48 +106,70 @@ static int plan_with_noise(int seat)
     return plan_size(SIZE);
 }
 
-/* Says which code they all ran. */
-static int release_together(int (*work)(int seat))
+/* Each must return 0. */
+static void run_crowd(int (*work)(int seat))
 {
-    int gate[2];
     pid_t workers[CROWD];
-    assert_int_equal(pipe(gate), 0);
     for (int seat = 0; seat < CROWD; seat++)
-        workers[seat] = spawn(work, seat, gate);
-    close(gate[0]);
-    close(gate[1]);
-    int code = exit_code_of(workers[0]);
-    for (int seat = 1; seat < CROWD; seat++)
-        assert_int_equal(exit_code_of(workers[seat]), code);
-    return code;
+        workers[seat] = spawn(work, seat);
+    for (int seat = 0; seat < CROWD; seat++)
+        assert_int_equal(exit_code_of(workers[seat]), 0);
 }
 
-/* Compiles are the slow part, so only the first round starts without the cubins too. */
+enum { ROUNDS = 50 };
+
+/* In memory that the processes share. */
+static struct {
+    pthread_barrier_t gate;
+    int codes[ROUNDS][CROWD];
+} * rounds;
+
+/* Each round has a bucket with no record. Compiles are slow, so only the first has no cubins. */
+static int plan_each_round(int seat)
+{
+    toy.codes[seat % CODES].ns = 50e3;
+    int64_t size = SIZE;
+    for (int round = 0; round < ROUNDS; round++, size = size_bucket(size) + 1) {
+        pthread_barrier_wait(&rounds->gate);
+        rounds->codes[round][seat] = plan_size(size);
+        assert_ok(jit_release());
+    }
+    return 0;
+}
+
 TEST(case_1_and_case_38_workers_released_together_settle_on_one_record)
 {
-    enum { ROUNDS = 50, KERNELS = CODES + 1 + TRIAL_RECIPES };
+    rounds = mmap(NULL, sizeof *rounds, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    assert_true(rounds != MAP_FAILED);
+    pthread_barrierattr_t shared;
+    pthread_barrierattr_init(&shared);
+    pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
+    assert_int_equal(pthread_barrier_init(&rounds->gate, &shared, CROWD), 0);
+    run_crowd(plan_each_round);
     for (int round = 0; round < ROUNDS; round++) {
-        int code = release_together(plan_with_noise);
-        assert_int_equal(scratch_count(".tmp"), 0);
-        assert_int_equal(scratch_count(".cubin"), KERNELS);
-        assert_int_equal(scratch_count(".json"), 1);
-        assert_int_equal(exit_code_of(spawn(plan_with_noise, code + 1, NULL)), code);
-        if (round == 0)
-            assert_cache_is_sound();
-        assert_int_equal(remove(scratch_file(".json", 0).text), 0);
+        assert_int_not_equal(rounds->codes[round][0], WRONG);
+        for (int seat = 1; seat < CROWD; seat++)
+            assert_int_equal(rounds->codes[round][seat], rounds->codes[round][0]);
     }
+    assert_int_equal(scratch_count(".tmp"), 0);
+    assert_int_equal(scratch_count(".cubin"), CODES + 1 + TRIAL_RECIPES);
+    assert_int_equal(scratch_count(".json"), ROUNDS);
+    assert_cache_is_sound();
+    int first = rounds->codes[0][0];
+    assert_int_equal(exit_code_of(spawn(plan_with_noise, first + 1)), first);
+    munmap(rounds, sizeof *rounds);
 }
 
 TEST(case_4_a_killed_or_stopped_compiler_holds_nobody_up)
 {
     enum { MID_COMPILE_US = 20000 };
-    pid_t killed = spawn(plan_with_noise, 0, NULL);
-    pid_t stopped = spawn(plan_with_noise, 0, NULL);
+    pid_t killed = spawn(plan_with_noise, 0);
+    pid_t stopped = spawn(plan_with_noise, 0);
     usleep(MID_COMPILE_US);
     kill(stopped, SIGSTOP);
     kill(killed, SIGKILL);
     waitpid(killed, NULL, 0);
-    int code = exit_code_of(spawn(plan_with_noise, 1, NULL));
+    int code = exit_code_of(spawn(plan_with_noise, 1));
     kill(stopped, SIGCONT);
     assert_int_equal(exit_code_of(stopped), code);
     assert_cache_is_sound();
@@ -198,7 +217,7 @@ TEST(sixteen_workers_and_200_kills_leave_no_wrong_result_and_no_damage)
     pid_t workers[CROWD];
     unsigned seed = 1;
     for (int seat = 0; seat < CROWD; seat++)
-        workers[seat] = spawn(work_until_killed, seat, NULL);
+        workers[seat] = spawn(work_until_killed, seat);
     for (int kills = 0; kills < KILLS; kills++) {
         usleep((useconds_t)rand_r(&seed) % LONGEST_PAUSE_US);
         /* However slow the machine, most kills are to meet workers that have begun to write. */
@@ -206,14 +225,14 @@ TEST(sixteen_workers_and_200_kills_leave_no_wrong_result_and_no_damage)
             assert_that(usleep(10000) == 0 && waits < 100 * PATIENCE_SECONDS, "no record came");
         int seat = rand_r(&seed) % CROWD;
         kill_worker(workers[seat]);
-        workers[seat] = spawn(work_until_killed, kills, NULL);
+        workers[seat] = spawn(work_until_killed, kills);
     }
     for (int seat = 0; seat < CROWD; seat++)
         kill_worker(workers[seat]);
     print_message("%d records, and %d drafts of killed writers\n", scratch_count(".json"),
                   scratch_count(".tmp"));
     assert_cache_is_sound();
-    assert_int_equal(release_together(plan_once), 0);
+    run_crowd(plan_once);
 }
 
 int main(void)

@@ -65,15 +65,6 @@ status candidates_rank(const struct problem *problem, const struct target *targe
     return STATUS_OK;
 }
 
-/* Where the candidate's recipe is among `count` known ones; `count` if it is new. */
-static int place_recipe(const struct recipe *recipe, const struct recipe *known, int count)
-{
-    int index = 0;
-    while (index < count && !recipe_equal(&known[index], recipe))
-        index++;
-    return index;
-}
-
 /* A variant that the model cannot tell from another of its family is that one's mirror image. */
 static bool mirrors_one_of(const struct candidate *candidate, const struct candidate *others,
                            int count)
@@ -95,7 +86,7 @@ void candidates_shortlist(struct candidates *candidates)
     for (int i = 0; i < candidates->count && candidates->items[i].model_ns <= limit; i++) {
         struct recipe recipe =
             variant_recipe(&candidates->items[i].variant, candidates->problem, candidates->target);
-        int index = place_recipe(&recipe, recipes, recipe_count);
+        int index = recipe_place(&recipe, recipes, recipe_count);
         if (index == SHORTLIST_RECIPES || uses[index] == SHORTLIST_PER_RECIPE)
             continue;
         if (index == recipe_count && mirrors_one_of(&candidates->items[i], candidates->items, kept))
@@ -118,7 +109,7 @@ status candidates_recipes(const struct candidates *candidates, struct recipe **r
     for (int i = 0; i < candidates->count; i++) {
         struct recipe recipe =
             variant_recipe(&candidates->items[i].variant, candidates->problem, candidates->target);
-        int index = place_recipe(&recipe, *recipes, *count);
+        int index = recipe_place(&recipe, *recipes, *count);
         if (index == *count)
             (*recipes)[(*count)++] = recipe;
         if (recipe_of)

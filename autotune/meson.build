@@ -6,6 +6,7 @@ autotune_sources = files(
   'dispatch.c',
   'import.c',
   'journal.c',
+  'lookahead.c',
   'nearest.c',
   'plan.c',
   'plan_table.c',

@@ -259,6 +259,15 @@ static status build_all(const struct recipe *recipes, int count)
     return built.status;
 }
 
+bool planner_would_race(const struct problem *problem, const struct target *target,
+                        const struct request *request)
+{
+    struct record record;
+    return tune_mode_races(request->mode) && has_work(problem) &&
+           !(record_find_serving(problem, target, true, false, &record) &&
+             satisfies(&record, problem, request));
+}
+
 status planner_precompile(const struct problem *problem, const struct target *target,
                           enum tune_mode mode)
 {

@@ -38,6 +38,10 @@ status planner_spare(struct context *context, const struct problem *problem, enu
 status planner_predict(const struct problem *problem, const struct target *target,
                        struct variant *variant, const struct binary **binary, enum origin *origin);
 
+/* Whether planner_plan would find no record that is enough, and so tune. Needs no GPU. */
+bool planner_would_race(const struct problem *problem, const struct target *target,
+                        const struct request *request);
+
 /* Compiles, with no GPU, what tuning the problem in this mode would. */
 status planner_precompile(const struct problem *problem, const struct target *target,
                           enum tune_mode mode);

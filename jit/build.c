@@ -74,6 +74,11 @@ static int usable_cores(void)
 
 status build_start(const struct recipe *recipes, int count, struct build **build)
 {
+    return build_start_sparing(recipes, count, 0, build);
+}
+
+status build_start_sparing(const struct recipe *recipes, int count, int cores, struct build **build)
+{
     struct build *started = calloc(1, sizeof *started + (size_t)count * sizeof(struct outcome));
     if (!started)
         return FAIL_MEMORY();
@@ -82,7 +87,7 @@ status build_start(const struct recipe *recipes, int count, struct build **build
     pthread_mutex_init(&started->lock, NULL);
     pthread_cond_init(&started->progress, NULL);
 
-    int64_t wanted = min64(count, min64(usable_cores(), MOST_THREADS));
+    int64_t wanted = min64(count, min64(max64(1, usable_cores() - cores), MOST_THREADS));
     status outcome = STATUS_OK;
     while (started->thread_count < wanted && outcome == STATUS_OK) {
         outcome = compiler_thread_start(&started->threads[started->thread_count], work, started);

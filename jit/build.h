@@ -16,6 +16,10 @@ struct built {
  * and NVRTC is loaded only for a recipe that has none. */
 status build_start(const struct recipe *recipes, int count, struct build **build);
 
+/* The same, but it leaves so many cores to others, if there are more. */
+status build_start_sparing(const struct recipe *recipes, int count, int cores,
+                           struct build **build);
+
 /* Waits for one more recipe to finish; false when all have been handed out. */
 bool build_next(struct build *build, struct built *built);
 

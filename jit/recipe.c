@@ -63,6 +63,14 @@ bool recipe_equal(const struct recipe *a, const struct recipe *b)
     return strcmp(a->file, b->file) == 0 && strcmp(a->arch, b->arch) == 0;
 }
 
+int recipe_place(const struct recipe *recipe, const struct recipe *known, int count)
+{
+    int index = 0;
+    while (index < count && !recipe_equal(&known[index], recipe))
+        index++;
+    return index;
+}
+
 int recipe_options(const struct recipe *recipe, char options[RECIPE_OPTIONS][RECIPE_OPTION_SIZE])
 {
     int count = 0;

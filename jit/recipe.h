@@ -37,6 +37,9 @@ struct recipe recipe_for(const char *file, const struct target *target);
 void recipe_define(struct recipe *recipe, const char *name, int value);
 bool recipe_equal(const struct recipe *a, const struct recipe *b);
 
+/* Where the recipe is among `count` known ones; `count` if it is new. */
+int recipe_place(const struct recipe *recipe, const struct recipe *known, int count);
+
 /* A recipe has at most one text. Neither it nor its frame is copied. */
 void recipe_define_text(struct recipe *recipe, const struct text_frame *frame, const char *text);
 

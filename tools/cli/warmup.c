@@ -1,6 +1,7 @@
 /* jitgemm warmup: fills the cache. */
 #include <stdio.h>
 
+#include "autotune/lookahead.h"
 #include "jit/counters.h"
 #include "jit/store.h"
 #include "tools/cli/command.h"
@@ -18,14 +19,30 @@ static status warm(const struct planning *planning, const struct problem *proble
     return planning_plan(planning, problem, &planned);
 }
 
+/* With no GPU there is no race to overlap. */
+static void look_ahead(struct lookahead *lookahead, const struct planning *planning,
+                       const struct workload *workload, int first)
+{
+    lookahead_finish(lookahead);
+    for (int i = first; planning->context && i < workload->count && i < first + LOOKAHEAD_PROBLEMS;
+         i++)
+        lookahead_add(lookahead, &workload->jobs[i].problem, &planning->context->target,
+                      &planning->request);
+    lookahead_start(lookahead);
+}
+
 /* Returns how many failed, or were not tried. */
 static int warm_each(const struct planning *planning, const struct workload *workload)
 {
+    struct lookahead lookahead = {0};
     int failed = 0;
     for (int i = 0; i < workload->count; i++) {
+        if (i % LOOKAHEAD_PROBLEMS == 0)
+            look_ahead(&lookahead, planning, workload, i);
         struct problem_text label = problem_format(&workload->jobs[i].problem);
         double start = planning_seconds();
         progress_begin(i, workload->count, label.text);
+        lookahead_await(&lookahead, i % LOOKAHEAD_PROBLEMS);
         status outcome = warm(planning, &workload->jobs[i].problem);
         progress_end(i, workload->count, label.text, planning_seconds() - start);
         if (outcome != STATUS_OK) {
@@ -35,9 +52,11 @@ static int warm_each(const struct planning *planning, const struct workload *wor
         int left = workload->count - 1 - i;
         if (outcome == STATUS_NO_COMPILER && left > 0) {
             output_note("stopping for want of NVRTC, with %d more not tried", left);
-            return failed + left;
+            failed += left;
+            break;
         }
     }
+    lookahead_finish(&lookahead);
     return failed;
 }
 

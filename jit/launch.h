@@ -9,6 +9,7 @@
 enum {
     LONGEST_GRID_SIDE = 65535, /* along y and z */
     REGISTERS_PER_SM = 65536,
+    SCHEDULERS = 4,               /* of an SM, each with its share of those */
     RESERVED_SHARED_BYTES = 1024, /* by the driver, for each block */
 };
 

@@ -75,7 +75,8 @@ static void count_resources(struct portable_shape *shape, const struct target *t
         (int)(math->fragment_registers * (shape->warp_m + shape->warp_n)) + math->other_registers;
     shape->registers = (int)round_up(
         max64(sums + in_loop, EPILOGUE_REGISTERS + (shape->pass_rows < v[P_TILE_M] ? sums : 0)), 8);
-    int64_t warps = min64(MOST_WARPS, REGISTERS_PER_SM / 4 / (shape->registers * WARP) * 4);
+    int64_t on_a_scheduler = REGISTERS_PER_SM / SCHEDULERS / (shape->registers * WARP);
+    int64_t warps = min64(MOST_WARPS, on_a_scheduler * SCHEDULERS);
     shape->resident = (int)max64(
         1, min64(warps / shape->warps, launch_blocks_by_shared(target, shape->shared_bytes)));
 }

@@ -16,32 +16,31 @@ static const struct {
     double start, tile, per_sum, per_layer_sum, hidden_ending;
     double groups, groups_rate;
 } fit = {
-    .sharpness = 2.34,
-    .inner_sharpness = 8.49,
-    .product_cycle = {0.542, 0.515, 0.651},
-    .read_cycle = 0.651,
-    .copy = 0.00144,
-    .turned_copy = 0.0276,
-    .conversion = 0.0364,
-    .lone_warp = {0.512, 0.383, 0.249},
-    .barrier = 4.12,
-    .sm_rate = 241,
-    .l2_rate = 25500,
-    .memory_share = 0.909,
-    .latency = 574,
+    .sharpness = 2.24,
+    .inner_sharpness = 5.24,
+    .product_cycle = {0.519, 0.51, 0.596},
+    .read_cycle = 0.675,
+    .copy = 0.001,
+    .turned_copy = 0.0217,
+    .conversion = 0.0325,
+    .lone_warp = {0.529, 0.412, 0.482},
+    .barrier = 2.3,
+    .sm_rate = 297,
+    .l2_rate = 26900,
+    .memory_share = 0.91,
+    .latency = 544,
     .start = 1770,
-    .tile = 831,
-    .per_sum = 0.0487,
-    .per_layer_sum = 0.0388,
-    .hidden_ending = 1.1,
-    .groups = 1230,
-    .groups_rate = 1370,
+    .tile = 830,
+    .per_sum = 0.0393,
+    .per_layer_sum = 0.0424,
+    .hidden_ending = 1.12,
+    .groups = 1310,
+    .groups_rate = 1500,
 };
 
 /* Of one block in one step, on an SM that runs `together` blocks. */
 static double step_ns(const struct portable_shape *shape, double together)
 {
-    enum { SCHEDULERS = 4 };
     const int *v = shape->knobs;
     const struct gemm *g = &shape->gemm;
     const struct warp_math *math = &shape->math;

@@ -148,7 +148,8 @@ typedef struct {
     double s[JIT_EXTRAS];
 
     /* If not NULL, the call uses this device memory, aligned to 256 bytes, and none of the
-     * library's. Any size works; jit_gemm_ex_workspace says how much gives full speed. */
+     * library's. A small one gets a slower kernel; jit_gemm_ex_workspace says how much gives full
+     * speed. */
     void *workspace;
     size_t workspace_bytes;
     int max_sms; /* the most SMs that the call occupies at a time, tuning aside; 0 for all */

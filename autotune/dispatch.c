@@ -16,6 +16,7 @@ struct call {
     const struct problem *problem;
     const struct call_options *options;
     bool was_cold;
+    unsigned era; /* read before the mode, so that a change in between dismisses a stand-in */
 };
 
 static bool find(const struct call *call, struct table_entry *entry)
@@ -37,7 +38,7 @@ static status add(const struct call *call, enum tune_mode mode, enum plan_role r
         .context = order.context->serial,
         .role = role,
         .by_default_mode = !call->options->has_mode,
-        .era = era,
+        .era = call->era,
     };
     char earlier_failure[FAILURE_TEXT_SIZE];
     failure_save(earlier_failure);
@@ -66,6 +67,7 @@ static status find_or_add(struct call *call, struct table_entry *entry)
         return STATUS_OK;
     }
     call->was_cold = true;
+    call->era = era;
     counter_add(COUNTER_COLD);
     journal_note(call->problem);
     enum tune_mode mode = call->options->mode;

@@ -15,7 +15,7 @@ programs = {
   'autotune/dispatch': toy,
   'autotune/faults': [toy, file_shims],
   'autotune/import': toy,
-  'autotune/loaded': toy,
+  'autotune/loaded': [toy, declare_dependency(link_args: '-Wl,--wrap=settings_mode')],
   'autotune/planner': toy,
   'autotune/problem': toy,
   'autotune/race': toy,

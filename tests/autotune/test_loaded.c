@@ -134,6 +134,31 @@ TEST(a_stand_in_gives_way_to_another_mode_and_to_a_preload)
     assert_int_equal(call(3L * FAR), FASTEST);
 }
 
+static bool leaves_the_mode;
+
+status real_settings_mode(enum tune_mode *mode) __asm__("__real_settings_mode");
+status shim_settings_mode(enum tune_mode *mode) __asm__("__wrap_settings_mode");
+
+/* Stands for another thread, which configures just after a call has read the mode. */
+status shim_settings_mode(enum tune_mode *mode)
+{
+    status outcome = real_settings_mode(mode);
+    if (leaves_the_mode)
+        device_configure((jit_config){0});
+    return outcome;
+}
+
+TEST(a_stand_in_that_is_chosen_as_the_mode_changes_does_not_outlast_it)
+{
+    preload(SIZE, TUNE_ESTIMATE);
+    device_configure((jit_config){.tune = JIT_TUNE_LOADED});
+    leaves_the_mode = true;
+    int stand_in = call(FAR);
+    leaves_the_mode = false;
+    assert_int_equal(stand_in, 0);
+    assert_int_equal(call(FAR), FASTEST);
+}
+
 TEST(the_spare_and_the_pool_are_ready_too)
 {
     toy.codes[0].needs_workspace = true;
@@ -199,6 +224,7 @@ int main(void)
         loaded_test(a_plain_family_that_objects_is_no_fallback),
         loaded_test(a_problem_that_the_plain_family_declines_is_preloaded_without_it),
         loaded_test(a_stand_in_gives_way_to_another_mode_and_to_a_preload),
+        loaded_test(a_stand_in_that_is_chosen_as_the_mode_changes_does_not_outlast_it),
         loaded_test(the_spare_and_the_pool_are_ready_too),
         loaded_test(local_memory_grows_in_the_preload_and_not_at_the_launch),
         loaded_test(the_table_stays_bounded_keeps_what_is_used_and_forgets_no_winner),

@@ -25,20 +25,10 @@ struct search {
     double distance; /* infinite until there is a record */
 };
 
-/* The sum of the sizes' log ratios. */
-static double distance_between(const struct problem *a, const struct problem *b)
-{
-    double distance = 0;
-    for (int field = 0; field < a->operation->field_count; field++)
-        if (a->values[field] != b->values[field] && !a->operation->fields[field].classes)
-            distance += fabs(log((double)a->values[field] / (double)b->values[field]));
-    return distance;
-}
-
 static void consider(const struct problem *tuned, void *user)
 {
     struct search *search = user;
-    double distance = distance_between(tuned, search->problem);
+    double distance = problem_distance(tuned, search->problem);
     struct record record;
     if (distance < search->distance && (distance > 0 || !search->lends) &&
         record_read(tuned, search->target, &record) &&

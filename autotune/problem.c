@@ -1,6 +1,7 @@
 #include "autotune/problem.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "jit/numbers.h"
 #include "jit/text.h"
@@ -68,6 +69,15 @@ int64_t field_bucket(const struct field *field, int64_t value)
     if (field->kind == FIELD_COUNT && value <= 4)
         return value == 3 ? 4 : value;
     return field->kind == FIELD_SIZE || field->kind == FIELD_COUNT ? size_bucket(value) : value;
+}
+
+double problem_distance(const struct problem *a, const struct problem *b)
+{
+    double distance = 0;
+    for (int field = 0; field < a->operation->field_count; field++)
+        if (a->values[field] != b->values[field] && !a->operation->fields[field].classes)
+            distance += fabs(log((double)a->values[field] / (double)b->values[field]));
+    return distance;
 }
 
 struct digest problem_bucket(const struct problem *problem)

@@ -34,6 +34,9 @@ int64_t size_bucket(int64_t size);
  * count. */
 int64_t field_bucket(const struct field *field, int64_t value);
 
+/* The sum of the sizes' log ratios, for problems whose buckets differ at most in their classes. */
+double problem_distance(const struct problem *a, const struct problem *b);
+
 /* Names the problem's bucket: equal for problems that may share a tuning record. */
 struct digest problem_bucket(const struct problem *problem);
 

@@ -82,7 +82,7 @@ static _Atomic(struct choice *) *chain_of(struct context *context, const struct 
     return &shelf_of(context)->choices[XXH3_64bits(&bucket, sizeof bucket) % CHAINS];
 }
 
-/* The sum of the sizes' log ratios; infinite for another role or bucket. */
+/* Infinite for another role or bucket. */
 static double distance_to(const struct choice *choice, const struct problem *problem,
                           enum plan_role role)
 {
@@ -90,11 +90,7 @@ static double distance_to(const struct choice *choice, const struct problem *pro
     struct problem other = bucket_of(&choice->problem);
     if (choice->role != role || !problem_equal(&own, &other))
         return INFINITY;
-    double distance = 0;
-    for (int i = 0; i < PROBLEM_FIELDS; i++)
-        if (choice->problem.values[i] != problem->values[i])
-            distance += fabs(log((double)choice->problem.values[i] / (double)problem->values[i]));
-    return distance;
+    return problem_distance(&choice->problem, problem);
 }
 
 static const struct kernel *find_kernel(struct context *context, const struct problem *problem,

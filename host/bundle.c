@@ -12,11 +12,6 @@
 #include "jit/bundle_file.h"
 #include "jit/log.h"
 
-bool bundle_is_at(const char *path)
-{
-    return bundle_file_is_at(path);
-}
-
 /* A pattern is too large for the stack of a caller's thread. */
 static status expand(const char *text, problem_visitor *visit, void *user)
 {

@@ -7,9 +7,6 @@
 /* A visit that fails ends the walk, with its status. */
 typedef status problem_visitor(const struct problem *problem, void *user);
 
-/* Whether the file starts as a bundle does. Reads nothing from a pipe. */
-bool bundle_is_at(const char *path);
-
 /* Checks the whole bundle and merges it into the cache. What the cache will not take is held in
  * memory until jit_release. Then visits, once each, the problems that the bundle was exported for
  * and those of its records for the target's architecture. */

@@ -9,6 +9,7 @@
 #include "host/operations.h"
 #include "host/public.h"
 #include "host/shapes/shapes.h"
+#include "jit/bundle_file.h"
 #include "jit/log.h"
 
 struct preload {
@@ -66,7 +67,7 @@ static status load_named(const char *what, struct preload *preload)
     if (outcome == STATUS_OK)
         outcome = pattern_expand(pattern, load_written, preload);
     else if (access(what, F_OK) == 0)
-        outcome = bundle_is_at(what) ? load_bundle(what, preload) : load_shapes(what, preload);
+        outcome = bundle_file_is_at(what) ? load_bundle(what, preload) : load_shapes(what, preload);
     else
         outcome = FAIL(STATUS_INVALID, "'%.200s' is neither a file nor a problem: %s", what,
                        failure_text());

@@ -36,7 +36,7 @@ static void push_range(const char *step, const char *subject)
 #define pop_range() ((void)0)
 #endif
 
-static double now(void)
+double span_now(void)
 {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
@@ -46,12 +46,12 @@ static double now(void)
 struct span span_begin(const char *step, const char *subject)
 {
     push_range(step, subject);
-    return (struct span){now()};
+    return (struct span){span_now()};
 }
 
 double span_seconds(struct span span)
 {
-    return now() - span.start;
+    return span_now() - span.start;
 }
 
 double span_end(struct span span)

@@ -6,6 +6,9 @@ struct span {
     double start;
 };
 
+/* A monotonic clock, in seconds. */
+double span_now(void);
+
 /* A thread's spans nest. The range is named "step subject". */
 struct span span_begin(const char *step, const char *subject);
 

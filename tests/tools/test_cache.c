@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "host/bundle.h"
+#include "jit/bundle_file.h"
 #include "jitgemm.h"
 #include "tests/support/process.h"
 #include "tests/support/scratch.h"
@@ -136,7 +137,7 @@ TEST(the_first_releases_bundle_opens_whole)
     int in_cache = 0;
     scratch_block_cache();
     assert_ok(target_from_arch("sm_90", &target));
-    assert_true(bundle_is_at(first_bundle));
+    assert_true(bundle_file_is_at(first_bundle));
     assert_ok(bundle_open(first_bundle, &target, count_problem, &in_bundle));
     assert_ok(bundle_visit_cache(&target, count_problem, &in_cache));
     assert_true(in_bundle == 2 && in_cache == 1);

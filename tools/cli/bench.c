@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "jit/span.h"
 #include "tools/cli/chart.h"
 #include "tools/cli/command.h"
 #include "tools/cli/match.h"
@@ -33,12 +34,12 @@ static void score_item(const struct bench *bench, int index)
     struct problem_text label = problem_format(&score->job.problem);
     /* Rows are progress enough, unless they come late or go where nobody is watching. */
     bool shown = !bench->report->row || isatty(STDERR_FILENO);
-    double start = planning_seconds();
+    double start = span_now();
     if (shown)
         progress_begin(index, bench->scores.count, label.text);
     status outcome = measure(bench, score);
     if (shown)
-        progress_end(index, bench->scores.count, label.text, planning_seconds() - start);
+        progress_end(index, bench->scores.count, label.text, span_now() - start);
     if (outcome != STATUS_OK)
         output_note("%s: %s", label.text, failure_text());
 }

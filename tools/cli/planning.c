@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "jit/counters.h"
+#include "jit/span.h"
 #include "tools/cli/output.h"
 
 const char planning_forced[] = "forced";
@@ -46,13 +46,6 @@ struct gpu_title planning_gpu_title(const struct target *target)
     snprintf(title.text, sizeof title.text, "%s%s%s", target->gpu,
              target->through_ptx ? " as " : "", target->through_ptx ? target->arch : "");
     return title;
-}
-
-double planning_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
 status planning_open(const struct options *options, const struct workload *workload,
@@ -105,9 +98,9 @@ status planning_plan(const struct planning *planning, const struct problem *prob
                      struct planned *planned)
 {
     long compiled = counter_read(COUNTER_COMPILED);
-    double start = planning_seconds();
+    double start = span_now();
     status outcome = make_plan(planning, problem, planned);
-    planned->seconds = planning_seconds() - start;
+    planned->seconds = span_now() - start;
     planned->compiled = counter_read(COUNTER_COMPILED) - compiled;
     planned->compiler_loaded = compiler_is_loaded();
     return outcome;

@@ -47,7 +47,4 @@ struct gpu_title {
 };
 struct gpu_title planning_gpu_title(const struct target *target);
 
-/* A monotonic clock. */
-double planning_seconds(void);
-
 #endif

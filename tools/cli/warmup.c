@@ -3,6 +3,7 @@
 
 #include "autotune/lookahead.h"
 #include "jit/counters.h"
+#include "jit/span.h"
 #include "jit/store.h"
 #include "tools/cli/command.h"
 #include "tools/cli/output.h"
@@ -40,11 +41,11 @@ static int warm_each(const struct planning *planning, const struct workload *wor
         if (i % LOOKAHEAD_PROBLEMS == 0)
             look_ahead(&lookahead, planning, workload, i);
         struct problem_text label = problem_format(&workload->jobs[i].problem);
-        double start = planning_seconds();
+        double start = span_now();
         progress_begin(i, workload->count, label.text);
         lookahead_await(&lookahead, i % LOOKAHEAD_PROBLEMS);
         status outcome = warm(planning, &workload->jobs[i].problem);
-        progress_end(i, workload->count, label.text, planning_seconds() - start);
+        progress_end(i, workload->count, label.text, span_now() - start);
         if (outcome != STATUS_OK) {
             output_note("%s: %s", label.text, failure_text());
             failed++;
@@ -93,9 +94,9 @@ static status warm_workload(const struct options *options, struct workload *work
     if (!writable)
         output_note("warning: nothing new can be kept: %s", failure_text());
 
-    double start = planning_seconds();
+    double start = span_now();
     int failed = warm_each(&planning, workload);
-    TRY(print_counts(options, workload, failed, planning_seconds() - start));
+    TRY(print_counts(options, workload, failed, span_now() - start));
 
     if (!writable && counter_read(COUNTER_COMPILED) + counter_read(COUNTER_TUNED) > 0)
         return FAIL(STATUS_INVALID,

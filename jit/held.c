@@ -48,6 +48,14 @@ void held_list(const char *prefix, void (*visit)(const char *rest, void *user), 
     json_decref(found);
 }
 
+bool held_is_empty(void)
+{
+    pthread_mutex_lock(&held_lock);
+    bool empty = json_object_size(held) == 0;
+    pthread_mutex_unlock(&held_lock);
+    return empty;
+}
+
 void held_drop(const char *prefix)
 {
     const char *name = NULL;

@@ -14,6 +14,8 @@ char *held_get(const char *name, size_t *size);
 /* Calls `visit`, under no lock, with the rest of each name that starts with `prefix`. */
 void held_list(const char *prefix, void (*visit)(const char *rest, void *user), void *user);
 
+bool held_is_empty(void);
+
 /* Forgets those whose names start with `prefix`. */
 void held_drop(const char *prefix);
 

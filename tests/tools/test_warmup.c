@@ -44,6 +44,17 @@ TEST(a_warm_up_from_a_log_serves_the_call_and_reports_what_it_skipped)
                         "compiled=0 tuned=0 nvrtc=0\n");
 }
 
+/* The directory is writable, as a full disk's is. A limit on files' sizes stands in for that. */
+TEST(a_warm_up_whose_writes_fail_is_a_failure)
+{
+    static const char cramped[] =
+        "trap '' XFSZ; ulimit -f 1; exec \"$0\" warmup 9x9x9 --arch sm_80 --tune estimate";
+    struct outcome outcome = RUN(with_no_driver, "bash", "-c", cramped, JITGEMM_COMMAND);
+    assert_int_equal(scratch_count(".cubin"), 0);
+    assert_int_equal(outcome.exit_code, 1);
+    assert_contains(outcome.err, "the warm-up was not kept");
+}
+
 static const char sharded[] = "gemm:m=1..64,n=9,k=9";
 
 /* Runs a line of bash, in which jitgemm is the command and shapes.csv has the `sharded` problems.
@@ -88,6 +99,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(an_interrupted_warm_up_resumes_and_a_finished_one_does_nothing),
         scratch_test(a_warm_up_from_a_log_serves_the_call_and_reports_what_it_skipped),
+        scratch_test(a_warm_up_whose_writes_fail_is_a_failure),
         scratch_test(shards_under_gnu_parallel_fill_one_cache),
         scratch_test(shards_with_caches_of_their_own_merge_through_bundles),
     };

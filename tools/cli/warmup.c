@@ -3,6 +3,7 @@
 
 #include "autotune/lookahead.h"
 #include "jit/counters.h"
+#include "jit/held.h"
 #include "jit/span.h"
 #include "jit/store.h"
 #include "tools/cli/command.h"
@@ -98,9 +99,13 @@ static status warm_workload(const struct options *options, struct workload *work
     int failed = warm_each(&planning, workload);
     TRY(print_counts(options, workload, failed, span_now() - start));
 
-    if (!writable && counter_read(COUNTER_COMPILED) + counter_read(COUNTER_TUNED) > 0)
+    bool worked = counter_read(COUNTER_COMPILED) + counter_read(COUNTER_TUNED) > 0;
+    if (worked && !writable)
         return FAIL(STATUS_INVALID,
                     "the warm-up was not kept: set JITGEMM_CACHE_DIR to a writable directory");
+    if (worked && !held_is_empty())
+        return FAIL(STATUS_INVALID, "the warm-up was not kept, or only in part: is the disk full? "
+                                    "Run it again with JITGEMM_LOG=1 to see each failed write");
     return failed ? FAIL(STATUS_INVALID, "%d of %d problems failed", failed, workload->count)
                   : STATUS_OK;
 }

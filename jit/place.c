@@ -17,6 +17,8 @@ enum {
     SUBFOLDER_SIZE = 24,
 };
 
+static const char layers_variable[] = "JITGEMM_CACHE_LAYERS";
+
 static status name_top(char path[PATH_MAX])
 {
     static const struct {
@@ -267,33 +269,62 @@ static bool visit_subfolder(const struct place *top, uid_t of, place_visitor *vi
     return ended;
 }
 
-/* A shared directory is up to three places: this user's subfolder, root's, and itself. */
+/* A directory is up to three places: this user's subfolder, root's, and itself. Each is read even
+ * if the directory is not shared: it may have been, or may be so only in root's eyes. */
 static bool visit_directory(struct place *top, place_visitor *visit, void *user)
 {
     bool shared = false;
     if (!open_top(top, &shared))
         return false;
-    bool ended = shared && visit_subfolder(top, geteuid(), visit, user);
-    top->own &= !shared;
-    ended = ended || (shared && geteuid() != 0 && visit_subfolder(top, 0, visit, user));
-    ended = ended || visit(top, user);
+    bool ended = shared ? visit_subfolder(top, geteuid(), visit, user) : visit(top, user);
+    top->own = false;
+    ended = ended || (!shared && visit_subfolder(top, geteuid(), visit, user));
+    ended = ended || (geteuid() != 0 && visit_subfolder(top, 0, visit, user));
+    ended = ended || (shared && visit(top, user));
     place_close(top);
     return ended;
+}
+
+bool places_visit_directory(place_visitor *visit, void *user)
+{
+    struct place top;
+    top.own = true;
+    return name_top_quietly(top.path) && visit_directory(&top, visit, user);
+}
+
+/* Takes the next path that is neither empty nor too long from the list, which may be NULL. */
+static bool next_layer(const char **list, char path[PATH_MAX])
+{
+    while (*list && **list) {
+        int length = (int)strcspn(*list, ":");
+        snprintf(path, PATH_MAX, "%.*s", length, *list);
+        *list += length + ((*list)[length] == ':');
+        if (length > 0 && length < PATH_MAX - SUBFOLDER_SIZE)
+            return true;
+    }
+    return false;
 }
 
 bool places_visit(place_visitor *visit, void *user)
 {
     struct place top;
-    top.own = true;
-    if (name_top_quietly(top.path) && visit_directory(&top, visit, user))
-        return true;
     top.own = false;
-    for (const char *at = secure_getenv("JITGEMM_CACHE_LAYERS"); at && *at; at += *at == ':') {
-        int length = (int)strcspn(at, ":");
-        snprintf(top.path, sizeof top.path, "%.*s", length, at);
-        if (length < PATH_MAX - SUBFOLDER_SIZE && visit_directory(&top, visit, user))
-            return true;
-        at += length;
+    bool ended = places_visit_directory(visit, user);
+    const char *list = secure_getenv(layers_variable);
+    while (!ended && next_layer(&list, top.path))
+        ended = visit_directory(&top, visit, user);
+    return ended;
+}
+
+status places_check_layers(void)
+{
+    char path[PATH_MAX];
+    for (const char *list = secure_getenv(layers_variable); next_layer(&list, path);) {
+        int folder = open(path, OPEN_TOP);
+        if (folder < 0)
+            return FAIL(STATUS_INVALID, "cannot use %s, which %s names: %s", path, layers_variable,
+                        strerror(errno));
+        close(folder);
     }
-    return false;
+    return STATUS_OK;
 }

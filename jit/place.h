@@ -31,6 +31,12 @@ typedef bool place_visitor(const struct place *place, void *user);
 /* The places that exist: our own, then those of JITGEMM_CACHE_LAYERS. Says whether one ended it. */
 bool places_visit(place_visitor *visit, void *user);
 
+/* The same without JITGEMM_CACHE_LAYERS. */
+bool places_visit_directory(place_visitor *visit, void *user);
+
+/* Names the first layer that is not there. A search passes over such a one in silence. */
+status places_check_layers(void);
+
 /* Why a folder or file in the place is not believed, or NULL if it is. */
 const char *place_distrust(const struct place *place, const struct stat *about);
 

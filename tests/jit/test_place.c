@@ -173,6 +173,28 @@ TEST(users_of_one_mount_believe_themselves_and_root)
     assert_reads("bob's");
 }
 
+TEST(what_root_adds_to_a_users_group_writable_directory_serves_that_user)
+{
+    need_other_users();
+    make_folder("cache", 0775, ALICE);
+    put("root's");
+    become(ALICE);
+    assert_reads("root's");
+    put("alice's");
+    assert_reads("alice's");
+}
+
+TEST(a_cache_from_a_shared_mount_still_serves_once_the_directory_is_closed)
+{
+    make_folder("cache", 0777, geteuid());
+    put("mounted");
+    assert_int_equal(chmod(scratch_path("cache").text, 0755), 0);
+    assert_reads("mounted");
+    put("closed");
+    assert_true(file_exists(scratch_path(chain[2]).text));
+    assert_reads("closed");
+}
+
 TEST(a_subfolder_that_another_user_took_first_is_not_used)
 {
     need_other_users();
@@ -275,6 +297,8 @@ int main(void)
         place_test(a_world_writable_mount_gets_a_subfolder_and_its_older_entries_still_serve),
         place_test(a_users_own_group_writable_directory_is_used_as_it_is),
         place_test(users_of_one_mount_believe_themselves_and_root),
+        place_test(what_root_adds_to_a_users_group_writable_directory_serves_that_user),
+        place_test(a_cache_from_a_shared_mount_still_serves_once_the_directory_is_closed),
         place_test(a_subfolder_that_another_user_took_first_is_not_used),
         place_test(case_6_a_cache_that_root_built_serves_a_user_who_cannot_write_it),
         place_test(another_users_cache_is_believed_unless_anybody_could_have_made_it),

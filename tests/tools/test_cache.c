@@ -209,6 +209,28 @@ TEST(clear_removes_only_what_jitgemm_wrote_and_no_layer)
                      1);
 }
 
+TEST(prune_and_clear_reach_what_was_written_before_the_directory_was_shared)
+{
+    assert_runs(CACHE("import", first_bundle));
+    file_damage(scratch_file(".json", 0).text, DAMAGE_HALVED);
+    assert_int_equal(chmod(scratch_path("cache").text, 0777), 0);
+    assert_says(CACHE("prune"), "removed 1 file,");
+    assert_runs(CACHE("verify"));
+    assert_runs(CACHE("import", first_bundle));
+    assert_says(CACHE("clear"), "removed 5 files");
+    assert_says(CACHE("verify"), "0 entries checked");
+}
+
+TEST(info_and_verify_name_a_layer_that_is_not_there)
+{
+    setenv("JITGEMM_CACHE_LAYERS", ":/:/nowhere/layer", 1);
+    assert_says(RUN(with_no_driver, no_nvrtc, JITGEMM_COMMAND, "info"),
+                "/nowhere/layer, which JITGEMM_CACHE_LAYERS names: No such file");
+    struct outcome outcome = CACHE("verify");
+    assert_succeeded(outcome);
+    assert_contains(outcome.err, "/nowhere/layer");
+}
+
 TEST(a_mistaken_command_line_changes_nothing)
 {
     struct path shapes = scratch_write("shapes.csv", "m,n,k\n9,9,9\n");
@@ -238,6 +260,8 @@ int main(void)
         scratch_test(verify_fails_on_damage_until_prune_removes_it),
         scratch_test(info_and_verify_say_why_an_entry_is_refused_and_prune_leaves_it),
         scratch_test(clear_removes_only_what_jitgemm_wrote_and_no_layer),
+        scratch_test(prune_and_clear_reach_what_was_written_before_the_directory_was_shared),
+        scratch_test(info_and_verify_name_a_layer_that_is_not_there),
         scratch_test(a_mistaken_command_line_changes_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

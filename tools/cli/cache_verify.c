@@ -76,6 +76,8 @@ static void print_faults(const struct verifying *verifying)
 
 status cache_verify(const struct options *options)
 {
+    if (places_check_layers() != STATUS_OK)
+        output_note("warning: %s", failure_text());
     json_t *coverage = NULL;
     if (options->covers)
         TRY(cache_coverage(options, &coverage));

@@ -167,6 +167,8 @@ static void survey_cache(const struct survey *survey)
                     cache.refusals.first, cache.refusals.count);
         note_missing(survey, "cache_entries", "");
     }
+    if (places_check_layers() != STATUS_OK)
+        note_missing(survey, "cache_layers", "");
     int64_t limit = 0;
     if (eviction_limit(&limit) != STATUS_OK)
         note_missing(survey, "cache_limit", "");

@@ -173,6 +173,10 @@ static status plan_relaxed(struct context *context, const struct problem *proble
         if (outcome == STATUS_OK)
             return outcome;
         note_fallback(problem, "the recorded kernel cannot be used");
+        /* With no compiler, each size of the bucket would race only what is cached already. */
+        if (outcome == STATUS_NO_COMPILER && *origin == ORIGIN_NEIGHBOUR &&
+            untimed_recorded(search))
+            return STATUS_OK;
         /* This context is too small for the winner. A race here must not replace the GPU's. */
         if (outcome == STATUS_UNSUPPORTED && may_tune && request->exact)
             return outcome;
@@ -183,9 +187,7 @@ static status plan_relaxed(struct context *context, const struct problem *proble
     if (may_tune)
         return plan_in_turn(context, request, &search, !found, origin);
     *origin = ORIGIN_NEIGHBOUR;
-    struct model_search cached = search;
-    cached.may_compile = false;
-    if ((!search.may_compile || request->trusts_other_cards) && untimed_recorded(cached))
+    if ((!search.may_compile || request->trusts_other_cards) && untimed_recorded(search))
         return STATUS_OK;
     if (!found && has_work(problem))
         note_miss(problem, request->mode);

@@ -117,6 +117,23 @@ TEST(a_warm_up_with_no_gpu_ships_its_kernels_their_spares_and_their_plain_forms)
     assert_int_equal(cubins, scratch_count(".cubin"));
 }
 
+/* A near size may favour a candidate of the race that was not shipped. */
+TEST(without_nvrtc_the_default_mode_does_not_race_the_neighbours_of_a_record)
+{
+    static const char *const rows[] = {"513", "530", "577"};
+    struct path bundle = scratch_path("bundle");
+    scratch_share_cubins();
+    assert_runs(ON_GPU("warmup", "640x4096x4096"));
+    assert_runs(WITH_NVRTC("cache", "export", bundle.text));
+    ship(bundle.text);
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        struct outcome outcome =
+            RUN(with_fake_driver, no_nvrtc, "JITGEMM_LOG=1", GEMM_CLIENT, rows[i], "4096", "4096");
+        assert_says(outcome, without_compiler);
+        assert_lacks(outcome.err, "tuning failed");
+    }
+}
+
 static status count_problem(const struct problem *problem, void *seen)
 {
     (void)problem;
@@ -255,6 +272,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(a_bundle_runs_without_nvrtc_as_covers_foretold),
         scratch_test(a_warm_up_with_no_gpu_ships_its_kernels_their_spares_and_their_plain_forms),
+        scratch_test(without_nvrtc_the_default_mode_does_not_race_the_neighbours_of_a_record),
         scratch_test(the_first_releases_bundle_opens_whole),
         scratch_test(one_bad_bundle_among_several_leaves_the_cache_untouched),
         scratch_test(verify_fails_on_damage_until_prune_removes_it),

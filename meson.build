@@ -7,6 +7,9 @@ project('jitgemm', 'c',
 cc = meson.get_compiler('c')
 fs = import('fs')
 
+# A warm call fills and copies a dozen structs, and GCC's inline string instructions are slow to start.
+add_project_arguments(cc.get_supported_arguments('-mstringop-strategy=libcall'), language: 'c')
+
 add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wconversion', '-Wno-sign-conversion',
   '-Wno-missing-field-initializers',
   '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wundef', '-Wvla', language: 'c')

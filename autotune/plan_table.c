@@ -34,6 +34,7 @@ static uint64_t hash_of(unsigned long long context, const struct problem *proble
 static bool read_slot(struct slot *slot, struct table_entry *entry)
 {
     unsigned long long version = atomic_load_explicit(&slot->version, memory_order_acquire);
+#pragma GCC unroll 16
     for (size_t i = 0; i < WORDS; i++) {
         uint64_t word = atomic_load_explicit(&slot->words[i], memory_order_acquire);
         memcpy((char *)entry + i * sizeof word, &word, sizeof word);

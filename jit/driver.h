@@ -37,6 +37,7 @@
     X(OccupancyMaxActiveClusters, 11070)                                                           \
     X(LaunchKernelEx, 11060)                                                                       \
     X(TensorMapEncodeTiled, 12000)                                                                 \
+    X(TensorMapReplaceAddress, 12000)                                                              \
     X(MemGetInfo, 3020)                                                                            \
     X(MemAlloc, 3020)                                                                              \
     X(MemFree, 3020)                                                                               \

@@ -24,5 +24,6 @@ jit_sources = [embedded_sources] + files(
   'status.c',
   'store.c',
   'target.c',
+  'tensor_map.c',
   'workspace.c',
 )

@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "jit/numbers.h"
+#include "jit/tensor_map.h"
 
 enum { WIDEST_WGMMA = 256, TMA_ALIGNMENT = 16 };
 
@@ -246,19 +247,18 @@ status hopper_prepare(struct plan *plan, const struct binary *binary, int split,
 
 status hopper_encode(const struct map_form *form, struct gemm_matrix matrix, struct tensor_map *map)
 {
-    static const cuuint32_t every_element[3] = {1, 1, 1};
-    const cuuint32_t box[3] = {form->box[0], form->box[1], 1};
     /* A step that is never taken may have any value for the caller, but not for the driver. */
-    cuuint64_t steps[2] = {
-        (cuuint64_t)(form->sizes[1] > 1 ? matrix.ld : round_up((int64_t)form->sizes[0], 8)) *
-            (cuuint64_t)form->element_bytes,
-        (cuuint64_t)matrix.stride * (cuuint64_t)form->element_bytes,
+    int64_t ld = form->sizes[1] > 1 ? matrix.ld : round_up((int64_t)form->sizes[0], 8);
+    int64_t stride = form->sizes[2] > 1 ? matrix.stride : ld;
+    const struct map_layout layout = {
+        .sizes = {form->sizes[0], form->sizes[1], form->sizes[2]},
+        .steps = {(cuuint64_t)(ld * form->element_bytes),
+                  (cuuint64_t)(stride * form->element_bytes)},
+        .box = {form->box[0], form->box[1]},
+        .type = form->type,
+        .promotion = form->promotion,
     };
-    if (form->sizes[2] == 1)
-        steps[1] = steps[0];
-    return CU(TensorMapEncodeTiled, (void *)map, form->type, 3, (void *)matrix.data, form->sizes,
-              steps, box, every_element, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-              form->promotion, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    return tensor_map_make(&layout, matrix.data, (void *)map);
 }
 
 status hopper_begin(const struct plan *plan, const struct hopper_plan *prepared,

@@ -9,6 +9,7 @@
 #include "jit/numbers.h"
 
 const void *const call_some_address = (const void *)256;
+const void *const call_other_address = (const void *)512;
 
 jit_gemm_args call_blank(void)
 {

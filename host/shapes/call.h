@@ -8,6 +8,7 @@
 
 /* Stands for an address that the file does not give. It is as aligned as any. */
 extern const void *const call_some_address;
+extern const void *const call_other_address; /* for a bias, which may not be D */
 
 /* A column-major product of single matrices, with alpha 1 and beta 0. */
 jit_gemm_args call_blank(void);

@@ -169,7 +169,7 @@ static void read_epilogue(struct pairs compute, jit_gemm_args *args, struct obje
     if (!strstr(name.text, "BIAS"))
         return;
     struct word type = word_at(compute, "biasDataType");
-    args->bias = (jit_input){.data = call_some_address,
+    args->bias = (jit_input){.data = call_other_address,
                              .dtype = type.text[0] ? type_of(type, objection) : args->d.dtype,
                              .per = JIT_PER_ROW};
 }

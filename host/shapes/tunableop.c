@@ -115,7 +115,7 @@ static status read_call(struct reader *reader, const char *name, const char *par
     args.d = (jit_output){(void *)args.c.data, args.c.ld, args.c.stride, args.c.dtype};
     if (!biased)
         return call_add_without_beta(reader, args);
-    args.bias = (jit_input){.data = call_some_address, .dtype = args.d.dtype, .per = JIT_PER_ROW};
+    args.bias = (jit_input){.data = call_other_address, .dtype = args.d.dtype, .per = JIT_PER_ROW};
     return call_add(reader, &args);
 }
 

@@ -68,5 +68,20 @@ CUresult fake_TensorMapEncodeTiled(CUtensorMap *map, CUtensorMapDataType type, c
     if (broken)
         return misuse(CUDA_ERROR_INVALID_VALUE, "%s", broken);
     memset(map, 0, sizeof *map);
+    memcpy(map, &span, sizeof span);
+    return memory_check((uintptr_t)address, span);
+}
+
+CUresult fake_TensorMapReplaceAddress(CUtensorMap *map, void *address)
+{
+    ENTER();
+    CUcontext context = NULL;
+    CHECK(context_require(&context));
+    size_t span = 0;
+    memcpy(&span, map, sizeof span);
+    if ((uintptr_t)map % MAP_ALIGNMENT != 0 || (uintptr_t)address % DATA_ALIGNMENT != 0 ||
+        span == 0)
+        return misuse(CUDA_ERROR_INVALID_VALUE,
+                      "the map is not encoded, or it or its data is misaligned");
     return memory_check((uintptr_t)address, span);
 }

@@ -69,8 +69,11 @@ inline u32 matrices_offset(int sixteen)
     return swizzled(16 * warp + lane % 16, lane / 16) ^ sixteen * 16 * sizeof(Out);
 }
 
-inline void load_staged(Producer &producer, const persistent_arguments &arguments, Tile tile)
+inline void load_staged([[maybe_unused]] Producer &producer,
+                        [[maybe_unused]] const persistent_arguments &arguments,
+                        [[maybe_unused]] Tile tile)
 {
+#if HAS_WHOLE_OUTPUT
     tile.batch &= arguments.staged_batch_mask;
 #pragma unroll 1
     for (int first = 0; STAGES_INPUT && first < CHUNKS; first += CHUNKS_PER_STAGE) {
@@ -87,6 +90,7 @@ inline void load_staged(Producer &producer, const persistent_arguments &argument
         }
         producer.ring.advance();
     }
+#endif
 }
 
 // A bias that varies along the tile's width. The lanes of a warp hold it between them: with the

@@ -104,12 +104,12 @@ class EpilogueOf
 
     Real residual_at(Index row, Index column) const
     {
-        return fetch<RESIDUAL>(output.inputs[INPUT_RESIDUAL], row, min(column, n / FOLD - 1));
+        return fetch<RESIDUAL>(input(INPUT_RESIDUAL), row, min(column, n / FOLD - 1));
     }
 
     Real bias_at(Index row, Index column) const
     {
-        return fetch<BIAS>(output.inputs[INPUT_BIAS], row, min(column, n - 1));
+        return fetch<BIAS>(input(INPUT_BIAS), row, min(column, n - 1));
     }
 
     // One element, whose C, bias and residual are at hand. Not for gating.
@@ -124,8 +124,8 @@ class EpilogueOf
     Run<Out, COUNT / FOLD> apply(Run<Real, COUNT> sums, Index row, Index column, bool as_one) const
     {
         auto c = fetch_run < READS_C ? FORM_OF_D : 0, COUNT > (output.c, row, column, n, as_one);
-        auto results = fetch_run<RESIDUAL, COUNT / FOLD>(output.inputs[INPUT_RESIDUAL], row,
-                                                         column / FOLD, n / FOLD, as_one);
+        auto results = fetch_run<RESIDUAL, COUNT / FOLD>(input(INPUT_RESIDUAL), row, column / FOLD,
+                                                         n / FOLD, as_one);
 #pragma unroll
         for (int i = 0; i < COUNT; i += FOLD) {
             Real acc = activate(scale(sums.at[i], c.at[i], bias_at(row, column + i)));
@@ -156,6 +156,16 @@ class EpilogueOf
     }
 
   private:
+    // One that the call lacks is never fetched.
+    const gemm_matrix &input([[maybe_unused]] int index) const
+    {
+#if HAS_WHOLE_OUTPUT
+        return output.inputs[index];
+#else
+        return output.d;
+#endif
+    }
+
     static Real scalar(const gemm_real &on_host, const void *on_device)
     {
         return DEVICE_SCALARS && on_device ? *static_cast<const Real *>(on_device)

@@ -98,7 +98,6 @@ struct stream_schedule {
 
 struct persistent_arguments {
     struct tensor_map left, right;
-    struct tensor_map staged;    /* C or the residual, if one comes through the ring */
     struct tensor_map d_vectors; /* D up to its last whole vector, if TMA stores it */
     struct hopper_loads loads;
     struct walk walk;
@@ -108,6 +107,9 @@ struct persistent_arguments {
     int buffers; /* of one chunk for each consumer, after the ring; 0 if each block has one tile */
     int zigzag_wave; /* k runs backwards in every other wave of this many units; 0 for never */
     struct gemm_output output;
+#if HAS_WHOLE_OUTPUT
+    struct tensor_map staged; /* C or the residual, if one comes through the ring */
+#endif
 };
 
 struct split_arguments {

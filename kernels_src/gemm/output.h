@@ -28,6 +28,14 @@ union gemm_real {
     double f64;
 };
 
+/* A launch takes longer for each byte of its kernel's parameter. So `output` comes late in every
+ * such struct, and a kernel that reads no matrix in its epilogue leaves off the end. */
+#ifdef __cplusplus
+#define HAS_WHOLE_OUTPUT (READS_C || BIAS || RESIDUAL || OWN_EPILOGUE)
+#else
+#define HAS_WHOLE_OUTPUT 1
+#endif
+
 /* What every kernel reads comes first, within one line of the constant cache. */
 struct gemm_output {
     struct gemm_matrix d;
@@ -37,8 +45,10 @@ struct gemm_output {
     int skips_own_epilogue;
     struct gemm_matrix c;
     const void *device_alpha, *device_beta;
+#if HAS_WHOLE_OUTPUT
     struct gemm_matrix inputs[EPILOGUE_INPUTS];
     union gemm_real scalars[EPILOGUE_SCALARS];
+#endif
 };
 
 enum {

@@ -39,19 +39,6 @@ static void consider(const struct problem *tuned, void *user)
     }
 }
 
-static bool find(struct search search)
-{
-    consider(search.problem, &search);
-    if (search.distance > 0)
-        record_list(search.problem, search.target, consider, &search);
-    return isfinite(search.distance);
-}
-
-bool record_find(const struct problem *problem, const struct target *target, struct record *record)
-{
-    return find((struct search){problem, target, false, false, record, INFINITY});
-}
-
 /* Lists the buckets of every mix of classes. */
 static void list_classes(struct search *search, struct problem member)
 {
@@ -74,7 +61,11 @@ static void list_classes(struct search *search, struct problem member)
 bool record_find_current(const struct problem *problem, const struct target *target,
                          struct record *record)
 {
-    return find((struct search){problem, target, true, false, record, INFINITY});
+    struct search search = {problem, target, true, false, record, INFINITY};
+    consider(problem, &search);
+    if (search.distance > 0)
+        record_list(problem, target, consider, &search);
+    return isfinite(search.distance);
 }
 
 bool record_find_serving(const struct problem *problem, const struct target *target,

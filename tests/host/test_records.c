@@ -62,7 +62,7 @@ TEST(the_first_releases_record_serves_its_call)
     struct problem problem = problem_of_call(&call, NULL);
     struct record record;
     struct variant winner;
-    assert_true(record_find(&problem, &device_context()->target, &record));
+    assert_true(record_read(&problem, &device_context()->target, &record));
     assert_true(problem_equal(&record.problem, &problem));
     assert_ok(variant_parse(&gemm_operation, "plain:tile_m=64,tile_n=64", &winner));
     assert_true(variant_equal(&record.winner, &winner));
@@ -76,7 +76,7 @@ static int64_t serving_batch(int batch)
     struct record record;
     g.batch = batch;
     problem = gemm_problem(&g);
-    return record_find(&problem, &device_context()->target, &record)
+    return record_find_serving(&problem, &device_context()->target, false, false, &record)
                ? gemm_of(&record.problem).batch
                : 0;
 }
@@ -104,7 +104,7 @@ TEST(a_texts_record_is_filed_by_its_characters)
     struct record record;
     assert_string_equal(problem_bucket(&problem).hex, digest_of(key, strlen(key)).hex);
     save(&problem);
-    assert_true(record_find(&problem, &device_context()->target, &record));
+    assert_true(record_read(&problem, &device_context()->target, &record));
 }
 
 int main(void)

@@ -16,10 +16,11 @@
 #include "support/process.h"
 #include "support/settings.h"
 
-enum { EXIT_SKIPPED = 77, SIDE = 2048, RUNS = 5, OTHER_ENTRIES = 10000, FILL = 0x3c };
+enum { EXIT_SKIPPED = 77, RUNS = 5, OTHER_ENTRIES = 10000, FILL = 0x3c };
 static const double most_ms = 10;
 static const double most_mib = 15;
-static const char child_job[] = "--first-call";
+/* Of cubes, and each a child's argument. The larger one's winner often takes a workspace. */
+static const char *const sides[] = {"2048", "4096"};
 
 /* A child leaves it in a file beside the cache's folder. */
 struct figures {
@@ -63,9 +64,9 @@ static void find(void *library, const char *name, void *function)
     memcpy(function, (const void *)&address, sizeof address);
 }
 
-static bool make_first_call(void)
+static bool make_first_call(int64_t side)
 {
-    const size_t bytes = 2UL * SIDE * SIDE;
+    const size_t bytes = 2 * (size_t)(side * side);
     CUdeviceptr input = 0;
     CUdeviceptr output = 0;
     GPU(MemAlloc, &input, bytes);
@@ -82,8 +83,8 @@ static bool make_first_call(void)
     find(library, "jit_gemm", (void *)&gemm);
     struct figures figures = {.load_ms = now_ms() - start, .counters.size = sizeof(jit_counters)};
     jit_status result =
-        gemm(JIT_ROW_MAJOR, JIT_NO_TRANS, JIT_TRANS, SIDE, SIDE, SIDE, 1, gpu_pointer(input), SIDE,
-             gpu_pointer(input), SIDE, 0, gpu_pointer(output), SIDE, JIT_BF16, NULL);
+        gemm(JIT_ROW_MAJOR, JIT_NO_TRANS, JIT_TRANS, side, side, side, 1, gpu_pointer(input), side,
+             gpu_pointer(input), side, 0, gpu_pointer(output), side, JIT_BF16, NULL);
     GPU(StreamSynchronize, NULL);
     figures.ms = now_ms() - start;
     figures.mib = resident_mib() - mib;
@@ -99,10 +100,10 @@ static bool make_first_call(void)
     return fclose(file) == 0 && result == JIT_OK && last != 0;
 }
 
-static struct figures run_child(void)
+static struct figures run_child(const char *side)
 {
     struct figures figures;
-    if (!process_run_again(child_job))
+    if (!process_run_again(side))
         exit(EXIT_FAILURE);
     FILE *file = open_figures("re");
     assert_int_equal(fread(&figures, sizeof figures, 1, file), 1);
@@ -117,20 +118,30 @@ static int by_time(const void *left, const void *right)
     return (a->ms > b->ms) - (a->ms < b->ms);
 }
 
-static bool measure(const char *label)
+static bool measure_side(const char *side, const char *label)
 {
     struct figures runs[RUNS];
     uint64_t cold_steps = 0;
     for (int i = 0; i < RUNS; i++) {
-        runs[i] = run_child();
+        runs[i] = run_child(side);
         cold_steps += runs[i].counters.compiles + runs[i].counters.misses;
     }
     qsort(runs, RUNS, sizeof runs[0], by_time);
     const struct figures *median = &runs[RUNS / 2];
-    printf("%s: %.2f ms (%.2f to %.2f; dlopen %.2f), %.1f MiB%s\n", label, median->ms, runs[0].ms,
-           runs[RUNS - 1].ms, median->load_ms, median->mib,
+    printf("%s^3, %s: %.2f ms (%.2f to %.2f; dlopen %.2f), %.1f MiB%s\n", side, label, median->ms,
+           runs[0].ms, runs[RUNS - 1].ms, median->load_ms, median->mib,
            cold_steps ? ", but the cache was not warm" : "");
     return median->ms <= most_ms && median->mib <= most_mib && cold_steps == 0;
+}
+
+static bool measure(const char *label)
+{
+    bool met = true;
+    for (size_t i = 0; i < sizeof sides / sizeof sides[0]; i++) {
+        run_child(sides[i]); /* the first time, it tunes */
+        met &= measure_side(sides[i], label);
+    }
+    return met;
 }
 
 static void add_entry(const char *parent, int number, const char *name)
@@ -166,11 +177,10 @@ int main(int argc, char **argv)
         printf("skipped: there is no GPU\n");
         return EXIT_SKIPPED;
     }
-    if (argc > 1 && strcmp(argv[1], child_job) == 0)
-        return make_first_call() ? EXIT_SUCCESS : EXIT_FAILURE;
+    if (argc > 1)
+        return make_first_call(strtoll(argv[1], NULL, 10)) ? EXIT_SUCCESS : EXIT_FAILURE;
 
     settings_use_empty_cache("measure");
-    run_child();
     bool met = measure("a warm cache");
     crowd_the_cache();
     met &= measure("with 10,000 more entries");

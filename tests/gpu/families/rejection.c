@@ -112,6 +112,6 @@ void tuner_rejects_a_kernel_that_writes_half_of_c(void **state)
     struct record record;
     record_save(&tuning);
     candidates_free(&tuning.candidates);
-    assert_true(record_find(&problem, &context->target, &record));
+    assert_true(record_read(&problem, &context->target, &record));
     assert_ptr_equal(record.winner.family, &whole_family);
 }

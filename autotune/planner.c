@@ -30,6 +30,14 @@ static bool satisfies(const struct record *record, const struct problem *problem
            (record->exhaustive || request->mode != TUNE_EXHAUSTIVE);
 }
 
+/* For a mode that races: a record that makes a race needless. */
+static bool find_enough(const struct problem *problem, const struct target *target,
+                        const struct request *request, struct record *record)
+{
+    return record_find_serving(problem, target, true, false, record) &&
+           satisfies(record, problem, request);
+}
+
 static status check(const struct plan *plan)
 {
     struct trial trial;
@@ -102,8 +110,7 @@ static bool plan_if_recorded(struct context *context, const struct request *requ
                              const struct model_search *search, enum origin *origin)
 {
     struct record record;
-    if (!record_find_serving(search->problem, search->target, true, false, &record) ||
-        !satisfies(&record, search->problem, request))
+    if (!find_enough(search->problem, search->target, request, &record))
         return false;
     *origin = origin_of(&record, search->problem);
     return plan_recorded(context, search->problem, &record, true, search->plan) == STATUS_OK;
@@ -266,8 +273,7 @@ bool planner_would_race(const struct problem *problem, const struct target *targ
 {
     struct record record;
     return tune_mode_races(request->mode) && has_work(problem) &&
-           !(record_find_serving(problem, target, true, false, &record) &&
-             satisfies(&record, problem, request));
+           !find_enough(problem, target, request, &record);
 }
 
 status planner_precompile(const struct problem *problem, const struct target *target,

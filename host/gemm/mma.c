@@ -38,7 +38,7 @@ const char *mma_math(const struct gemm *g, const struct target *target, struct w
                      : in_f64 || !aligned ? 64 * 32
                                           : 64 * 64,
         .sum_registers = in_f64 ? 2 : 1,
-        .fragment_registers = bytes == 8 || in_f64 || g->dtype == GEMM_TF32X3 || !aligned ? 1 : 0.5,
+        .fragment_registers = in_f64 || g->dtype == GEMM_TF32X3 || !aligned ? 1 : 0.5,
         .other_registers = g->dtype == GEMM_TF32X3  ? 104
                            : in_f64 && !small_parts ? 32
                                                     : 48,

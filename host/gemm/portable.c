@@ -122,24 +122,23 @@ const char *portable_objection(const struct problem *problem, const struct targe
     enum { MOST_UNROLLED_SLICES = 16 };
     const int *v = variant->knobs;
     struct gemm g = gemm_of(problem);
-    struct warp_math math;
-    const char *objection = portable_math(variant->family, &g, target, &math);
+    struct warp_math unused;
+    const char *objection = portable_math(variant->family, &g, target, &unused);
     if (objection)
         return objection;
     for (int knob = P_TILE_M; knob <= P_WARPS_K; knob++)
         if ((v[knob] & (v[knob] - 1)) != 0)
             return "a tile's sides and the numbers of warps are powers of two";
     struct portable_shape shape = portable_shape_of(problem, target, variant);
-    math = shape.math;
-    int slices = v[P_TILE_K] / v[P_WARPS_K] / math.slice_k;
+    int slices = v[P_TILE_K] / v[P_WARPS_K] / shape.math.slice_k;
     if (g.reproducible && v[P_WARPS_K] > 1)
         return IN_ORDER_ONLY;
     if (shape.warps < 2 || shape.warps > 8)
         return "a block has 2 to 8 warps";
-    if (shape.warp_m < math.least_m || shape.warp_n < math.least_n || slices < 2)
+    if (shape.warp_m < shape.math.least_m || shape.warp_n < shape.math.least_n || slices < 2)
         return "a warp's part of a step is too small";
-    if (shape.warp_m * shape.warp_n > math.most_area || shape.registers > MOST_REGISTERS + 1 ||
-        slices > MOST_UNROLLED_SLICES)
+    if (shape.warp_m * shape.warp_n > shape.math.most_area ||
+        shape.registers > MOST_REGISTERS + 1 || slices > MOST_UNROLLED_SLICES)
         return "a warp's part of a step is too large";
     if (shape.shared_bytes > target->shared_bytes)
         return "the stages or the sums do not fit in shared memory";

@@ -46,6 +46,13 @@ struct knob {
     int polish[KNOB_POLISH_VALUES];
 };
 
+/* One block of a variant's main kernel. */
+struct block {
+    const char *kernel; /* its name in the code */
+    int threads;
+    int shared_bytes; /* dynamic */
+};
+
 struct family {
     const char *name;
     const char *file; /* in kernels_src */
@@ -69,6 +76,8 @@ struct family {
     status (*launch)(const struct plan *, const void *operands, CUdeviceptr workspace, CUstream);
     /* Whether it cannot run without its workspace. NULL for a family that always can. */
     bool (*needs_workspace)(const struct problem *, const struct variant *);
+    /* What `prepare` will ask for, without a GPU. If NULL, occupancy is reported as unknown. */
+    struct block (*block)(const struct problem *, const struct target *, const struct variant *);
 };
 
 struct operation {

@@ -141,6 +141,20 @@ static status collect(nvrtcProgram program, nvrtcResult outcome, const char *nam
     return result->log && result->ptx && result->cubin ? STATUS_OK : FAIL_MEMORY();
 }
 
+/* Writes the options, at most two, that this version gets beside a recipe's. Returns how many. */
+static int version_options(long major, long minor, const char **options)
+{
+    long version = 1000 * major + 10 * minor;
+    int count = 0;
+    /* NVRTC's own cache opens the driver, and its hits come without the log that we read. */
+    if (version >= 12090)
+        options[count++] = "--no-cache";
+    /* Leaves out declarations that no kernel here uses, which take time to parse. */
+    if (version >= 12040)
+        options[count++] = "--minimal";
+    return count;
+}
+
 /* `options` has room for two more. */
 static status compile(const struct source *source, const struct own_header *own,
                       const char **options, int option_count, struct compilation *result)
@@ -157,13 +171,7 @@ static status compile(const struct source *source, const struct own_header *own,
         texts[headers++] = own->source.text;
     }
 
-    int version = 1000 * nvrtc.major + 10 * nvrtc.minor;
-    /* NVRTC's own cache opens the driver, and its hits come without the log that we read. */
-    if (version >= 12090)
-        options[option_count++] = "--no-cache";
-    /* Leaves out declarations that no kernel here uses, which take time to parse. */
-    if (version >= 12040)
-        options[option_count++] = "--minimal";
+    option_count += version_options(nvrtc.major, nvrtc.minor, options + option_count);
 
     *result = (struct compilation){0};
     nvrtcProgram program = NULL;
@@ -319,6 +327,19 @@ status compiler_run(const struct recipe *recipe, struct compilation *result)
     if (outcome == STATUS_OK)
         counter_add(COUNTER_COMPILED);
     return outcome;
+}
+
+void compiler_print_options(const struct recipe *recipe, const char *version, FILE *file)
+{
+    char texts[RECIPE_OPTIONS][RECIPE_OPTION_SIZE];
+    for (int i = 0, count = recipe_options(recipe, texts); i < count; i++)
+        fprintf(file, "%s\n", texts[i]);
+    const char *added[2];
+    char *dot = NULL;
+    long major = strtol(version, &dot, 10);
+    long minor = *dot ? strtol(dot + 1, NULL, 10) : 0;
+    for (int i = 0, count = version_options(major, minor, added); i < count; i++)
+        fprintf(file, "%s\n", added[i]);
 }
 
 void compilation_free(struct compilation *compilation)

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 
 #include "jit/recipe.h"
 
@@ -40,5 +41,8 @@ status compiler_thread_start(pthread_t *thread, void *(*run)(void *), void *argu
 /* Only for a thread with a deep stack, such as those of jit/build.h. */
 status compiler_run(const struct recipe *recipe, struct compilation *result);
 void compilation_free(struct compilation *compilation);
+
+/* Every option that NVRTC of that version gets for the recipe, one to a line. Loads nothing. */
+void compiler_print_options(const struct recipe *recipe, const char *version, FILE *file);
 
 #endif

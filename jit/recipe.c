@@ -1,6 +1,7 @@
 #include "jit/recipe.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { RECIPE_SOURCES = 64, TEXT_PARTS = 3, SOURCE_NAME_SIZE = 128 };
@@ -50,7 +51,7 @@ char *recipe_framed_text(const struct recipe *recipe)
 
 bool recipe_equal(const struct recipe *a, const struct recipe *b)
 {
-    if (a->define_count != b->define_count || a->frame != b->frame)
+    if (a->define_count != b->define_count || a->frame != b->frame || a->line_info != b->line_info)
         return false;
     if (a->frame && strcmp(a->text, b->text) != 0)
         return false;
@@ -78,6 +79,8 @@ int recipe_options(const struct recipe *recipe, char options[RECIPE_OPTIONS][REC
     snprintf(options[count++], RECIPE_OPTION_SIZE, "--std=c++17");
     snprintf(options[count++], RECIPE_OPTION_SIZE, "--device-as-default-execution-space");
     snprintf(options[count++], RECIPE_OPTION_SIZE, "--ptxas-options=-v");
+    if (recipe->line_info)
+        snprintf(options[count++], RECIPE_OPTION_SIZE, "--generate-line-info");
     for (int i = 0; i < recipe->define_count; i++)
         snprintf(options[count++], RECIPE_OPTION_SIZE, "-D%s=%d", recipe->defines[i].name,
                  recipe->defines[i].value);
@@ -104,6 +107,21 @@ static int gather_sources(const char *file, const struct source *sources[RECIPE_
         }
     }
     return count;
+}
+
+status recipe_visit_sources(const struct recipe *recipe, source_visitor *visit, void *user)
+{
+    const struct source *sources[RECIPE_SOURCES];
+    int count = gather_sources(recipe->file, sources);
+    for (int i = 0; i < count; i++)
+        TRY(visit(sources[i], user));
+    if (!recipe->frame)
+        return STATUS_OK;
+    char *framed = recipe_framed_text(recipe);
+    status outcome =
+        framed ? visit(&(struct source){recipe->frame->header, framed}, user) : FAIL_MEMORY();
+    free(framed);
+    return outcome;
 }
 
 static struct digest digest_of_text(const char *text)

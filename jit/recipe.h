@@ -12,7 +12,7 @@ struct source {
 };
 extern const struct source embedded_sources[];
 
-enum { RECIPE_DEFINES = 40, RECIPE_OPTIONS = RECIPE_DEFINES + 4, RECIPE_OPTION_SIZE = 40 };
+enum { RECIPE_DEFINES = 40, RECIPE_OPTIONS = RECIPE_DEFINES + 5, RECIPE_OPTION_SIZE = 40 };
 
 /* How a text of the caller's becomes a header. */
 struct text_frame {
@@ -31,6 +31,7 @@ struct recipe {
     } defines[RECIPE_DEFINES];
     const struct text_frame *frame; /* NULL if there is no text */
     const char *text;
+    bool line_info; /* the code says which line of source each instruction came from */
 };
 
 struct recipe recipe_for(const char *file, const struct target *target);
@@ -51,6 +52,12 @@ int recipe_options(const struct recipe *recipe, char options[RECIPE_OPTIONS][REC
 
 /* Covers the options, the text, the file, and the files that it includes: no others. */
 struct digest recipe_digest(const struct recipe *recipe);
+
+typedef status source_visitor(const struct source *source, void *user);
+
+/* Visits the recipe's file, then each file that it includes, under the names and with the texts
+ * that NVRTC gets. A source lasts only for its visit, and a visit's failure ends the walk. */
+status recipe_visit_sources(const struct recipe *recipe, source_visitor *visit, void *user);
 
 /* NULL if there is no such file. */
 const struct source *source_find(const char *name);

@@ -56,6 +56,8 @@ struct gemm_operands {
     bool skips_own_epilogue;
 };
 
+#define GEMM_KERNEL "gemm" /* the name of every family's main kernel */
+
 extern const struct operation gemm_operation;
 extern const struct family gemm_persistent, gemm_split, gemm_skinny, gemm_tiny, gemm_mma, gemm_simt,
     gemm_gemv, gemm_plain;

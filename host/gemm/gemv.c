@@ -186,6 +186,13 @@ static void define(const struct problem *problem, const struct target *target,
     recipe_define(recipe, "UNROLL", v[UNROLL]);
 }
 
+static struct block block(const struct problem *problem, const struct target *target,
+                          const struct variant *variant)
+{
+    (void)problem, (void)target, (void)variant;
+    return (struct block){GEMM_KERNEL, GEMV_THREADS, 0};
+}
+
 static status prepare(struct plan *plan, const struct binary *binary)
 {
     struct gemm g = gemm_of(&plan->problem);
@@ -197,7 +204,7 @@ static status prepare(struct plan *plan, const struct binary *binary)
         .shape = shape,
         .matrix_tiles = divisor_of(shape.matrix_tiles),
     };
-    TRY(context_function(plan->context, binary, "gemm", &state.launch.function));
+    TRY(context_function(plan->context, binary, GEMM_KERNEL, &state.launch.function));
     TRY(partials_prepare(plan, binary, plan->variant.knobs[GROUPS], &state.combine));
     memcpy(plan->state, &state, sizeof state);
     return STATUS_OK;
@@ -236,5 +243,15 @@ static status launch(const struct plan *plan, const void *untyped, CUdeviceptr w
 }
 
 const struct family gemm_gemv = {
-    "gemv", "gemm/gemv.cu", knobs, KNOBS, enumerate, objection, cost, define, prepare, launch,
+    .name = "gemv",
+    .file = "gemm/gemv.cu",
+    .knobs = knobs,
+    .knob_count = KNOBS,
+    .enumerate = enumerate,
+    .objection = objection,
+    .cost = cost,
+    .define = define,
+    .prepare = prepare,
+    .launch = launch,
+    .block = block,
 };

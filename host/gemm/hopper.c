@@ -238,7 +238,7 @@ status hopper_prepare(struct plan *plan, const struct binary *binary, int split,
         .right = form_of(&shape, &shape.right),
     };
     TRY(repack_prepare(plan, binary, &shape.left.repack, &shape.right.repack, &prepared->repack));
-    TRY(context_function(plan->context, binary, "gemm", &prepared->launch.function));
+    TRY(context_function(plan->context, binary, GEMM_KERNEL, &prepared->launch.function));
     TRY(launch_allow_shared(prepared->launch.function, target->shared_bytes));
     TRY(launch_resident_clusters(&prepared->launch, resident));
     *resident = (int)(gemm_blocks_for(&shape.gemm, target, (int64_t)*resident * cluster) / cluster);

@@ -87,6 +87,12 @@ static inline bool hopper_trades_registers(const int *v)
     return HOPPER_TRADES_REGISTERS(v[TILE_M], v[TILE_N], v[PINGPONG]);
 }
 
+static inline struct block hopper_block(const int *v, int shared_bytes)
+{
+    return (struct block){GEMM_KERNEL, HOPPER_THREADS(v[TILE_M], v[TILE_N], v[PINGPONG]),
+                          shared_bytes};
+}
+
 /* Whether D can be stored two elements at a time. */
 static inline bool hopper_d_is_in_pairs(const struct gemm *gemm)
 {

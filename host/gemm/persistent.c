@@ -202,6 +202,13 @@ static void define(const struct problem *problem, const struct target *target,
     recipe_define(recipe, "STORE", store_of(&g));
 }
 
+static struct block block(const struct problem *problem, const struct target *target,
+                          const struct variant *variant)
+{
+    struct hopper_shape shape = hopper_shape_of(problem, variant);
+    return hopper_block(variant->knobs, shared_bytes(&shape, count_buffers(&shape, target)));
+}
+
 static status prepare(struct plan *plan, const struct binary *binary)
 {
     const int *v = plan->variant.knobs;
@@ -281,6 +288,16 @@ static status launch(const struct plan *plan, const void *untyped, CUdeviceptr w
 }
 
 const struct family gemm_persistent = {
-    "persistent", "gemm/persistent.cu",   knobs, KNOBS, enumerate, objection, cost, define, prepare,
-    launch,       hopper_needs_workspace,
+    .name = "persistent",
+    .file = "gemm/persistent.cu",
+    .knobs = knobs,
+    .knob_count = KNOBS,
+    .enumerate = enumerate,
+    .objection = objection,
+    .cost = cost,
+    .define = define,
+    .prepare = prepare,
+    .launch = launch,
+    .needs_workspace = hopper_needs_workspace,
+    .block = block,
 };

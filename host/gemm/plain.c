@@ -77,6 +77,13 @@ static void define(const struct problem *problem, const struct target *target,
     recipe_define(recipe, "B_ACROSS", gemm_b_across(&g));
 }
 
+static struct block block(const struct problem *problem, const struct target *target,
+                          const struct variant *variant)
+{
+    (void)problem, (void)target, (void)variant;
+    return (struct block){GEMM_KERNEL, PLAIN_THREADS, 0};
+}
+
 static status prepare(struct plan *plan, const struct binary *binary)
 {
     struct gemm g = gemm_of(&plan->problem);
@@ -86,7 +93,7 @@ static status prepare(struct plan *plan, const struct binary *binary)
                    1, 1},
         .threads = PLAIN_THREADS,
     };
-    TRY(context_function(plan->context, binary, "gemm", &launch.function));
+    TRY(context_function(plan->context, binary, GEMM_KERNEL, &launch.function));
     memcpy(plan->state, &launch, sizeof launch);
     return STATUS_OK;
 }
@@ -107,5 +114,15 @@ static status launch(const struct plan *plan, const void *untyped, CUdeviceptr w
 }
 
 const struct family gemm_plain = {
-    "plain", "gemm/plain.cu", knobs, KNOBS, enumerate, objection, cost, define, prepare, launch,
+    .name = "plain",
+    .file = "gemm/plain.cu",
+    .knobs = knobs,
+    .knob_count = KNOBS,
+    .enumerate = enumerate,
+    .objection = objection,
+    .cost = cost,
+    .define = define,
+    .prepare = prepare,
+    .launch = launch,
+    .block = block,
 };

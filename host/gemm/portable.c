@@ -179,6 +179,13 @@ void portable_define(const struct problem *problem, const struct target *target,
     recipe_define(recipe, "B_ALIGNED", shape.gemm.align_b >= PIECE);
 }
 
+struct block portable_block(const struct problem *problem, const struct target *target,
+                            const struct variant *variant)
+{
+    struct portable_shape shape = portable_shape_of(problem, target, variant);
+    return (struct block){GEMM_KERNEL, shape.warps * WARP, shape.shared_bytes};
+}
+
 status portable_prepare(struct plan *plan, const struct binary *binary)
 {
     const struct target *target = &plan->context->target;
@@ -193,7 +200,7 @@ status portable_prepare(struct plan *plan, const struct binary *binary)
         .tiles = shape.tiles,
         .steps = shape.steps,
     };
-    TRY(context_function(plan->context, binary, "gemm", &state.launch.function));
+    TRY(context_function(plan->context, binary, GEMM_KERNEL, &state.launch.function));
     TRY(launch_allow_shared(state.launch.function, target->shared_bytes));
     TRY(repack_prepare(plan, binary, &shape.a, &shape.b, &state.repack));
     TRY(partials_prepare(plan, binary, v[P_GROUPS], &state.combine));

@@ -75,6 +75,8 @@ double portable_cost(const struct problem *problem, const struct target *target,
 void portable_define(const struct problem *problem, const struct target *target,
                      const struct variant *variant, struct recipe *recipe);
 bool portable_needs_workspace(const struct problem *problem, const struct variant *variant);
+struct block portable_block(const struct problem *problem, const struct target *target,
+                            const struct variant *variant);
 status portable_prepare(struct plan *plan, const struct binary *binary);
 status portable_launch(const struct plan *plan, const void *untyped, CUdeviceptr workspace,
                        CUstream stream);

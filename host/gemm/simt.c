@@ -38,15 +38,16 @@ static void enumerate(struct candidates *candidates)
 }
 
 const struct family gemm_simt = {
-    "simt",
-    "gemm/simt.cu",
-    portable_knobs,
-    PORTABLE_KNOBS,
-    enumerate,
-    portable_objection,
-    portable_cost,
-    portable_define,
-    portable_prepare,
-    portable_launch,
-    portable_needs_workspace,
+    .name = "simt",
+    .file = "gemm/simt.cu",
+    .knobs = portable_knobs,
+    .knob_count = PORTABLE_KNOBS,
+    .enumerate = enumerate,
+    .objection = portable_objection,
+    .cost = portable_cost,
+    .define = portable_define,
+    .prepare = portable_prepare,
+    .launch = portable_launch,
+    .needs_workspace = portable_needs_workspace,
+    .block = portable_block,
 };

@@ -92,6 +92,14 @@ static double cost(const struct problem *problem, const struct target *target,
     return hopper_cost(&shape, &schedule, target);
 }
 
+static struct block block(const struct problem *problem, const struct target *target,
+                          const struct variant *variant)
+{
+    (void)target;
+    struct hopper_shape shape = hopper_shape_of(problem, variant);
+    return hopper_block(variant->knobs, shared_bytes(&shape));
+}
+
 static status prepare(struct plan *plan, const struct binary *binary)
 {
     struct hopper_shape shape = hopper_shape_of(&plan->problem, &plan->variant);
@@ -124,15 +132,16 @@ static status launch(const struct plan *plan, const void *untyped, CUdeviceptr w
 }
 
 const struct family gemm_skinny = {
-    "skinny",
-    "gemm/skinny.cu",
-    knobs,
-    KNOBS,
-    enumerate,
-    objection,
-    cost,
-    hopper_define,
-    prepare,
-    launch,
-    hopper_needs_workspace,
+    .name = "skinny",
+    .file = "gemm/skinny.cu",
+    .knobs = knobs,
+    .knob_count = KNOBS,
+    .enumerate = enumerate,
+    .objection = objection,
+    .cost = cost,
+    .define = hopper_define,
+    .prepare = prepare,
+    .launch = launch,
+    .needs_workspace = hopper_needs_workspace,
+    .block = block,
 };

@@ -101,6 +101,14 @@ static double cost(const struct problem *problem, const struct target *target,
     return hopper_cost(&shape, &schedule, target);
 }
 
+static struct block block(const struct problem *problem, const struct target *target,
+                          const struct variant *variant)
+{
+    (void)target;
+    struct hopper_shape shape = hopper_shape_of(problem, variant);
+    return hopper_block(variant->knobs, shared_bytes(&shape));
+}
+
 static status prepare(struct plan *plan, const struct binary *binary)
 {
     const int *v = plan->variant.knobs;
@@ -138,15 +146,16 @@ static status launch(const struct plan *plan, const void *untyped, CUdeviceptr w
 }
 
 const struct family gemm_split = {
-    "split",
-    "gemm/split.cu",
-    knobs,
-    KNOBS,
-    enumerate,
-    objection,
-    cost,
-    hopper_define,
-    prepare,
-    launch,
-    hopper_needs_workspace,
+    .name = "split",
+    .file = "gemm/split.cu",
+    .knobs = knobs,
+    .knob_count = KNOBS,
+    .enumerate = enumerate,
+    .objection = objection,
+    .cost = cost,
+    .define = hopper_define,
+    .prepare = prepare,
+    .launch = launch,
+    .needs_workspace = hopper_needs_workspace,
+    .block = block,
 };

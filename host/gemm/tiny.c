@@ -153,6 +153,15 @@ static void define(const struct problem *problem, const struct target *target,
     recipe_define(recipe, "UNROLL", v[UNROLL]);
 }
 
+static struct block block(const struct problem *problem, const struct target *target,
+                          const struct variant *variant)
+{
+    (void)target;
+    struct gemm g = gemm_of(problem);
+    const int *v = variant->knobs;
+    return (struct block){GEMM_KERNEL, v[WARPS] * WARP, shape_of(&g, v).shared_bytes};
+}
+
 static status prepare(struct plan *plan, const struct binary *binary)
 {
     const int *v = plan->variant.knobs;
@@ -166,7 +175,7 @@ static status prepare(struct plan *plan, const struct binary *binary)
         .dependent = gemm_starts_early(&g, &plan->context->target),
     };
     int resident = 0;
-    TRY(context_function(plan->context, binary, "gemm", &launch.function));
+    TRY(context_function(plan->context, binary, GEMM_KERNEL, &launch.function));
     TRY(launch_allow_shared(launch.function, plan->context->target.shared_bytes));
     TRY(launch_resident_clusters(&launch, &resident));
     memcpy(plan->state, &launch, sizeof launch);
@@ -197,5 +206,15 @@ static status launch(const struct plan *plan, const void *untyped, CUdeviceptr w
 }
 
 const struct family gemm_tiny = {
-    "tiny", "gemm/tiny.cu", knobs, KNOBS, enumerate, objection, cost, define, prepare, launch,
+    .name = "tiny",
+    .file = "gemm/tiny.cu",
+    .knobs = knobs,
+    .knob_count = KNOBS,
+    .enumerate = enumerate,
+    .objection = objection,
+    .cost = cost,
+    .define = define,
+    .prepare = prepare,
+    .launch = launch,
+    .block = block,
 };

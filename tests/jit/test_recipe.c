@@ -20,8 +20,9 @@ TEST(recipes_are_equal_exactly_when_their_digests_are)
         toy_recipe("sm_90", 1, TOY_SOUND), toy_recipe("sm_90", 2, TOY_SOUND),
         toy_recipe("sm_80", 1, TOY_SOUND), toy_recipe("sm_90", 0, TOY_BROKEN),
         toy_recipe("sm_90", 1, TOY_SOUND), toy_recipe("sm_90", 1, TOY_SOUND),
-        toy_recipe("sm_90", 1, TOY_SOUND),
+        toy_recipe("sm_90", 1, TOY_SOUND), toy_recipe("sm_90", 1, TOY_SOUND),
     };
+    recipes[7].line_info = true;
     recipes[4].file = "fallback.cu";
     recipes[5].defines[0].name = "OTHER";
     recipe_define(&recipes[6], "MORE", 0);

@@ -1,4 +1,6 @@
 kernel_sources = files(
+  'attention/call.h',
+  'attention/sequence.cuh',
   'device/activation.cuh',
   'device/element.cuh',
   'device/global.cuh',

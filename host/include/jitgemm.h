@@ -170,6 +170,85 @@ jit_status jit_gemm_ex(const jit_gemm_args *args, struct CUstream_st *stream);
 jit_status jit_gemm_ex_workspace(const jit_gemm_args *args, struct CUstream_st *stream,
                                  size_t *bytes);
 
+/* Where a causal mask's diagonal lies, which matters when queries and keys differ in number. */
+typedef enum {
+    JIT_CAUSAL_NONE = 0,
+    JIT_CAUSAL_TOP_LEFT = 1,    /* the first query is on the first key */
+    JIT_CAUSAL_BOTTOM_RIGHT = 2 /* the last query is on the last key, as with a KV cache */
+} jit_causal;
+
+/* Rows of consecutive elements in device memory: one for each sequence, head and position. Strides
+ * are in elements and not negative. */
+typedef struct {
+    const void *data;
+    int64_t batch_stride, head_stride, row_stride;
+} jit_rows;
+
+typedef struct {
+    void *data;
+    int64_t batch_stride, head_stride, row_stride;
+} jit_output_rows;
+
+/* For each sequence and head, with the softmax and all sums in fp32:
+ *
+ *     out = softmax(cap(scale * Q K^T) + mask) V
+ *
+ * A query that sees no key gets zeros. Start from jit_attention_args_init. Later releases add
+ * fields only at the end. */
+typedef struct {
+    size_t size; /* of this struct, as the caller was compiled */
+    int64_t batch, heads;
+    int64_t kv_heads; /* divides `heads`; consecutive query heads share one. 0 for `heads` */
+    int64_t q_len, kv_len;
+    int64_t dim;     /* of a head: a multiple of 8, up to 1024 */
+    jit_dtype dtype; /* of q, k, v and out: JIT_F16 or JIT_BF16 */
+    jit_causal causal;
+
+    /* For speed, align their addresses and strides to 16 bytes. `out` overlaps no input. */
+    jit_rows q, k, v;
+    jit_output_rows out;
+    double scale;   /* positive; or NaN, as the initialiser leaves it, for 1 / sqrt(dim) */
+    double softcap; /* if not 0, cap(x) is softcap * tanh(x / softcap) */
+    /* With a causal mask only. If not 0, a query sees only `window` keys up to and including the
+     * one on its diagonal, and also `ahead` keys beyond it. */
+    int64_t window, ahead;
+
+    /* These two are left out if their data is NULL. */
+    jit_rows mask;        /* a row has an element for each key; a stride of 0 shares rows */
+    jit_rows lse;         /* output: a row is one float, the log of the sum of exp(score) */
+    jit_dtype mask_dtype; /* `dtype` or JIT_F32 */
+    jit_tune tune;
+
+    /* Each is NULL, or in device memory and read when the kernel runs. q_len and kv_len are then
+     * upper bounds. What lies beyond a sequence's length is not written, and may hold NaN. */
+    const int32_t *q_lens, *kv_lens; /* one for each sequence */
+    /* For packed sequences, batch + 1 rising row numbers in place of the batch strides: of q, out
+     * and lse, and of k and v. */
+    const int32_t *q_starts, *kv_starts;
+
+    /* If not NULL, K and V are paged: key j of sequence s is row j % page_rows of page
+     * pages[s * pages_stride + j / page_rows], and their batch strides lead from page to page. */
+    const int32_t *pages;
+    int64_t pages_stride, page_rows;
+
+    /* As in jit_gemm_args. */
+    void *workspace;
+    size_t workspace_bytes;
+    int64_t max_sms;
+} jit_attention_args;
+
+/* Zeroes `size` bytes, then sets size, batch 1, heads 1 and scale NaN. Pass sizeof *args. */
+void jit_attention_args_init(jit_attention_args *args, size_t size);
+
+/* Queues forward attention on the stream. It treats contexts, captures and workspaces as jit_gemm
+ * does, and a shape's first call may block likewise. A shape is the sizes, the type and the
+ * features in use. To follow a growing cache, keep kv_len at its capacity and pass kv_lens. */
+jit_status jit_attention(const jit_attention_args *args, struct CUstream_st *stream);
+
+/* As jit_gemm_ex_workspace. */
+jit_status jit_attention_workspace(const jit_attention_args *args, struct CUstream_st *stream,
+                                   size_t *bytes);
+
 /* Later releases may add values. */
 typedef enum {
     JIT_EVENT_MISS = 1, /* a shape has no tuning record, or was not preloaded */

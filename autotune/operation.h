@@ -80,6 +80,16 @@ struct family {
     struct block (*block)(const struct problem *, const struct target *, const struct variant *);
 };
 
+/* What a problem's products are made in, which decides how fast a GPU can make them. */
+enum arithmetic {
+    ARITHMETIC_16_BIT, /* f16 or bf16, with f32 sums */
+    ARITHMETIC_TF32,
+    ARITHMETIC_TF32X3,
+    ARITHMETIC_F32,
+    ARITHMETIC_F64,
+    ARITHMETIC_KINDS,
+};
+
 struct operation {
     const char *name;
     const struct field *fields;
@@ -95,6 +105,8 @@ struct operation {
      */
     double (*flops)(const struct problem *);
     double (*bytes)(const struct problem *);
+    /* That of `flops`. NULL for an operation that cannot say. */
+    enum arithmetic (*arithmetic)(const struct problem *);
 
     /* The kernels that make and judge a trial's data. */
     struct recipe (*trial_recipe)(const struct problem *, const struct target *);

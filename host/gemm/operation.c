@@ -67,6 +67,16 @@ static double bytes(const struct problem *problem)
     return gemm_bytes(&g);
 }
 
+static enum arithmetic arithmetic(const struct problem *problem)
+{
+    static const enum arithmetic of_dtype[] = {
+        [GEMM_F32] = ARITHMETIC_F32,    [GEMM_TF32] = ARITHMETIC_TF32,
+        [GEMM_F16] = ARITHMETIC_16_BIT, [GEMM_BF16] = ARITHMETIC_16_BIT,
+        [GEMM_F64] = ARITHMETIC_F64,    [GEMM_TF32X3] = ARITHMETIC_TF32X3,
+    };
+    return of_dtype[gemm_of(problem).dtype];
+}
+
 const struct operation gemm_operation = {
     .name = "gemm",
     .fields = fields,
@@ -78,6 +88,7 @@ const struct operation gemm_operation = {
     .settle = gemm_settle,
     .flops = flops,
     .bytes = bytes,
+    .arithmetic = arithmetic,
     .trial_recipe = gemm_trial_recipe,
     .trial_open = gemm_trial_open,
     .trial_reset = gemm_trial_reset,

@@ -1,26 +1,6 @@
 #include "forced.h"
 
-#include "jit/workspace.h"
 #include "support/guarded.h"
-#include "support/settings.h"
-
-void assert_ok(status outcome)
-{
-    if (outcome != STATUS_OK)
-        fail_msg("%s, in %s", failure_text(), gpu_watched());
-}
-
-struct context *forced_require(void)
-{
-    gpu_require();
-    settings_use_shared_cache("estimate");
-    struct scope scope;
-    assert_ok(context_enter(NULL, &scope));
-    context_leave(&scope);
-    assert_ok(driver_check(cu.CtxSynchronize(), "cuCtxSynchronize"));
-    workspace_release_all(scope.context);
-    return scope.context;
-}
 
 /* Makes the call row-major, as jit_gemm_ex would for operands at these addresses. */
 static void make_canonical(const struct call *call, void *const addresses[ROLES],
@@ -69,17 +49,7 @@ bool force(struct context *context, const struct call *call, const struct varian
     struct problem problem = problem_of(call);
     gpu_watch("%s\n    problem %s\n    variant %s", call_format(call).text,
               problem_format(&problem).text, variant_format(variant).text);
-    status outcome = plan_force(context, &problem, variant, plan);
-    if (outcome != STATUS_OK)
-        print_error("NO PLAN for %s\n    %s\n", gpu_watched(), failure_text());
-    return outcome == STATUS_OK;
-}
-
-static bool was_launched(status outcome)
-{
-    if (outcome != STATUS_OK)
-        print_error("FAILED LAUNCH of %s\n    %s\n", gpu_watched(), failure_text());
-    return outcome == STATUS_OK;
+    return variant_load(context, &problem, variant, plan);
 }
 
 bool forced_queue(const struct plan *plan, const struct product *product, CUstream stream)

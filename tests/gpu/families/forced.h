@@ -4,23 +4,17 @@
 
 #include "host/gemm/gemm.h"
 #include "support/product.h"
+#include "variants.h"
 
 struct forced_case {
     struct call call;
     struct variant variant;
 };
 
-/* A test's first line, in place of gpu_require. Gives the library's view of the primary context, in
- * which no stream has a workspace yet. */
-struct context *forced_require(void);
-
 /* The call must leave something to compute. */
 struct problem problem_of(const struct call *call);
 struct gemm_operands operands_at(const struct call *call, void *const addresses[ROLES]);
 struct gemm_operands operands_of(const struct product *product);
-
-/* Fails the test with the library's reason. */
-void assert_ok(status outcome);
 
 /* Names both to the watchdog and loads the variant. Prints the reason if that fails. */
 bool force(struct context *context, const struct call *call, const struct variant *variant,

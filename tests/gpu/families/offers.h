@@ -1,13 +1,8 @@
-/* What a family takes and offers, found by asking it, so that no test need name one. */
+/* What a GEMM family takes and offers, found by asking it, so that no test need name one. */
 #ifndef TESTS_GPU_FAMILIES_OFFERS_H
 #define TESTS_GPU_FAMILIES_OFFERS_H
 
 #include "forced.h"
-
-/* What one family offers, perhaps nothing; the model's favourite first. The problem and the target
- * must outlive the list. */
-struct candidates family_candidates(const struct family *family, const struct problem *problem,
-                                    const struct target *target);
 
 /* Whether it offers a variant for the call, or its default is legal. */
 bool family_takes(const struct family *family, const struct call *call,
@@ -23,19 +18,11 @@ struct call family_adapt(const struct family *family, struct call call,
 /* Skips the test on a GPU that the family is not meant for, and fails it on others. */
 void family_was_not_run(const struct family *family, const struct target *target);
 
-/* The index of a knob, or -1. */
-int family_find_knob(const struct family *family, const char *name);
-
 /* The index of a knob that the family must have. */
 int family_knob(const struct family *family, const char *name);
 
 /* From its text form. Skips the test on a GPU that the family is not meant for. */
 struct variant variant_from(const char *text, const struct target *target);
-
-/* Up to `most` of the family's variants for the problem, compiled: the favourite, then others drawn
- * at random. If it offers none, its default where that is legal. Returns how many. */
-int variants_sample(const struct family *family, const struct problem *problem,
-                    const struct target *target, int most, struct variant *variants);
 
 /* Gives the variant as many groups as are legal, up to `most`. False unless that is at least 2. */
 bool variant_set_groups(struct variant *variant, const struct problem *problem,

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "draw.h"
-#include "jit/numbers.h"
+#include "picker.h"
 #include "traits.h"
 
 enum {
@@ -11,15 +11,7 @@ enum {
     RIVALS = 6,   /* calls among which the one with the freshest traits starts a recipe */
     STRATA_PER_TYPE = 8,
     TYPES = DTYPE_TF32X3 - JIT_F32 + 1,
-    VALUE_SLOTS = 2048, /* a knob's values are told apart modulo this */
     MOST_JOBS = 8192,
-};
-
-/* One value of one knob. */
-struct value {
-    bool offered, covered;
-    struct call call; /* where it was first offered */
-    struct variant variant;
 };
 
 struct scheduler {
@@ -28,80 +20,8 @@ struct scheduler {
     struct random random;
     struct schedule schedule;
     struct traits traits;
-    struct value values[VARIANT_KNOBS][VALUE_SLOTS];
+    struct picker *picker;
 };
-
-static struct value *value_of(struct scheduler *self, const struct variant *variant, int knob)
-{
-    return &self->values[knob][(unsigned)variant->knobs[knob] % VALUE_SLOTS];
-}
-
-/* Notes the variant's values as offered, and counts those that have no job yet. */
-static int note_offer(struct scheduler *self, const struct call *call,
-                      const struct variant *variant)
-{
-    int fresh = 0;
-    for (int knob = 0; knob < self->family->knob_count; knob++) {
-        struct value *value = value_of(self, variant, knob);
-        if (!value->offered)
-            *value = (struct value){true, value->covered, *call, *variant};
-        fresh += !value->covered;
-    }
-    return fresh;
-}
-
-/* Whether the variant is legal and, given a recipe, compiles to it. */
-static bool suits(const struct scheduler *self, const struct problem *problem,
-                  const struct variant *variant, const struct recipe *recipe)
-{
-    if (variant_objection(variant, problem, self->target))
-        return false;
-    struct recipe own = variant_recipe(variant, problem, self->target);
-    return !recipe || recipe_equal(&own, recipe);
-}
-
-/* The suitable candidate with the most values that have not run; chance breaks ties. */
-static bool choose(struct scheduler *self, const struct call *call, const struct recipe *recipe,
-                   struct variant *chosen)
-{
-    struct problem problem = problem_of(call);
-    struct candidates candidates = family_candidates(self->family, &problem, self->target);
-    int64_t best = -1;
-    for (int i = 0; i < candidates.count; i++) {
-        const struct variant *variant = &candidates.items[i].variant;
-        int64_t score = (int64_t)note_offer(self, call, variant) << 32;
-        score += random_between(&self->random, 0, UINT32_MAX);
-        if (score > best && suits(self, &problem, variant, recipe)) {
-            best = score;
-            *chosen = *variant;
-        }
-    }
-    candidates_free(&candidates);
-    return best >= 0;
-}
-
-/* A polish value, or any in range; small ones more often. */
-static int draw_knob(struct random *random, const struct knob *knob)
-{
-    if (knob->polish_count > 0 && random_one_in(random, 2))
-        return knob->polish[random_between(random, 0, knob->polish_count - 1)];
-    int64_t reach = (int64_t)1 << random_between(random, 1, 10);
-    return (int)random_between(random, knob->lowest, min64(knob->highest, knob->lowest + reach));
-}
-
-/* Tries that many changes of one knob, and keeps those that leave the variant suitable. */
-static void mutate(struct scheduler *self, const struct call *call, const struct recipe *recipe,
-                   int changes, struct variant *variant)
-{
-    struct problem problem = problem_of(call);
-    for (int i = 0; i < changes && self->family->knob_count > 0; i++) {
-        int64_t knob = random_between(&self->random, 0, self->family->knob_count - 1);
-        struct variant mutant = *variant;
-        mutant.knobs[knob] = draw_knob(&self->random, &self->family->knobs[knob]);
-        if (suits(self, &problem, &mutant, recipe))
-            *variant = mutant;
-    }
-}
 
 static int find_recipe(struct schedule *schedule, const struct recipe *recipe)
 {
@@ -129,29 +49,14 @@ struct job *schedule_add(struct schedule *schedule, const struct call *call,
     return job;
 }
 
-static void add_variant(struct scheduler *self, struct job *job, const struct variant *variant)
-{
-    for (int knob = 0; knob < self->family->knob_count; knob++)
-        value_of(self, variant, knob)->covered = true;
-    for (int i = 0; i < job->variant_count; i++)
-        if (variant_equal(&job->variants[i], variant))
-            return;
-    job->variants[job->variant_count++] = *variant;
-}
-
 /* A job for the variant and for mutants of it that need no other compile. */
 static const struct job *add_job(struct scheduler *self, const struct call *call,
                                  const struct variant *variant)
 {
     struct job *job = schedule_add(&self->schedule, call, variant, self->target);
-    struct recipe recipe = self->schedule.recipes[job->recipe];
+    struct problem problem = problem_of(call);
     traits_note(&self->traits, call);
-    add_variant(self, job, variant);
-    for (int i = 1; i < JOB_VARIANTS; i++) {
-        struct variant mutant = *variant;
-        mutate(self, call, &recipe, i * self->family->knob_count, &mutant);
-        add_variant(self, job, &mutant);
-    }
+    job->variant_count = picker_take(self->picker, &problem, job->variants, JOB_VARIANTS);
     return job;
 }
 
@@ -164,22 +69,12 @@ static void add_similar_job(struct scheduler *self, const struct job *first, boo
         struct call call = draw_call_like(&self->random, &first->call, aligned, theme);
         struct problem problem = problem_of(&call);
         struct variant variant = first->variants[0];
-        if (suits(self, &problem, &variant, recipe)) {
-            choose(self, &call, recipe, &variant);
+        if (picker_suits(self->picker, &problem, &variant, recipe)) {
+            picker_choose(self->picker, &call, &problem, recipe, &variant);
             add_job(self, &call, &variant);
             return;
         }
     }
-}
-
-static bool offers_any(const struct scheduler *self, const struct call *call)
-{
-    struct problem problem = problem_of(call);
-    struct candidates candidates = {.problem = &problem, .target = self->target};
-    self->family->enumerate(&candidates);
-    bool offers = candidates.count > 0;
-    candidates_free(&candidates);
-    return offers;
 }
 
 static bool draw_first_call(struct scheduler *self, const struct stratum *stratum,
@@ -190,7 +85,8 @@ static bool draw_first_call(struct scheduler *self, const struct stratum *stratu
         struct call model = draw_model(&self->random, stratum);
         struct call call =
             draw_call_like(&self->random, &model, stratum->aligned, (struct theme){DATA_WHOLE});
-        if (!offers_any(self, &call))
+        struct problem problem = problem_of(&call);
+        if (!picker_has_choice(self->picker, &problem))
             continue;
         rivals++;
         int fresh = traits_count_fresh(&self->traits, &call);
@@ -206,10 +102,11 @@ static bool add_recipe(struct scheduler *self, const struct stratum *stratum)
 {
     struct call call;
     struct variant variant;
-    if (!draw_first_call(self, stratum, &call) || !choose(self, &call, NULL, &variant))
+    if (!draw_first_call(self, stratum, &call))
         return false;
-    if (random_one_in(&self->random, 4))
-        mutate(self, &call, NULL, self->family->knob_count / 2, &variant);
+    struct problem problem = problem_of(&call);
+    if (!picker_choose(self->picker, &call, &problem, NULL, &variant))
+        return false;
     const struct job *first = add_job(self, &call, &variant);
     struct theme themes[MOST_THEMES];
     int count = draw_themes(&self->random, &call, themes);
@@ -253,17 +150,6 @@ static void add_recipes(struct scheduler *self, uint64_t seed, int recipes, bool
     }
 }
 
-static void cover_the_rest(struct scheduler *self)
-{
-    for (int knob = 0; knob < self->family->knob_count; knob++) {
-        for (int slot = 0; slot < VALUE_SLOTS; slot++) {
-            const struct value *value = &self->values[knob][slot];
-            if (value->offered && !value->covered)
-                add_job(self, &value->call, &value->variant);
-        }
-    }
-}
-
 struct schedule schedule_make(const struct family *family, const struct target *target,
                               uint64_t seed, int recipes, bool complete)
 {
@@ -272,9 +158,12 @@ struct schedule schedule_make(const struct family *family, const struct target *
     self->target = target;
     self->random.state = seed;
     self->schedule = schedule_empty();
+    self->picker = picker_open(family, target, &self->random, sizeof(struct call));
     add_recipes(self, seed, recipes, complete);
-    if (complete)
-        cover_the_rest(self);
+    struct call call;
+    for (struct variant variant; complete && picker_left_out(self->picker, &call, &variant);)
+        add_job(self, &call, &variant);
+    picker_close(self->picker);
     struct schedule schedule = self->schedule;
     free(self);
     return schedule;

@@ -13,6 +13,7 @@ jit_sources = [embedded_sources] + files(
   'held.c',
   'inventory.c',
   'launch.c',
+  'loans.c',
   'log.c',
   'module.c',
   'names.c',

@@ -4,19 +4,7 @@
 #include <stdlib.h>
 
 #include "jit/counters.h"
-
-/* Memory lent to a captured graph. A stream-ordered allocation would stop the graph from being
- * instantiated twice, so this is a plain one that a user object marks as in use. The object's
- * destructor may not call CUDA: the memory waits for the next capture or trim. */
-struct loan {
-    CUdeviceptr address;
-    size_t bytes;
-    cuuint64_t capture;
-    CUstream stream;    /* branches of one capture may run at the same time */
-    pthread_t thread;   /* and the per-thread handle names another stream in each thread */
-    atomic_int holders; /* the context, and a graph if there is one */
-    struct loan *next;
-};
+#include "jit/loans.h"
 
 /* Memory that a stream keeps from call to call. Nothing tells us when a stream is destroyed, so
  * only so many get one; the others draw on the pool for each call. */
@@ -27,20 +15,17 @@ struct lease {
     pthread_mutex_t in_use; /* threads may share a stream, and a call may be two kernels */
     CUdeviceptr address;
     size_t bytes;
+    /* The first address, if it came from cuMemAlloc. Freeing that waits for the device, so it is
+     * kept even once it is outgrown. */
+    CUdeviceptr plain;
+    unsigned long long plain_id; /* the driver's, which no other allocation ever has */
 };
 
 struct workspaces {
-    CUmemoryPool pool; /* for calls outside a capture */
+    CUmemoryPool pool; /* made by a preload, or when a lease grows or none is left */
     struct lease leases[LEASES];
     struct loan *loans;
 };
-
-static void CUDA_CB let_go(void *argument)
-{
-    struct loan *loan = argument;
-    if (atomic_fetch_sub(&loan->holders, 1) == 1)
-        free(loan);
-}
 
 static status create_pool(CUdevice device, CUmemoryPool *pool)
 {
@@ -63,70 +48,6 @@ static status create_pool(CUdevice device, CUmemoryPool *pool)
     else
         cu.MemPoolDestroy(made);
     return outcome;
-}
-
-/* A call may not wait to free the loans that it has outgrown. Once needs are seen to grow, loans
- * come in powers of two, so that the smaller ones add up to little. */
-static size_t loan_size(const struct workspaces *workspaces, size_t bytes)
-{
-    const struct loan *smaller = workspaces->loans;
-    while (smaller && smaller->bytes >= bytes)
-        smaller = smaller->next;
-    size_t power = 1;
-    while (power < bytes && power <= SIZE_MAX / 2)
-        power *= 2;
-    return smaller && power > bytes ? power : bytes;
-}
-
-static status find_spare_loan(struct workspaces *workspaces, size_t bytes, struct loan **found)
-{
-    for (*found = workspaces->loans; *found; *found = (*found)->next)
-        if ((*found)->holders == 1 && (*found)->bytes >= bytes)
-            return STATUS_OK;
-
-    struct loan *loan = calloc(1, sizeof *loan);
-    if (!loan)
-        return FAIL_MEMORY();
-    loan->bytes = loan_size(workspaces, bytes);
-    status outcome = CU(MemAlloc, &loan->address, loan->bytes);
-    if (outcome == STATUS_NO_MEMORY && loan->bytes > bytes) {
-        loan->bytes = bytes;
-        outcome = CU(MemAlloc, &loan->address, bytes);
-    }
-    if (outcome != STATUS_OK) {
-        free(loan);
-        return outcome;
-    }
-    loan->holders = 1;
-    loan->next = workspaces->loans;
-    workspaces->loans = *found = loan;
-    return STATUS_OK;
-}
-
-static status lend(struct workspaces *workspaces, CUstream stream, cuuint64_t capture,
-                   CUgraph graph, size_t bytes, CUdeviceptr *address)
-{
-    struct loan *loan = workspaces->loans;
-    while (loan && !(loan->holders > 1 && loan->capture == capture && loan->stream == stream &&
-                     pthread_equal(loan->thread, pthread_self()) && loan->bytes >= bytes))
-        loan = loan->next;
-
-    if (!loan) {
-        CUuserObject object = NULL;
-        TRY(find_spare_loan(workspaces, bytes, &loan));
-        TRY(CU(UserObjectCreate, &object, loan, let_go, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC));
-        loan->holders++;
-        status outcome = CU(GraphRetainUserObject, graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
-        if (outcome != STATUS_OK) {
-            cu.UserObjectRelease(object, 1);
-            return outcome;
-        }
-        loan->capture = capture;
-        loan->stream = stream;
-        loan->thread = pthread_self();
-    }
-    *address = loan->address;
-    return STATUS_OK;
 }
 
 /* A call's request, and where its stream stands. */
@@ -157,12 +78,57 @@ static status create_workspaces(struct context *context)
     return STATUS_OK;
 }
 
-/* In the stream's order, so that calls already queued keep the old memory. */
-static status grow_lease(struct lease *lease, CUmemoryPool pool, CUstream stream, size_t bytes)
+/* The workspace lock is held. */
+static status find_pool(struct context *context, CUmemoryPool *pool)
 {
-    CUdeviceptr old = lease->address;
+    if (!context->workspaces)
+        TRY(create_workspaces(context));
+    struct workspaces *workspaces = context->workspaces;
+    if (!workspaces->pool)
+        TRY(create_pool(context->device, &workspaces->pool));
+    *pool = workspaces->pool;
+    return STATUS_OK;
+}
+
+static status draw_on_pool(struct context *context, CUstream stream, size_t bytes,
+                           CUdeviceptr *address)
+{
+    CUmemoryPool pool = NULL;
+    TRY(find_pool(context, &pool));
+    return CU(MemAllocFromPoolAsync, address, bytes, pool, stream);
+}
+
+/* The lease's memory if that is the pool's, or else 0. */
+static CUdeviceptr pooled_part(const struct lease *lease)
+{
+    return lease->address != lease->plain ? lease->address : 0;
+}
+
+static status allocate_plain(struct lease *lease, size_t bytes)
+{
+    CUdeviceptr address = 0;
+    TRY(CU(MemAlloc, &address, bytes));
+    status outcome =
+        CU(PointerGetAttribute, &lease->plain_id, CU_POINTER_ATTRIBUTE_BUFFER_ID, address);
+    if (outcome != STATUS_OK) {
+        cu.MemFree(address);
+        return outcome;
+    }
+    lease->address = lease->plain = address;
+    lease->bytes = bytes;
+    return STATUS_OK;
+}
+
+/* A new pool takes milliseconds over its first allocation, so none is made for a lease's first
+ * memory. Growth is in the stream's order, so that calls already queued keep the old memory. */
+static status grow_lease(struct context *context, struct lease *lease, CUstream stream,
+                         size_t bytes)
+{
+    if (!lease->address && !context->workspaces->pool)
+        return allocate_plain(lease, bytes);
+    CUdeviceptr old = pooled_part(lease);
     CUdeviceptr larger = 0;
-    TRY(CU(MemAllocFromPoolAsync, &larger, bytes, pool, stream));
+    TRY(draw_on_pool(context, stream, bytes, &larger));
     lease->address = larger;
     lease->bytes = bytes;
     return old ? CU(MemFreeAsync, old, stream) : STATUS_OK;
@@ -176,17 +142,14 @@ static status allocate(struct context *context, const struct need *need,
         TRY(create_workspaces(context));
     struct workspaces *workspaces = context->workspaces;
     if (need->capturing == CU_STREAM_CAPTURE_STATUS_ACTIVE)
-        return lend(workspaces, workspace->stream, need->capture, need->graph, need->bytes,
-                    &workspace->address);
+        return loans_lend(&workspaces->loans, workspace->stream, need->capture, need->graph,
+                          need->bytes, &workspace->address);
 
-    if (!workspaces->pool)
-        TRY(create_pool(context->device, &workspaces->pool));
     struct lease *lease = find_lease(workspaces, need->holder);
     if (!lease)
         lease = find_lease(workspaces, 0);
     if (!lease) {
-        TRY(CU(MemAllocFromPoolAsync, &workspace->address, need->bytes, workspaces->pool,
-               workspace->stream));
+        TRY(draw_on_pool(context, workspace->stream, need->bytes, &workspace->address));
         workspace->pooled = true;
         return STATUS_OK;
     }
@@ -194,7 +157,7 @@ static status allocate(struct context *context, const struct need *need,
     pthread_mutex_lock(&lease->in_use);
     lease->holder = need->holder;
     status outcome = lease->bytes < need->bytes
-                         ? grow_lease(lease, workspaces->pool, workspace->stream, need->bytes)
+                         ? grow_lease(context, lease, workspace->stream, need->bytes)
                          : STATUS_OK;
     if (outcome == STATUS_OK)
         *workspace = (struct workspace){lease->address, workspace->stream, lease};
@@ -263,17 +226,6 @@ status workspace_give_back(const struct workspace *workspace, status outcome)
     return outcome == STATUS_OK ? driver_check(freed, "cuMemFreeAsync") : outcome;
 }
 
-static status find_pool(struct context *context, CUmemoryPool *pool)
-{
-    if (!context->workspaces)
-        TRY(create_workspaces(context));
-    struct workspaces *workspaces = context->workspaces;
-    if (!workspaces->pool)
-        TRY(create_pool(context->device, &workspaces->pool));
-    *pool = workspaces->pool;
-    return STATUS_OK;
-}
-
 static status pass_through(CUmemoryPool pool, size_t bytes, CUstream stream)
 {
     CUdeviceptr address = 0;
@@ -296,13 +248,16 @@ status workspace_reserve(struct context *context, size_t bytes)
     return outcome == STATUS_NO_MEMORY ? STATUS_OK : outcome;
 }
 
-static void end_lease(struct lease *lease, CUstream stream)
+/* Returns the plain memory, if any, for the caller to free once the stream is idle. */
+static CUdeviceptr end_lease(struct lease *lease, CUstream stream)
 {
-    if (lease->address)
+    CUdeviceptr plain = lease->plain;
+    if (pooled_part(lease))
         cu.MemFreeAsync(lease->address, stream);
-    lease->address = 0;
+    lease->address = lease->plain = 0;
     lease->bytes = 0;
     lease->holder = 0;
+    return plain;
 }
 
 void workspace_forget(struct context *context, CUstream stream)
@@ -312,44 +267,22 @@ void workspace_forget(struct context *context, CUstream stream)
         return;
     pthread_mutex_lock(&context->workspace_lock);
     struct lease *lease = find_lease(context->workspaces, id + 1);
-    if (lease)
-        end_lease(lease, stream);
+    CUdeviceptr plain = lease ? end_lease(lease, stream) : 0;
     pthread_mutex_unlock(&context->workspace_lock);
-}
-
-static void free_loans(struct loan *loans)
-{
-    for (struct loan *loan = loans, *next; loan; loan = next) {
-        next = loan->next;
-        cu.MemFree(loan->address);
-        let_go(loan);
+    if (plain) {
+        cu.StreamSynchronize(stream);
+        cu.MemFree(plain);
     }
-}
-
-/* Moves the loans that no graph holds to a list of their own. The workspace lock is held. */
-static struct loan *unlink_spare_loans(struct workspaces *workspaces)
-{
-    struct loan *spare = NULL;
-    for (struct loan **link = &workspaces->loans; *link;) {
-        struct loan *loan = *link;
-        if (loan->holders == 1) {
-            *link = loan->next;
-            loan->next = spare;
-            spare = loan;
-        } else {
-            link = &loan->next;
-        }
-    }
-    return spare;
 }
 
 void workspace_trim(struct context *context)
 {
     pthread_mutex_lock(&context->workspace_lock);
-    struct loan *spare = context->workspaces ? unlink_spare_loans(context->workspaces) : NULL;
+    struct loan *spare =
+        context->workspaces ? loans_unlink_spare(&context->workspaces->loans) : NULL;
     pthread_mutex_unlock(&context->workspace_lock);
     /* cuMemFree can wait for the device, and warm calls may need the lock. */
-    free_loans(spare);
+    loans_free(spare);
 }
 
 static void free_workspaces(struct context *context)
@@ -368,11 +301,32 @@ void workspace_release_all(struct context *context)
     struct workspaces *workspaces = context->workspaces;
     if (!workspaces)
         return;
-    free_loans(workspaces->loans);
+    loans_free(workspaces->loans);
     /* The holders may be gone, and the context is idle. */
-    for (int i = 0; i < LEASES; i++)
-        end_lease(&workspaces->leases[i], NULL);
+    for (int i = 0; i < LEASES; i++) {
+        CUdeviceptr plain = end_lease(&workspaces->leases[i], NULL);
+        if (plain)
+            cu.MemFree(plain);
+    }
     free_workspaces(context);
+}
+
+/* An address that is no longer ours may be the program's by now. */
+static void free_survivors(const struct lease *lease, CUmemoryPool ours)
+{
+    CUdeviceptr pooled = pooled_part(lease);
+    CUmemoryPool pool = NULL;
+    unsigned long long id = 0;
+    if (pooled &&
+        cu.PointerGetAttribute(&pool, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, pooled) ==
+            CUDA_SUCCESS &&
+        pool == ours)
+        cu.MemFree(pooled);
+    /* Plain memory goes with its context, unless that was a green one. */
+    if (lease->plain &&
+        cu.PointerGetAttribute(&id, CU_POINTER_ATTRIBUTE_BUFFER_ID, lease->plain) == CUDA_SUCCESS &&
+        id == lease->plain_id)
+        cu.MemFree(lease->plain);
 }
 
 void workspace_release_orphans(struct context *context)
@@ -380,19 +334,8 @@ void workspace_release_orphans(struct context *context)
     struct workspaces *workspaces = context->workspaces;
     if (!workspaces)
         return;
-    for (struct loan *loan = workspaces->loans, *next; loan; loan = next) {
-        next = loan->next;
-        let_go(loan);
-    }
-    for (int i = 0; i < LEASES; i++) {
-        /* An address that is no longer our pool's may be the program's by now. */
-        CUdeviceptr address = workspaces->leases[i].address;
-        CUmemoryPool pool = NULL;
-        if (address &&
-            cu.PointerGetAttribute(&pool, CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, address) ==
-                CUDA_SUCCESS &&
-            pool == workspaces->pool)
-            cu.MemFree(address);
-    }
+    loans_abandon(workspaces->loans);
+    for (int i = 0; i < LEASES; i++)
+        free_survivors(&workspaces->leases[i], workspaces->pool);
     free_workspaces(context);
 }

@@ -26,7 +26,7 @@ status workspace_give_back(const struct workspace *workspace, status outcome);
  * With no room on the GPU it does nothing. The thread's capture mode must be relaxed. */
 status workspace_reserve(struct context *context, size_t bytes);
 
-/* For a stream of our own that is about to be destroyed. */
+/* For a stream of our own that is about to be destroyed. May block. */
 void workspace_forget(struct context *context, CUstream stream);
 
 /* Frees what destroyed graphs have left behind. May block. */

@@ -1,6 +1,7 @@
 /* Contexts that are destroyed with no jit_release, and made again. The double counts any use of a
  * dead handle as a misuse. */
 #include "autotune/dispatch.h"
+#include "jit/workspace.h"
 #include "tests/support/toy.h"
 
 enum { LIVES = 50 };
@@ -24,11 +25,17 @@ static void call(CUstream stream)
     cu.MemFree(operands.output);
 }
 
+/* As after a preload, so that the workspace comes from the pool. */
+static void call_with_a_pool(void)
+{
+    assert_ok(workspace_reserve(device_context(), 1));
+    call(NULL);
+}
+
 TEST(a_reset_contexts_pool_is_freed_in_its_next_life)
 {
     for (int life = 0; life < LIVES; life++) {
-        device_context();
-        call(NULL);
+        call_with_a_pool();
         assert_int_equal(fake_live(FAKE_POOL), 1);
         assert_int_equal(fake_live(FAKE_MEMORY), 1);
         fake_primary_reset(0);
@@ -40,11 +47,11 @@ TEST(a_destroyed_contexts_pool_is_freed_and_its_place_used_again)
     struct context *first = device_context();
     struct context *places[LIVES];
     int distinct = 0;
-    call(NULL);
+    call_with_a_pool();
     for (int life = 0; life < LIVES; life++) {
         CUcontext context = fake_context_create(life % 2);
         assert_ok(CU(CtxPushCurrent, context));
-        call(NULL);
+        call_with_a_pool();
         assert_int_equal(fake_live(FAKE_POOL), 2);
         int seen = 0;
         places[distinct] = device_context();

@@ -1,4 +1,5 @@
 /* What the families that pass partial sums through a workspace hand to their kernels. */
+#include "jit/counters.h"
 #include "kernels_src/gemm/hopper.h"
 #include "tests/support/device.h"
 #include "tests/support/layer.h"
@@ -87,9 +88,10 @@ TEST(a_shared_wave_covers_every_tile_and_step_and_its_pieces_fit_the_workspace)
 
 TEST(with_no_room_for_a_workspace_every_tile_is_whole)
 {
+    long fallbacks = counter_read(COUNTER_FALLBACKS);
     for (int i = 0; i < COUNT_OF(short_waves); i++) {
         unsigned units = run_short_wave(i, false);
-        assert_int_equal(fake_calls("MemAllocFromPoolAsync"), i + 1);
+        assert_int_equal(counter_read(COUNTER_FALLBACKS), fallbacks + i + 1);
         assert_int_equal(seen.persistent.schedule.pieces + seen.persistent.schedule.helpers, 0);
         assert_int_equal(seen.persistent.schedule.whole_units, units);
         assert_in_range(seen.blocks[0], 1, units * short_waves[i].cluster);
@@ -99,11 +101,12 @@ TEST(with_no_room_for_a_workspace_every_tile_is_whole)
 TEST(a_shallow_or_full_last_wave_takes_no_workspace)
 {
     const struct gemm_call calls[] = {call_layer(256, 384, 128), call_layer(1408, 1536, 16384)};
+    int allocations = fake_live(FAKE_MEMORY);
     for (int i = 0; i < COUNT_OF(calls); i++) {
         run("persistent:pieces=3", &calls[i]);
         assert_int_equal(seen.persistent.schedule.pieces, 0);
     }
-    assert_int_equal(fake_live(FAKE_POOL), 0);
+    assert_int_equal(fake_live(FAKE_MEMORY), allocations);
 }
 
 TEST(groups_become_one_only_while_there_is_no_room_for_a_workspace)

@@ -49,22 +49,36 @@ TEST(a_warm_stream_allocates_nothing)
     CUdeviceptr address = use(stream, LARGE);
     assert_int_equal(use(stream, LARGE), address);
     assert_int_equal(use(stream, SMALL), address);
-    assert_int_equal(fake_calls("MemAllocFromPoolAsync"), 1);
-    assert_int_equal(fake_calls("MemFreeAsync") + fake_calls("MemAlloc"), 0);
+    assert_int_equal(fake_calls("MemAlloc"), 1);
+    assert_int_equal(fake_calls("MemAllocFromPoolAsync") + fake_calls("MemFreeAsync"), 0);
 }
 
 TEST(a_lease_grows_in_the_streams_order_without_waiting)
 {
     CUstream stream = device_stream();
-    use(stream, SMALL);
+    fake_set_spinning(true);
+    CUdeviceptr first = use(stream, SMALL);
+    use(stream, LARGE / 2);
     CUdeviceptr grown = use(stream, LARGE);
     assert_int_equal(use(stream, SMALL), grown);
-    assert_int_equal(fake_live(FAKE_MEMORY), 1);
+    assert_non_null(fake_memory(first, SMALL));
+    assert_int_equal(fake_live(FAKE_MEMORY), 2);
     assert_int_equal(fake_calls("MemFreeAsync"), 1);
     assert_int_equal(fake_calls("StreamSynchronize") + fake_calls("CtxSynchronize"), 0);
 }
 
-TEST(each_stream_has_its_own_memory_from_one_pool)
+TEST(once_there_is_a_pool_a_new_lease_draws_on_it)
+{
+    assert_ok(workspace_reserve(device_context(), LARGE));
+    CUstream stream = device_stream();
+    use(stream, SMALL);
+    use(stream, LARGE);
+    assert_int_equal(fake_calls("MemAlloc"), 0);
+    assert_int_equal(fake_live(FAKE_MEMORY), 1);
+    assert_int_equal(fake_live(FAKE_POOL), 1);
+}
+
+TEST(each_stream_has_its_own_memory_and_none_needs_a_pool)
 {
     CUstream streams[] = {device_stream(), device_stream(), NULL, CU_STREAM_PER_THREAD};
     for (int i = 0; i < COUNT_OF(streams); i++)
@@ -72,7 +86,7 @@ TEST(each_stream_has_its_own_memory_from_one_pool)
             assert_int_not_equal(use(streams[i], SMALL), use(streams[j], SMALL));
     assert_int_equal(use(CU_STREAM_LEGACY, SMALL), use(NULL, SMALL));
     assert_int_equal(fake_live(FAKE_MEMORY), COUNT_OF(streams));
-    assert_int_equal(fake_live(FAKE_POOL), 1);
+    assert_int_equal(fake_live(FAKE_POOL), 0);
 }
 
 TEST(streams_beyond_the_leases_draw_on_the_pool_and_keep_nothing)
@@ -177,7 +191,7 @@ TEST(threads_on_one_stream_take_turns_with_its_lease)
 {
     struct caller callers[THREADS];
     call_from_threads(device_stream(), 200, callers);
-    assert_int_equal(fake_live(FAKE_MEMORY), 1);
+    assert_int_equal(fake_live(FAKE_MEMORY), 2); /* its first memory, and its last */
 }
 
 TEST(the_per_thread_stream_has_other_memory_in_each_thread)
@@ -194,11 +208,36 @@ TEST(a_release_frees_the_leases_even_of_destroyed_streams)
     CUstream gone = NULL;
     use(device_stream(), SMALL);
     assert_ok(CU(StreamCreate, &gone, CU_STREAM_NON_BLOCKING));
+    use(gone, SMALL);
     use(gone, LARGE);
     assert_ok(CU(StreamDestroy, gone));
-    assert_int_equal(fake_live(FAKE_MEMORY), 2);
+    assert_int_equal(fake_live(FAKE_MEMORY), 3);
     assert_ok(jit_release());
     assert_int_equal(fake_live(FAKE_POOL), 0);
+    device_assert_tidy();
+}
+
+TEST(a_dead_contexts_plain_memory_is_not_freed_again)
+{
+    CUstream grown = NULL;
+    device_context();
+    assert_ok(CU(StreamCreate, &grown, CU_STREAM_NON_BLOCKING));
+    use(NULL, SMALL);
+    use(grown, SMALL);
+    use(grown, LARGE);
+    fake_primary_reset(0);
+    assert_int_equal(fake_live(FAKE_MEMORY), 1);
+    context_sweep();
+    assert_int_equal(fake_calls("MemFree"), 1);
+    assert_int_equal(fake_live(FAKE_MEMORY) + fake_live(FAKE_POOL), 0);
+}
+
+/* As a green context's does, which belongs to the primary one. */
+TEST(plain_memory_that_outlives_its_context_is_freed)
+{
+    struct context *context = device_context();
+    use(NULL, SMALL);
+    workspace_release_orphans(context);
     device_assert_tidy();
 }
 
@@ -209,6 +248,7 @@ TEST(forgetting_a_stream_leaves_the_others_their_memory)
     workspace_forget(device_context(), forgotten);
     CUdeviceptr address = use(kept, SMALL);
     use(forgotten, SMALL);
+    use(forgotten, LARGE);
     workspace_forget(device_context(), forgotten);
     assert_int_equal(fake_live(FAKE_MEMORY), 1);
     assert_int_equal(use(kept, SMALL), address);
@@ -320,11 +360,15 @@ TEST(a_graph_may_be_destroyed_after_the_context_is_released)
 TEST(any_failing_driver_call_is_reported_and_leaks_nothing)
 {
     CUstream stream = device_stream();
-    for (int capturing = 0; capturing < 2; capturing++) {
+    enum { FIRST, GROWING, CAPTURING, KINDS };
+    for (int kind = FIRST; kind < KINDS; kind++) {
+        bool capturing = kind == CAPTURING;
         bool failed = true;
         for (long successes = 0; failed; successes++) {
             struct context *context = device_context();
             struct workspace workspace;
+            if (kind == GROWING)
+                use(stream, SMALL / 2);
             if (capturing)
                 capture_begin(stream);
             fake_fail(NULL, successes, CUDA_ERROR_UNKNOWN);
@@ -379,7 +423,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         device_test(a_warm_stream_allocates_nothing),
         device_test(a_lease_grows_in_the_streams_order_without_waiting),
-        device_test(each_stream_has_its_own_memory_from_one_pool),
+        device_test(once_there_is_a_pool_a_new_lease_draws_on_it),
+        device_test(each_stream_has_its_own_memory_and_none_needs_a_pool),
         device_test(streams_beyond_the_leases_draw_on_the_pool_and_keep_nothing),
         device_test(giving_back_reports_the_launchs_failure_before_its_own),
         device_test(a_failed_launch_leaves_the_lease_to_the_next_call),
@@ -387,6 +432,8 @@ int main(void)
         device_test(threads_on_one_stream_take_turns_with_its_lease),
         device_test(the_per_thread_stream_has_other_memory_in_each_thread),
         device_test(a_release_frees_the_leases_even_of_destroyed_streams),
+        device_test(a_dead_contexts_plain_memory_is_not_freed_again),
+        device_test(plain_memory_that_outlives_its_context_is_freed),
         device_test(forgetting_a_stream_leaves_the_others_their_memory),
         toy_test(trials_do_not_use_up_the_leases),
         device_test(a_graph_does_not_get_its_streams_lease),

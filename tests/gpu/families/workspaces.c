@@ -170,22 +170,29 @@ void stream_k_and_split_sums_stay_apart_with_no_lease_left(void **state)
             stream_k_case(STREAM_K_FEW_TILES, &context->target), SOME_CALLS);
 }
 
-static CUresult CUDAAPI refuse_memory(CUdeviceptr *address, size_t bytes, CUmemoryPool pool,
-                                      CUstream stream)
+static CUresult CUDAAPI refuse_memory(CUdeviceptr *address, size_t bytes)
 {
-    (void)bytes, (void)pool, (void)stream;
+    (void)bytes;
     *address = 0;
     return CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+static CUresult CUDAAPI refuse_pooled_memory(CUdeviceptr *address, size_t bytes, CUmemoryPool pool,
+                                             CUstream stream)
+{
+    (void)pool, (void)stream;
+    return refuse_memory(address, bytes);
 }
 
 static void run_with_no_workspace(struct forced_case forced)
 {
     struct lane lane;
     lane_open(&lane, forced, gpu_stream());
-    PFN_cuMemAllocFromPoolAsync_v11020 real = cu.MemAllocFromPoolAsync;
-    cu.MemAllocFromPoolAsync = refuse_memory;
+    const struct driver real = cu;
+    cu.MemAlloc = refuse_memory;
+    cu.MemAllocFromPoolAsync = refuse_pooled_memory;
     bool queued = forced_queue(&lane.plan, &lane.products[0], lane.stream);
-    cu.MemAllocFromPoolAsync = real;
+    cu = real;
     assert_true(queued);
     lane_queue(&lane, 1);
     lane_check(&lane);

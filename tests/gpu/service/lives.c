@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "jit/context.h"
+#include "jit/workspace.h"
 #include "support/graph.h"
 #include "support/process.h"
 
@@ -15,7 +15,7 @@ enum { LIVES = 4 };
 static const char reset_job[] = "--reset-the-primary-context";
 static const char fork_job[] = "--fork-before-and-after";
 
-/* Its workspace comes from a pool, which outlives a context. */
+/* It takes a workspace. */
 static struct call deep_call(void)
 {
     return call_linear(64, 64, 65536);
@@ -57,12 +57,21 @@ void graph_outlives_the_thread_that_captured_it(void **state)
     }
 }
 
+/* The first workspace goes with its context, but a larger one is a pool's, and outlives it. */
+static bool outgrow_workspace(void)
+{
+    enum { LARGER_THAN_ANY_SUMS = 40 << 20 };
+    struct workspace workspace;
+    return workspace_take(context_current(), NULL, LARGER_THAN_ANY_SUMS, &workspace) == STATUS_OK &&
+           workspace_give_back(&workspace, STATUS_OK) == STATUS_OK;
+}
+
 /* A dead context's state is used again, so there are only ever two: it and its successor. */
 static bool lives_well(void)
 {
     static const struct context *seen[2];
     struct call call = deep_call();
-    bool right = call_is_right(&call, NULL);
+    bool right = call_is_right(&call, NULL) && outgrow_workspace() && call_is_right(&call, NULL);
     const struct context *context = context_current();
     for (int i = 0; i < COUNT_OF(seen); i++) {
         if (!seen[i] || seen[i] == context) {

@@ -109,16 +109,15 @@ static status launch_or_spare(const struct call *call, const struct plan *plan,
 {
     const struct call_options *options = call->options;
     size_t bytes = plan->workspace_bytes;
-    bool is_short = options->workspace && options->workspace_bytes < bytes;
-    if (is_short)
-        counter_add(COUNTER_FALLBACKS);
-    if (bytes == 0 || (options->workspace && !is_short) || !plan_needs_workspace(plan))
-        return launch(plan, operands, options);
-
     struct workspace workspace = {0};
-    if (!options->workspace)
+    if (options->workspace && options->workspace_bytes >= bytes)
+        workspace.address = options->workspace;
+    else if (options->workspace)
+        counter_add(COUNTER_FALLBACKS);
+    else if (bytes > 0)
         TRY(workspace_take(plan->context, options->stream, bytes, &workspace));
-    if (!workspace.address)
+    /* The family is asked last, because it works the answer out anew. */
+    if (bytes > 0 && !workspace.address && plan_needs_workspace(plan))
         return launch_spare(call, operands, bytes);
     return workspace_give_back(
         &workspace, plan_launch_in(plan, operands, workspace.address, bytes, options->stream));

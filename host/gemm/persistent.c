@@ -262,29 +262,28 @@ static status launch(const struct plan *plan, const void *untyped, CUdeviceptr w
 {
     const struct gemm_operands *operands = untyped;
     struct gemm g = gemm_of(&plan->problem);
-    struct state state;
-    memcpy(&state, plan->state, sizeof state);
+    const struct state *state = (const void *)plan->state;
+    struct launch kernel = state->hopper.launch;
     struct persistent_arguments arguments = {
-        .loads = state.hopper.loads,
-        .walk = state.hopper.walk,
-        .schedule = state.schedule,
-        .d_written_once = state.d_written_once,
-        .buffers = state.buffers,
-        .zigzag_wave = state.zigzag_wave,
+        .loads = state->hopper.loads,
+        .walk = state->hopper.walk,
+        .schedule = state->schedule,
+        .d_written_once = state->d_written_once,
+        .buffers = state->buffers,
+        .zigzag_wave = state->zigzag_wave,
         .output = gemm_output_of(&g, operands),
     };
     if (store_of(&g) == STORE_TMA)
-        TRY(encode_chunks(&g, state.d, &arguments));
-    TRY(hopper_begin(plan, &state.hopper, operands, &workspace, stream, &arguments.left,
+        TRY(encode_chunks(&g, state->d, &arguments));
+    TRY(hopper_begin(plan, &state->hopper, operands, &workspace, stream, &arguments.left,
                      &arguments.right));
-    arguments.schedule.workspace = state.schedule.pieces ? (void *)workspace : NULL;
-    if (state.schedule.pieces && !workspace) {
+    arguments.schedule.workspace = state->schedule.pieces ? (void *)workspace : NULL;
+    if (state->schedule.pieces && !workspace) {
         struct hopper_shape shape = hopper_shape_of(&plan->problem, &plan->variant);
         arguments.schedule = whole_schedule(&shape);
-        state.hopper.launch.blocks[0] =
-            (unsigned)min64(state.hopper.launch.blocks[0], shape.units * shape.team);
+        kernel.blocks[0] = (unsigned)min64(kernel.blocks[0], shape.units * shape.team);
     }
-    return launch_kernel(&state.hopper.launch, &arguments, stream);
+    return launch_kernel(&kernel, &arguments, stream);
 }
 
 const struct family gemm_persistent = {

@@ -100,6 +100,6 @@ benchmark('buckets', buckets, args: ['*x2048x1024', '2048x*x1024', '1024x2048x*'
 
 # Not linked to the library, whose loading it times.
 startup = executable('startup', 'acceptance/startup.c',
-  c_args: '-DLIBJITGEMM="@0@"'.format(libjitgemm.full_path()),
+  build_rpath: meson.project_build_root(),
   dependencies: [jitgemm.partial_dependency(includes: true), gpu_support])
 benchmark('startup', startup, depends: libjitgemm, suite: 'gpu', timeout: 600, verbose: true)

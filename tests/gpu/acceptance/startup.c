@@ -19,8 +19,11 @@
 enum { EXIT_SKIPPED = 77, RUNS = 5, OTHER_ENTRIES = 10000, FILL = 0x3c };
 static const double most_ms = 10;
 static const double most_mib = 15;
-/* Of cubes, and each a child's argument. The larger one's winner often takes a workspace. */
-static const char *const sides[] = {"2048", "4096"};
+/* Each is a child's argument. The winners of the last three often take a workspace: to share a last
+ * wave, to divide k, and to repack A and B, which also loads a spare. */
+static const char *const shapes[] = {"2048x2048x2048", "4096x4096x4096", "64x64x65536",
+                                     "2047x2047x2047"};
+enum { SHAPES = sizeof shapes / sizeof shapes[0] };
 
 /* A child leaves it in a file beside the cache's folder. */
 struct figures {
@@ -64,14 +67,18 @@ static void find(void *library, const char *name, void *function)
     memcpy(function, (const void *)&address, sizeof address);
 }
 
-static bool make_first_call(int64_t side)
+static bool make_first_call(char *shape)
 {
-    const size_t bytes = 2 * (size_t)(side * side);
+    const int64_t m = strtoll(shape, &shape, 10);
+    const int64_t n = strtoll(shape + 1, &shape, 10);
+    const int64_t k = strtoll(shape + 1, NULL, 10);
+    const size_t input_bytes = 2 * (size_t)((m > n ? m : n) * k);
+    const size_t bytes = 2 * (size_t)(m * n);
     CUdeviceptr input = 0;
     CUdeviceptr output = 0;
-    GPU(MemAlloc, &input, bytes);
+    GPU(MemAlloc, &input, input_bytes);
     GPU(MemAlloc, &output, bytes);
-    GPU(MemsetD8Async, input, FILL, bytes, NULL);
+    GPU(MemsetD8Async, input, FILL, input_bytes, NULL);
     GPU(MemsetD8Async, output, 0, bytes, NULL);
     GPU(StreamSynchronize, NULL);
 
@@ -79,12 +86,11 @@ static bool make_first_call(int64_t side)
     __typeof__(jit_read_counters) *read_counters = NULL;
     double mib = resident_mib();
     double start = now_ms();
-    void *library = dlopen(LIBJITGEMM, RTLD_NOW);
+    void *library = dlopen("libjitgemm.so.0", RTLD_NOW);
     find(library, "jit_gemm", (void *)&gemm);
     struct figures figures = {.load_ms = now_ms() - start, .counters.size = sizeof(jit_counters)};
-    jit_status result =
-        gemm(JIT_ROW_MAJOR, JIT_NO_TRANS, JIT_TRANS, side, side, side, 1, gpu_pointer(input), side,
-             gpu_pointer(input), side, 0, gpu_pointer(output), side, JIT_BF16, NULL);
+    jit_status result = gemm(JIT_ROW_MAJOR, JIT_NO_TRANS, JIT_TRANS, m, n, k, 1, gpu_pointer(input),
+                             k, gpu_pointer(input), k, 0, gpu_pointer(output), n, JIT_BF16, NULL);
     GPU(StreamSynchronize, NULL);
     figures.ms = now_ms() - start;
     figures.mib = resident_mib() - mib;
@@ -100,10 +106,10 @@ static bool make_first_call(int64_t side)
     return fclose(file) == 0 && result == JIT_OK && last != 0;
 }
 
-static struct figures run_child(const char *side)
+static struct figures run_child(const char *shape)
 {
     struct figures figures;
-    if (!process_run_again(side))
+    if (!process_run_again(shape))
         exit(EXIT_FAILURE);
     FILE *file = open_figures("re");
     assert_int_equal(fread(&figures, sizeof figures, 1, file), 1);
@@ -118,17 +124,17 @@ static int by_time(const void *left, const void *right)
     return (a->ms > b->ms) - (a->ms < b->ms);
 }
 
-static bool measure_side(const char *side, const char *label)
+static bool measure_shape(const char *shape, const char *label)
 {
     struct figures runs[RUNS];
     uint64_t cold_steps = 0;
     for (int i = 0; i < RUNS; i++) {
-        runs[i] = run_child(side);
+        runs[i] = run_child(shape);
         cold_steps += runs[i].counters.compiles + runs[i].counters.misses;
     }
     qsort(runs, RUNS, sizeof runs[0], by_time);
     const struct figures *median = &runs[RUNS / 2];
-    printf("%s^3, %s: %.2f ms (%.2f to %.2f; dlopen %.2f), %.1f MiB%s\n", side, label, median->ms,
+    printf("%s, %s: %.2f ms (%.2f to %.2f; dlopen %.2f), %.1f MiB%s\n", shape, label, median->ms,
            runs[0].ms, runs[RUNS - 1].ms, median->load_ms, median->mib,
            cold_steps ? ", but the cache was not warm" : "");
     return median->ms <= most_ms && median->mib <= most_mib && cold_steps == 0;
@@ -137,10 +143,8 @@ static bool measure_side(const char *side, const char *label)
 static bool measure(const char *label)
 {
     bool met = true;
-    for (size_t i = 0; i < sizeof sides / sizeof sides[0]; i++) {
-        run_child(sides[i]); /* the first time, it tunes */
-        met &= measure_side(sides[i], label);
-    }
+    for (int i = 0; i < SHAPES; i++)
+        met &= measure_shape(shapes[i], label);
     return met;
 }
 
@@ -178,9 +182,11 @@ int main(int argc, char **argv)
         return EXIT_SKIPPED;
     }
     if (argc > 1)
-        return make_first_call(strtoll(argv[1], NULL, 10)) ? EXIT_SUCCESS : EXIT_FAILURE;
+        return make_first_call(argv[1]) ? EXIT_SUCCESS : EXIT_FAILURE;
 
     settings_use_empty_cache("measure");
+    for (int i = 0; i < SHAPES; i++)
+        run_child(shapes[i]); /* it tunes */
     bool met = measure("a warm cache");
     crowd_the_cache();
     met &= measure("with 10,000 more entries");

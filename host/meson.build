@@ -1,4 +1,9 @@
 host_sources = files(
+  'attention/operation.c',
+  'attention/plain.c',
+  'attention/problem.c',
+  'attention/trial.c',
+  'attention/trial_sets.c',
   'bundle.c',
   'configure.c',
   'gemm/arguments.c',

@@ -3,10 +3,11 @@
 #include <strings.h>
 
 #include "autotune/settings.h"
+#include "host/attention/attention.h"
 #include "host/gemm/gemm.h"
 #include "host/pattern.h"
 
-const struct operation *const operations[] = {&gemm_operation, NULL};
+const struct operation *const operations[] = {&gemm_operation, &attention_operation, NULL};
 
 const struct operation *operation_find(const char *name)
 {

@@ -76,7 +76,7 @@ static status read_word(const struct field *about, const char *item, int64_t *va
             continue;
         if (strcasecmp(about->words[*value], item) == 0)
             return STATUS_OK;
-        text_append(known, sizeof known, "%s%s", *value ? ", " : "", about->words[*value]);
+        text_append(known, sizeof known, "%s%s", known[0] ? ", " : "", about->words[*value]);
     }
     return FAIL(STATUS_INVALID, "%s must be one of %s, not '%s'", about->name, known, item);
 }

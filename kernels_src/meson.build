@@ -1,6 +1,10 @@
 kernel_sources = files(
   'attention/call.h',
+  'attention/plain.cu',
+  'attention/plain.h',
   'attention/sequence.cuh',
+  'attention/trial.cu',
+  'attention/trial.h',
   'device/activation.cuh',
   'device/element.cuh',
   'device/global.cuh',
@@ -43,6 +47,8 @@ kernel_sources = files(
   'gemm/walk.cuh',
   'gemm/walk.h',
   'idle.cu',
+  'trial/data.cuh',
+  'trial/data.h',
 )
 
 embedded_sources = custom_target('embedded_sources',

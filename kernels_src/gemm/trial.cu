@@ -2,90 +2,12 @@
 // shares no product, indexing, conversion or epilogue code with any family.
 //
 // It has no parameters: types are arguments, so that one compile serves every problem.
-#include "device/integers.cuh"
 #include "gemm/trial.h"
-
-// An element of any type.
-using Bits = u64;
+#include "trial/data.cuh"
 
 constexpr int PATCH = REFERENCE_TILE / TRIAL_SIDE;
 constexpr int DEPTH = 16;
-
-// An f16's magnitude, shifted into a float's place, is too small by this factor.
-constexpr int F16_SHIFT = 13;
-constexpr float F16_SCALE = 0x1p112f;
-constexpr u32 F16_SIGN = 0x8000;
-constexpr u32 F16_EXPONENT = 0x7c00;
-
-constexpr int bytes_of(int type)
-{
-    return type == TRIAL_F64 ? 8 : type == TRIAL_F32 ? 4 : 2;
-}
-
-inline Bits load(const void *data, i64 index, int type)
-{
-    if (type == TRIAL_F64)
-        return static_cast<const u64 *>(data)[index];
-    if (type == TRIAL_F32)
-        return static_cast<const u32 *>(data)[index];
-    return static_cast<const u16 *>(data)[index];
-}
-
-inline void store(void *data, i64 index, int type, Bits bits)
-{
-    if (type == TRIAL_F64)
-        static_cast<u64 *>(data)[index] = bits;
-    else if (type == TRIAL_F32)
-        static_cast<u32 *>(data)[index] = u32(bits);
-    else
-        static_cast<u16 *>(data)[index] = u16(bits);
-}
-
-union Double {
-    Bits bits;
-    double value;
-};
-
-// An infinite f16 comes out as NaN, which is as wrong.
-inline double value_of(Bits bits, int type)
-{
-    u32 word = u32(bits);
-    if (type == TRIAL_F64)
-        return Double{bits}.value;
-    if (type != TRIAL_F16)
-        return __uint_as_float(type == TRIAL_BF16 ? word << 16 : word);
-    if ((word & F16_EXPONENT) == F16_EXPONENT)
-        return __uint_as_float(~0u);
-    return F16_SCALE * __uint_as_float((word & F16_SIGN) << 16 | (word & ~F16_SIGN) << F16_SHIFT);
-}
-
-// The finaliser of SplitMix64.
-inline u64 scramble(u64 x)
-{
-    x = (x + 1) * 0x9e3779b97f4a7c15;
-    x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
-    x = (x ^ x >> 27) * 0x94d049bb133111eb;
-    return x ^ x >> 31;
-}
-
-// Box and Muller's method, with the low bits of a double filled in too.
-inline Bits random_normal(i64 seed, int type)
-{
-    constexpr float two_pi = 6.2831853f;
-    constexpr int extra_bits = 52 - 23;
-    u64 bits = scramble(seed);
-    float radius = sqrtf(fabsf(2 * __logf(float((bits >> 40) + 1) * 0x1p-24f)));
-    float value = radius * __cosf(two_pi * float(bits & 0xffffff) * 0x1p-24f);
-    u32 word = __float_as_uint(value);
-    if (type == TRIAL_F64) {
-        Double wide;
-        wide.value = value;
-        return value == 0 ? 0 : wide.bits | (bits >> 16 & ((1 << extra_bits) - 1));
-    }
-    if (type != TRIAL_F16)
-        return type == TRIAL_BF16 ? word >> 16 : word;
-    return (word >> 16 & F16_SIGN) | __float_as_uint(fabsf(value) * (1 / F16_SCALE)) >> F16_SHIFT;
-}
+static_assert(TRIAL_SIDE * TRIAL_SIDE == TRIAL_THREADS);
 
 // What an element holds before any call, unless it is poisoned.
 inline Bits initial(const trial_span &span, i64 index)
@@ -118,15 +40,6 @@ inline void store_reference(const trial_arguments &arguments, i64 index, Referen
     else
         static_cast<float2 *>(arguments.references)[index] = {float(reference.value),
                                                               float(reference.bound)};
-}
-
-template <class Visit>
-inline void for_each_index(i64 count, Visit visit)
-{
-#pragma unroll 1
-    for (i64 i = i64(blockIdx.x) * TRIAL_THREADS + threadIdx.x; i < count;
-         i += i64(gridDim.x) * TRIAL_THREADS)
-        visit(i);
 }
 
 extern "C" __global__ void fill(const trial_fill arguments)
@@ -320,15 +233,6 @@ extern "C" __global__ void __launch_bounds__(TRIAL_THREADS) refer(const trial_ar
         if (place.row < arguments.m && place.column < arguments.n)
             finish(arguments, sums + i, place);
     }
-}
-
-template <class T>
-inline void add_over_warp(T *total, T value)
-{
-    for (int gap = WARP / 2; gap > 0; gap /= 2)
-        value += __shfl_down_sync(ALL_LANES, value, gap);
-    if (threadIdx.x % WARP == 0 && value != 0)
-        atomicAdd(total, value);
 }
 
 extern "C" __global__ void judge(const trial_arguments arguments)

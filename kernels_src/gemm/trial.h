@@ -3,9 +3,14 @@
 #ifndef KERNELS_GEMM_TRIAL_H
 #define KERNELS_GEMM_TRIAL_H
 
-enum { TRIAL_SIDE = 16, TRIAL_THREADS = TRIAL_SIDE * TRIAL_SIDE, REFERENCE_TILE = 64 };
+#ifdef __cplusplus
+#include "trial/data.h"
+#else
+#include "kernels_src/trial/data.h"
+#endif
 
-enum { TRIAL_F16, TRIAL_BF16, TRIAL_F32, TRIAL_F64 };
+enum { TRIAL_SIDE = 16, REFERENCE_TILE = 64 };
+
 enum { TRIAL_IDENTITY, TRIAL_RELU, TRIAL_GELU, TRIAL_GELU_TANH, TRIAL_SILU };
 
 /* An element's reference is its value and its bound, as two floats or, beside elements that are
@@ -31,11 +36,6 @@ struct trial_matrix {
     const void *data;
     long long batch_stride, row_stride, column_stride;
     int type;
-};
-
-struct trial_tally {
-    double squared_error, squared_reference;
-    unsigned long long wrong;
 };
 
 /* An element may be off by shares of some magnitudes, and by `underflow`. */

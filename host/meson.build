@@ -1,7 +1,10 @@
 host_sources = files(
+  'attention/arguments.c',
+  'attention/call.c',
   'attention/operation.c',
   'attention/plain.c',
   'attention/problem.c',
+  'attention/tensor.c',
   'attention/trial.c',
   'attention/trial_sets.c',
   'bundle.c',

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "jit/log.h"
 
@@ -62,5 +63,25 @@ status public_check_struct(const char *name, const char *type, const void *given
             return FAIL(STATUS_UNSUPPORTED,
                         "size is %zu and byte %zu is set, but this release knows only %zu bytes",
                         size, i, known);
+    return STATUS_OK;
+}
+
+void public_init(void *given, size_t size, const void *defaults, size_t known)
+{
+    if (!given)
+        return;
+    memset(given, 0, size);
+    memcpy(given, defaults, size < known ? size : known);
+}
+
+status public_check_options(jit_tune tune, const void *workspace, size_t bytes)
+{
+    enum { WORKSPACE_ALIGNMENT = 256 };
+    TRY(public_check_enumerator("tune", (int)tune, JIT_TUNE_LOADED, "jit_tune"));
+    if ((uintptr_t)workspace % WORKSPACE_ALIGNMENT != 0)
+        return FAIL(STATUS_INVALID, "workspace is %p, which is not aligned to %d bytes", workspace,
+                    WORKSPACE_ALIGNMENT);
+    if (!workspace && bytes > 0)
+        return FAIL(STATUS_INVALID, "workspace is NULL, but workspace_bytes is %zu", bytes);
     return STATUS_OK;
 }

@@ -4,8 +4,6 @@
 
 #include "host/attention/attention.h"
 
-enum { ATTENTION_ALIGNMENT = 16 }; /* in bytes: see `unaligned` */
-
 struct problem attention_problem(const struct attention *attention);
 
 /* Refuses sizes and combinations that no kernel serves. Sizes may be 0, but not negative. */

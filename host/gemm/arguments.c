@@ -56,21 +56,6 @@ static status check_transpose(const char *name, jit_transpose value)
                 name, (int)value);
 }
 
-static status check_size(const char *name, int64_t size)
-{
-    if (size >= 0)
-        return STATUS_OK;
-    return FAIL(STATUS_INVALID, "%s is %" PRId64 ", but cannot be negative", name, size);
-}
-
-/* `last` is the highest value of an enumeration that starts at 0. */
-static status check_enumerator(const char *name, int value, int last, const char *type)
-{
-    if (value >= 0 && value <= last)
-        return STATUS_OK;
-    return FAIL(STATUS_INVALID, "%s is %d, which is not a value of %s", name, value, type);
-}
-
 static status read_shape(const jit_gemm_args *args, struct gemm *g)
 {
     if (args->layout != JIT_ROW_MAJOR && args->layout != JIT_COL_MAJOR)
@@ -78,13 +63,13 @@ static status read_shape(const jit_gemm_args *args, struct gemm *g)
                     (int)args->layout);
     TRY(check_transpose("trans_a", args->trans_a));
     TRY(check_transpose("trans_b", args->trans_b));
-    TRY(check_size("m", args->m));
-    TRY(check_size("n", args->n));
-    TRY(check_size("k", args->k));
-    TRY(check_size("batch", args->batch));
-    TRY(check_size("max_sms", args->max_sms));
-    TRY(check_enumerator("activation", (int)args->activation, JIT_ACTIVATION_SILU,
-                         "jit_activation"));
+    TRY(public_check_count("m", args->m));
+    TRY(public_check_count("n", args->n));
+    TRY(public_check_count("k", args->k));
+    TRY(public_check_count("batch", args->batch));
+    TRY(public_check_count("max_sms", args->max_sms));
+    TRY(public_check_enumerator("activation", (int)args->activation, JIT_ACTIVATION_SILU,
+                                "jit_activation"));
     *g = (struct gemm){
         .m = args->m,
         .n = args->n,
@@ -137,7 +122,7 @@ static status read_types(const jit_gemm_args *args, struct gemm *g)
     TRY(read_storage("d.dtype", args->d.dtype, &out));
     if (g->reads_c)
         TRY(check_same_type("c.dtype", args->c.dtype, "d.dtype", args->d.dtype));
-    TRY(check_enumerator("math", (int)args->math, JIT_MATH_TF32X3, "jit_math"));
+    TRY(public_check_enumerator("math", (int)args->math, JIT_MATH_TF32X3, "jit_math"));
     if (args->math != JIT_MATH_DEFAULT && in != GEMM_F32)
         return FAIL(STATUS_UNSUPPORTED, "math is %d, but only JIT_F32 inputs have that mode",
                     (int)args->math);
@@ -169,7 +154,7 @@ static status read_input_kind(const jit_gemm_args *args, int index, struct gemm 
     if (index >= INPUT_EXTRA && !g->epilogue)
         return FAIL(STATUS_INVALID, "%s is given, but there is no epilogue to read it",
                     names->data);
-    TRY(check_enumerator(names->per, (int)input->per, JIT_PER_MATRIX, "jit_per"));
+    TRY(public_check_enumerator(names->per, (int)input->per, JIT_PER_MATRIX, "jit_per"));
     TRY(read_storage(names->dtype, input->dtype, &dtype));
     TRY(gemm_check_mix(g, names->dtype, dtype));
     gemm_set_input(g, index, (struct gemm_input){pers[input->per], dtype});
@@ -395,14 +380,7 @@ status gemm_canonical(const struct gemm_call *call, struct problem *problem,
 status gemm_canonical_ex(const jit_gemm_args *args, struct problem *problem,
                          struct gemm_operands *operands, bool *needed)
 {
-    enum { WORKSPACE_ALIGNMENT = 256 };
     TRY(public_check_struct("args", "jit_gemm_args", args, sizeof *args));
-    TRY(check_enumerator("tune", (int)args->tune, JIT_TUNE_LOADED, "jit_tune"));
-    if ((uintptr_t)args->workspace % WORKSPACE_ALIGNMENT != 0)
-        return FAIL(STATUS_INVALID, "workspace is %p, which is not aligned to %d bytes",
-                    args->workspace, WORKSPACE_ALIGNMENT);
-    if (!args->workspace && args->workspace_bytes > 0)
-        return FAIL(STATUS_INVALID, "workspace is NULL, but workspace_bytes is %zu",
-                    args->workspace_bytes);
+    TRY(public_check_options(args->tune, args->workspace, args->workspace_bytes));
     return read_call(args, &ex_names, problem, operands, needed);
 }

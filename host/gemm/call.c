@@ -22,8 +22,6 @@ jit_status jit_gemm(jit_layout layout, jit_transpose trans_a, jit_transpose tran
 
 void jit_gemm_args_init(jit_gemm_args *args, size_t size)
 {
-    if (!args)
-        return;
     const jit_gemm_args defaults = {
         .size = size,
         .batch = 1,
@@ -32,19 +30,7 @@ void jit_gemm_args_init(jit_gemm_args *args, size_t size)
         .trans_b = JIT_NO_TRANS,
         .alpha = 1,
     };
-    memset(args, 0, size);
-    memcpy(args, &defaults, size < sizeof defaults ? size : sizeof defaults);
-}
-
-static struct call_options options_of(const jit_gemm_args *args, CUstream stream)
-{
-    return (struct call_options){
-        .stream = stream,
-        .has_mode = args->tune != JIT_TUNE_DEFAULT,
-        .mode = public_mode(args->tune),
-        .workspace = (CUdeviceptr)args->workspace,
-        .workspace_bytes = args->workspace_bytes,
-    };
+    public_init(args, size, &defaults, sizeof defaults);
 }
 
 jit_status jit_gemm_ex(const jit_gemm_args *args, struct CUstream_st *stream)
@@ -55,7 +41,8 @@ jit_status jit_gemm_ex(const jit_gemm_args *args, struct CUstream_st *stream)
     status outcome = gemm_canonical_ex(args, &problem, &operands, &needed);
     if (outcome != STATUS_OK || !needed)
         return publish(outcome);
-    const struct call_options options = options_of(args, stream);
+    const struct call_options options =
+        public_options(args->tune, args->workspace, args->workspace_bytes, stream);
     return publish(dispatch(&problem, &operands, &options));
 }
 
@@ -71,6 +58,7 @@ jit_status jit_gemm_ex_workspace(const jit_gemm_args *args, struct CUstream_st *
     status outcome = gemm_canonical_ex(args, &problem, &operands, &needed);
     if (outcome != STATUS_OK || !needed)
         return publish(outcome);
-    const struct call_options options = options_of(args, stream);
+    const struct call_options options =
+        public_options(args->tune, args->workspace, args->workspace_bytes, stream);
     return publish(dispatch_workspace(&problem, &options, bytes));
 }

@@ -47,12 +47,51 @@ test_families = executable('test_families',
   'families/split_precision.c',
   'families/spy.c',
   'families/stream_k.c',
+  'families/subject.c',
   'families/sweep.c',
   'families/traits.c',
   'families/variants.c',
   'families/workspaces.c',
   dependencies: [core, gpu_support])
 test('families', test_families, suite: 'gpu', is_parallel: false, timeout: 1800)
+
+# The reference is most of a sweep's time, so it is optimised in any build.
+attention_reference = static_library('attention_reference',
+  'attention/arena.c',
+  'attention/draw.c',
+  'attention/image.c',
+  'attention/judge.c',
+  'attention/known.c',
+  'attention/places.c',
+  'attention/spec.c',
+  'attention/truth.c',
+  override_options: ['optimization=3'],
+  dependencies: [gpu_support_needs, jitgemm.partial_dependency(includes: true)])
+
+test_attention = executable('test_attention',
+  'attention/agenda.c',
+  'attention/hard.c',
+  'attention/large.c',
+  'attention/main.c',
+  'attention/ordering.c',
+  'attention/reproducible.c',
+  'attention/resources.c',
+  'attention/route.c',
+  'attention/scene.c',
+  'attention/sweep.c',
+  'families/picker.c',
+  'families/subject.c',
+  'families/variants.c',
+  link_with: attention_reference,
+  dependencies: [core, gpu_support])
+test('attention', test_attention, suite: 'gpu', is_parallel: false, timeout: 1800)
+
+# This one needs no GPU.
+test('host/attention_reference',
+  executable('test_attention_reference', 'attention/test_reference.c',
+    link_with: attention_reference,
+    dependencies: [core, gpu_support]),
+  suite: 'host', timeout: 600)
 
 test_api = executable('test_api',
   'api/batches.c',

@@ -2,15 +2,9 @@
  * family has the family's name before its own, and then perhaps a type's: 'split_*' selects one
  * family, and '*_f64_*' one type. A kernel's fault spoils the context for all later tests of the
  * process. */
-#include <malloc.h>
-#include <stdio.h>
-
 #include "jit/numbers.h"
 #include "offers.h"
-#include "support/suite.h"
 #include "tests.h"
-
-enum { MOST_TESTS = 256, TEST_NAME_SIZE = 128 };
 
 static const struct CMUnitTest for_each_type =
     cmocka_unit_test(matches_the_reference_on_random_calls);
@@ -44,28 +38,6 @@ static const struct CMUnitTest once[] = {
     cmocka_unit_test(tuner_record_from_the_whole_gpu_serves_fewer_sms),
 };
 
-struct list {
-    struct CMUnitTest tests[MOST_TESTS];
-    struct subject subjects[MOST_TESTS];
-    char names[MOST_TESTS][TEST_NAME_SIZE];
-    int count;
-};
-
-static void add(struct list *list, struct CMUnitTest test, struct subject subject)
-{
-    assert_true(list->count < MOST_TESTS);
-    if (subject.family) {
-        char *name = list->names[list->count];
-        snprintf(name, TEST_NAME_SIZE, "%s_%s%s%s", subject.family->name,
-                 subject.dtype ? element_name(subject.dtype) : "", subject.dtype ? "_" : "",
-                 test.name);
-        list->subjects[list->count] = subject;
-        test.name = name;
-        test.initial_state = &list->subjects[list->count];
-    }
-    list->tests[list->count++] = test;
-}
-
 /* The list is the same on any GPU: it has the types that a family takes on Hopper. */
 static bool has_type(const struct family *family, jit_dtype dtype)
 {
@@ -74,35 +46,31 @@ static bool has_type(const struct family *family, jit_dtype dtype)
     return family_takes_type(family, dtype, &hopper);
 }
 
-static void add_sweeps(struct list *list, const struct family *family)
+static void add_sweeps(struct roster *list, const struct family *family)
 {
     for (jit_dtype dtype = JIT_F32; dtype <= DTYPE_TF32X3; dtype++)
         if (has_type(family, dtype))
-            add(list, for_each_type, (struct subject){family, dtype});
+            roster_add(list, for_each_type, (struct subject){family, dtype});
 }
 
-static void add_others(struct list *list, const struct family *family)
+static void add_others(struct roster *list, const struct family *family)
 {
     for (int i = 0; i < COUNT_OF(for_each_family); i++)
-        add(list, for_each_family[i], (struct subject){family});
+        roster_add(list, for_each_family[i], (struct subject){family});
     for (int i = 0; i < COUNT_OF(for_groups) && family_find_knob(family, "groups") >= 0; i++)
-        add(list, for_groups[i], (struct subject){family});
+        roster_add(list, for_groups[i], (struct subject){family});
     if (has_type(family, DTYPE_TF32X3))
-        add(list, for_tf32x3, (struct subject){family});
+        roster_add(list, for_tf32x3, (struct subject){family});
 }
 
 int main(int argc, char **argv)
 {
-    /* Keeps freed matrices for the next: faulting in fresh pages would take most of the time. */
-    mallopt(M_MMAP_MAX, 0);
-    mallopt(M_TRIM_THRESHOLD, 1 << 30);
-
-    static struct list list;
+    static struct roster list;
     for (int i = 0; i < gemm_operation.family_count; i++)
         add_sweeps(&list, gemm_operation.families[i]);
     for (int i = 0; i < gemm_operation.family_count; i++)
         add_others(&list, gemm_operation.families[i]);
     for (int i = 0; i < COUNT_OF(once); i++)
-        add(&list, once[i], (struct subject){0});
-    return suite_run("families", list.tests, (size_t)list.count, argc > 1 ? argv[1] : NULL);
+        roster_add(&list, once[i], (struct subject){0});
+    return roster_run(&list, "families", argc > 1 ? argv[1] : NULL);
 }

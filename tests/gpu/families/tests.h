@@ -2,19 +2,7 @@
 #ifndef TESTS_GPU_FAMILIES_TESTS_H
 #define TESTS_GPU_FAMILIES_TESTS_H
 
-#include "autotune/operation.h"
-#include "support/element.h"
-
-/* The state of a test that runs for each family. */
-struct subject {
-    const struct family *family;
-    jit_dtype dtype; /* if it runs for each type too */
-};
-
-static inline const struct family *family_of(void **state)
-{
-    return ((const struct subject *)*state)->family;
-}
+#include "subject.h"
 
 /* For each family and each type that it takes. */
 void matches_the_reference_on_random_calls(void **state);

@@ -9,7 +9,7 @@ enum { KERNELS_WIDE_BYTES = 512 };
 struct kernels {
     CUfunction empty;
     CUfunction wide; /* empty, with one parameter of KERNELS_WIDE_BYTES */
-    CUfunction spin, await;
+    CUfunction spin, await, copy_late;
 };
 
 /* In the primary context, which must be current. The first call loads them, and so may wait. */
@@ -17,6 +17,10 @@ const struct kernels *kernels_load(void);
 
 /* Keeps the stream busy, and leaves no shared memory for other kernels on that many SMs. */
 void kernels_hold(CUstream stream, int sm_count, int milliseconds);
+
+/* Lets the next kernel start, where a GPU can do that, and only a while later copies. Addresses and
+ * size are multiples of 8. */
+void kernels_copy_late(CUstream stream, CUdeviceptr to, CUdeviceptr from, size_t bytes);
 
 /* Starts one thread that spins until the host sets the flag, and returns once it runs. */
 struct waiter {

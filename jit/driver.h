@@ -49,6 +49,7 @@
     X(MemFreeAsync, 11020)                                                                         \
     X(MemsetD8Async, 3020)                                                                         \
     X(MemcpyDtoHAsync, 3020)                                                                       \
+    X(MemcpyHtoDAsync, 3020)                                                                       \
     X(StreamCreate, 2000)                                                                          \
     X(StreamDestroy, 4000)                                                                         \
     X(StreamQuery, 2000)                                                                           \

@@ -221,3 +221,12 @@ CUresult fake_MemcpyDtoHAsync(void *host, CUdeviceptr address, size_t bytes, CUs
     memcpy(host, fake_memory(address, bytes), bytes);
     return CUDA_SUCCESS;
 }
+
+CUresult fake_MemcpyHtoDAsync(CUdeviceptr address, const void *host, size_t bytes, CUstream stream)
+{
+    ENTER();
+    CHECK(use_outside_capture(&stream));
+    CHECK(memory_check(address, bytes));
+    memcpy(fake_memory(address, bytes), host, bytes);
+    return CUDA_SUCCESS;
+}

@@ -54,6 +54,7 @@ programs = {
   'jit/workspace': toy,
   'tools/cache': support,
   'tools/command': support,
+  'tools/cudnn_terms': [support, command_core],
   'tools/report': [support, command_core],
   'tools/shape_file': [support, command_core],
   'tools/shapes': support,
@@ -61,6 +62,12 @@ programs = {
 }
 if have_cublas
   programs += {'tools/cublas_terms': [support, command_core]}
+endif
+fake_cudnn = []
+if have_cudnn
+  fake_cudnn = shared_module('fake_cudnn', 'support/fake_cudnn.c', dependencies: cudnn_headers)
+  programs += {'tools/cudnn_library': [support, declare_dependency(
+    compile_args: '-DFAKE_CUDNN="@0@"'.format(fake_cudnn.full_path()))]}
 endif
 paths = [
   '-DDATA_FOLDER="@0@"'.format(meson.current_source_dir() / 'data'),
@@ -78,7 +85,7 @@ foreach name, needs : programs
     c_args: paths,
     dependencies: needs)
   test(name, program,
-    depends: [fake_cuda_library, gemm_client, jitgemm_command, libjitgemm, profiler],
+    depends: [fake_cuda_library, fake_cudnn, gemm_client, jitgemm_command, libjitgemm, profiler],
     suite: name in compiling ? 'kernels' : name.split('/')[0],
     timeout: 600)
 endforeach

@@ -3,6 +3,27 @@ have_cublas = get_option('cublas').require(
   cc.check_header('cublasLt.h', dependencies: cuda_headers),
   error_message: 'cublasLt.h, or a header that it needs, is not in ' + cuda_include_dir).allowed()
 
+cudnn_frontend = get_option('cudnn_frontend')
+have_cudnn = cudnn_frontend != '' and add_languages('cpp', native: false, required: false)
+cudnn_peer = declare_dependency()
+if have_cudnn
+  if not fs.is_absolute(cudnn_frontend) or not fs.is_file(cudnn_frontend / 'cudnn_frontend.h')
+    error('-Dcudnn_frontend is ' + cudnn_frontend + ', but must be the full path of the folder with cudnn_frontend.h')
+  endif
+  cudnn_headers = declare_dependency(compile_args: ['-isystem', cudnn_frontend], dependencies: cuda_headers)
+  if not cc.check_header('cudnn.h', dependencies: cudnn_headers)
+    error('cudnn.h, or a header that it needs, is in neither ' + cuda_include_dir + ' nor ' + cudnn_frontend)
+  endif
+  # The frontend is slow to optimise, and no host time is measured.
+  cudnn_peer = declare_dependency(dependencies: cudnn_headers,
+    link_with: static_library('jitgemm_cudnn', 'peers/cudnn_graph.cpp',
+      include_directories: core_includes,
+      dependencies: cudnn_headers,
+      override_options: ['cpp_std=c++17', 'optimization=0', 'debug=false']))
+elif cudnn_frontend != ''
+  warning('There is no C++ compiler, so cuDNN will not be a peer of jitgemm bench')
+endif
+
 command_sources = files(
   'cli/bench.c',
   'cli/cache.c',
@@ -33,6 +54,7 @@ command_sources = files(
   'cli/unserved.c',
   'cli/warmup.c',
   'cli/workload.c',
+  'peers/cudnn_terms.c',
   'peers/peers.c',
 )
 if have_cublas
@@ -46,13 +68,22 @@ else
   command_sources += files('peers/cublas_absent.c')
 endif
 
+if have_cudnn
+  command_sources += files('peers/cudnn_attention.c', 'peers/cudnn_library.c')
+else
+  command_sources += files('peers/cudnn_absent.c')
+endif
+if have_cublas or have_cudnn
+  command_sources += files('peers/loading.c')
+endif
+
 # Everything but main(), so that tests can link it.
 command_library = static_library('jitgemm_command', command_sources,
   c_args: [
     '-DJITGEMM_VERSION="@0@"'.format(meson.project_version()),
     '-DJITGEMM_CUDA_ROOT="@0@"'.format(cuda_prefix),
   ],
-  dependencies: core)
+  dependencies: [core, cudnn_peer])
 command_core = declare_dependency(link_with: command_library, dependencies: core)
 
 jitgemm_command = executable('jitgemm', 'cli/main.c', dependencies: command_core, install: true)

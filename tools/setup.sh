@@ -143,6 +143,29 @@ require_toolkit() {
     use_wheels "$major"
 }
 
+# Sets cudnn_frontend to the folder of its headers, for -Dcudnn_frontend. It is empty if the toolkit
+# and the system lack cuDNN's own headers, which come only with 350 MB of libraries.
+find_cudnn_frontend() {
+    local version=1.18.0 work
+    cudnn_frontend=
+    printf '#include <cudnn.h>\n#if CUDNN_MAJOR < 9\n#error\n#endif\n' |
+        "${CC:-cc}" -isystem "$cuda_root/include" -fsyntax-only -x c - 2>/dev/null || return 0
+    require_packages g++
+    cudnn_frontend=$private/cudnn-frontend-$version/include
+    [[ -d $cudnn_frontend ]] && return
+
+    say "Installing the headers of nvidia-cudnn-frontend $version into $cudnn_frontend"
+    mkdir -p "${cudnn_frontend%/*}"
+    work=$(mktemp -d "$private/unfinished.XXXXXX")
+    (
+        trap 'rm -rf "$work"' EXIT
+        # Only the headers are kept, so the wheel for any Python will do.
+        private_pip install --no-deps --only-binary :all: --python-version 3.12 \
+            --target "$work" "nvidia-cudnn-frontend==$version"
+        mv -T "$work/include" "$cudnn_frontend"
+    )
+}
+
 # All that a build needs.
 set_up() {
     require_packages build-essential pkg-config python3 meson ninja-build \

@@ -105,11 +105,61 @@ TEST(an_epilogue_stays_text_in_every_format)
                     "\"\"min(acc, 1) /* \\\"\"</title>\\\"\" & \\xff\\n */\"\"\",1,2,");
 }
 
+static struct score attention_score(const char *problem, const char *group, double us,
+                                    double peer_us)
+{
+    struct score score = score_of(problem, us, peer_us);
+    snprintf(score.job.group, sizeof score.job.group, "%s", group);
+    for (int i = 0; i < PEER_COUNT; i++)
+        score.peer_us[i] = peers[i].operation == score.job.problem.operation ? peer_us : NAN;
+    score_rate(&score);
+    return score;
+}
+
+TEST(a_run_has_the_columns_of_its_operations_and_rates_where_no_peer_ran)
+{
+    /* 4 * 1000 * 1000 * dim flops, and 8 * 1000 * dim bytes. */
+    struct score items[] = {
+        attention_score("attention:q_len=1000,kv_len=1000,dim=128", "prefill", 8, 10),
+        attention_score("attention:q_len=1000,kv_len=1000,dim=512", "wide", 8, NAN),
+        score_of("1x1x1", 1, 8)};
+    score_rate(&items[2]);
+    struct scores scores = {.target = &gpu, .items = items, .count = 2};
+
+    const char *text = printed(&report_table, &scores);
+    assert_contains(text, "jitgemm us     cuDNN us  TFLOP/s     GB/s   ratio");
+    assert_contains(text, "8.00            -    256.0      512       -");
+    assert_contains(text, "summed  TFLOP/s\nprefill       1   1.250   1.250   1.250     64.0\n"
+                          "wide          0       -       -       -    256.0\n"
+                          "overall       1   1.250   1.250   1.250    128.0\n");
+    text = printed(&report_csv, &scores);
+    assert_contains(text, "group,problem,us,cudnn_us,tflops,gb_per_second,ratio,");
+    assert_contains(text, "\nwide,mean,,,256,,,,,,,\noverall,mean,,,128,,1.25,,,,,\n");
+    assert_contains(drawn(&scores), "Speed over cuDNN, one bar");
+
+    json_t *all = json_loads(printed(&report_json, &scores), 0, NULL);
+    double peer_us = 0;
+    double tflops = 0;
+    assert_int_equal(json_unpack(all, "{s[{sF sn}] s{s{sF sn}}}", "results", "cudnn_us", &peer_us,
+                                 "cublas_us", "groups", "wide", "tflops", &tflops, "mean"),
+                     0);
+    assert_near(peer_us, 10, 1e-6);
+    assert_near(tflops, 256, 1e-6);
+    json_decref(all);
+
+    scores.count = 3;
+    assert_contains(printed(&report_csv, &scores), ",us,cublas_us,cublaslt_us,cudnn_us,tflops,");
+    scores = (struct scores){.target = &gpu, .items = &items[2], .count = 1};
+    assert_contains(printed(&report_csv, &scores), ",us,cublas_us,cublaslt_us,ratio,");
+    assert_lacks(printed(&report_table, &scores), "TFLOP/s");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         scratch_test(summaries_sum_the_times_and_leave_out_a_problem_with_no_peer),
         scratch_test(an_epilogue_stays_text_in_every_format),
+        scratch_test(a_run_has_the_columns_of_its_operations_and_rates_where_no_peer_ran),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

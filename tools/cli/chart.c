@@ -188,6 +188,22 @@ static bool was_timed(const struct scores *scores, int peer)
     return false;
 }
 
+static void write_peers(FILE *file, const struct scores *scores)
+{
+    int left = 0;
+    for (int i = 0; i < PEER_COUNT; i++)
+        left += was_timed(scores, i);
+    if (left > 1)
+        fputs(left == 2 ? "the faster of " : "the best of ", file);
+    for (int i = 0; i < PEER_COUNT; i++) {
+        if (!was_timed(scores, i))
+            continue;
+        fputs(peers[i].title, file);
+        if (--left > 0)
+            fputs(left == 1 ? " and " : ", ", file);
+    }
+}
+
 static void draw_heading(const struct canvas *canvas)
 {
     const struct scores *scores = canvas->scores;
@@ -196,10 +212,8 @@ static void draw_heading(const struct canvas *canvas)
     write_escaped(file, planning_gpu_title(scores->target).text);
     fprintf(file, ", calls %s</text>\n", scores->apart ? "apart" : "chained");
 
-    fputs("<text x='20' y='52'>Speed over the faster of", file);
-    for (int i = 0, named = 0; i < PEER_COUNT; i++)
-        if (was_timed(scores, i))
-            fprintf(file, "%s %s", named++ ? " and" : "", peers[i].title);
+    fputs("<text x='20' y='52'>Speed over ", file);
+    write_peers(file, scores);
     struct summary all = scores_summary(scores, NULL);
     fprintf(file, ", one bar a shape. Mean of all %d: %.2f</text>\n", all.count, all.mean);
 

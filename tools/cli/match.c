@@ -87,6 +87,8 @@ static void judge(const struct entrants *entrants, const struct timing *timings,
     }
     if (!entrants->verdicts[0].passed)
         score->check = CHECK_WRONG;
+    else
+        score_rate(score);
     if (best == 0)
         return;
 

@@ -25,21 +25,28 @@ static void print_number(double value)
 
 static void print_heading(const struct scores *scores)
 {
-    (void)scores;
     fputs("group,problem,us,", stdout);
     for (int i = 0; i < PEER_COUNT; i++)
-        printf("%s_us,", peers[i].name);
+        if (scores_show_peer(scores, i))
+            printf("%s_us,", peers[i].name);
+    if (scores_show_rates(scores))
+        fputs("tflops,gb_per_second,", stdout);
     puts("ratio,error,peer_error,plan_seconds,check,variant");
 }
 
-static void print_cells(const char *group, const char *problem, const char *check,
-                        const struct score *score)
+static void print_cells(const struct scores *scores, const char *group, const char *problem,
+                        const char *check, const struct score *score)
 {
     print_text(group, ',');
     print_text(problem, ',');
     print_number(score->us);
     for (int i = 0; i < PEER_COUNT; i++)
-        print_number(score->peer_us[i]);
+        if (scores_show_peer(scores, i))
+            print_number(score->peer_us[i]);
+    if (scores_show_rates(scores)) {
+        print_number(score->tflops);
+        print_number(score->gb_per_second);
+    }
     print_number(score->ratio);
     print_number(score->error);
     print_number(score->peer_error);
@@ -51,21 +58,26 @@ static void print_cells(const char *group, const char *problem, const char *chec
 static void print_row(const struct scores *scores, int index)
 {
     const struct score *score = &scores->items[index];
-    print_cells(score->job.group, problem_format(&score->job.problem).text,
+    print_cells(scores, score->job.group, problem_format(&score->job.problem).text,
                 score_check_name(score->check), score);
 }
 
-static void print_summary(const char *name, struct summary summary)
+static void print_summary(const struct scores *scores, const char *name, const char *group)
 {
-    if (summary.count == 0)
+    struct summary summary = scores_summary(scores, group);
+    if (!scores_show_summary(scores, summary))
         return;
     struct score cells = score_blank(&(struct job){0});
     cells.ratio = summary.mean;
-    print_cells(name, "mean", "", &cells);
+    cells.tflops = summary.tflops;
+    print_cells(scores, name, "mean", "", &cells);
+    if (summary.count == 0)
+        return;
     cells.ratio = summary.worst;
-    print_cells(name, "worst", "", &cells);
+    cells.tflops = NAN;
+    print_cells(scores, name, "worst", "", &cells);
     cells.ratio = summary.summed;
-    print_cells(name, "summed", "", &cells);
+    print_cells(scores, name, "summed", "", &cells);
 }
 
 static status print_summaries(const struct scores *scores)
@@ -73,9 +85,9 @@ static status print_summaries(const struct scores *scores)
     for (int i = 0; i < scores->count; i++) {
         const char *group = scores->items[i].job.group;
         if (group[0] && scores_opens_group(scores, i))
-            print_summary(group, scores_summary(scores, group));
+            print_summary(scores, group, group);
     }
-    print_summary("overall", scores_summary(scores, NULL));
+    print_summary(scores, "overall", NULL);
     return STATUS_OK;
 }
 

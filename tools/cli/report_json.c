@@ -28,6 +28,8 @@ static json_t *score_json(const struct score *score)
         snprintf(key, sizeof key, "%s_us", peers[i].name);
         failed |= json_object_set_new(row, key, output_number(score->peer_us[i]));
     }
+    failed |= json_object_set_new(row, "tflops", output_number(score->tflops));
+    failed |= json_object_set_new(row, "gb_per_second", output_number(score->gb_per_second));
     failed |= json_object_set_new(row, "ratio", output_number(score->ratio));
     failed |= json_object_set_new(row, "error", output_number(score->error));
     failed |= json_object_set_new(row, "peer_error", output_number(score->peer_error));
@@ -39,9 +41,9 @@ static json_t *score_json(const struct score *score)
 
 static json_t *summary_json(struct summary summary)
 {
-    return json_pack("{si so so so}", "count", summary.count, "mean", output_number(summary.mean),
-                     "worst", output_number(summary.worst), "summed",
-                     output_number(summary.summed));
+    return json_pack("{si so so so so}", "count", summary.count, "mean",
+                     output_number(summary.mean), "worst", output_number(summary.worst), "summed",
+                     output_number(summary.summed), "tflops", output_number(summary.tflops));
 }
 
 static status print_all(const struct scores *scores)

@@ -6,7 +6,7 @@
 #include "tools/cli/planning.h"
 #include "tools/cli/report.h"
 
-enum { TIME_WIDTH = 11, RATIO_WIDTH = 6, ERROR_WIDTH = 10, SECONDS_WIDTH = 6 };
+enum { TIME_WIDTH = 11, RATE_WIDTH = 7, RATIO_WIDTH = 6, ERROR_WIDTH = 10, SECONDS_WIDTH = 6 };
 
 /* A longer problem, such as one with a long epilogue, pushes only its own row aside. */
 enum { WIDEST_PROBLEM = 120 };
@@ -54,7 +54,10 @@ static void print_heading(const struct scores *scores)
     printf("%-*s  %-*s  %*s", widths.group, "group", widths.problem, "problem", TIME_WIDTH,
            "jitgemm us");
     for (int i = 0; i < PEER_COUNT; i++)
-        printf("  %*s us", TIME_WIDTH - (int)strlen(" us"), peers[i].title);
+        if (scores_show_peer(scores, i))
+            printf("  %*s us", TIME_WIDTH - (int)strlen(" us"), peers[i].title);
+    if (scores_show_rates(scores))
+        printf("  %*s  %*s", RATE_WIDTH, "TFLOP/s", RATE_WIDTH, "GB/s");
     printf("  %*s  %*s  %*s  %*s  check\n", RATIO_WIDTH, "ratio", ERROR_WIDTH, "error", ERROR_WIDTH,
            "peer error", SECONDS_WIDTH, "plan s");
 }
@@ -67,7 +70,12 @@ static void print_row(const struct scores *scores, int index)
            problem_format(&score->job.problem).text);
     print_fixed(score->us, TIME_WIDTH, 2);
     for (int i = 0; i < PEER_COUNT; i++)
-        print_fixed(score->peer_us[i], TIME_WIDTH, 2);
+        if (scores_show_peer(scores, i))
+            print_fixed(score->peer_us[i], TIME_WIDTH, 2);
+    if (scores_show_rates(scores)) {
+        print_fixed(score->tflops, RATE_WIDTH, 1);
+        print_fixed(score->gb_per_second, RATE_WIDTH, 0);
+    }
     print_fixed(score->ratio, RATIO_WIDTH, 3);
     print_error(score->error);
     print_error(score->peer_error);
@@ -75,29 +83,33 @@ static void print_row(const struct scores *scores, int index)
     printf("  %s\n", score_check_name(score->check));
 }
 
-static void print_summary(const char *name, int width, struct summary summary)
+static void print_summary(const struct scores *scores, const char *name, int width,
+                          struct summary summary)
 {
     printf("%-*s  %*d", width, name, RATIO_WIDTH, summary.count);
     print_fixed(summary.mean, RATIO_WIDTH, 3);
     print_fixed(summary.worst, RATIO_WIDTH, 3);
     print_fixed(summary.summed, RATIO_WIDTH, 3);
+    if (scores_show_rates(scores))
+        print_fixed(summary.tflops, RATE_WIDTH, 1);
     putchar('\n');
 }
 
 static status print_summaries(const struct scores *scores)
 {
     struct summary all = scores_summary(scores, NULL);
-    if (all.count == 0)
+    if (!scores_show_summary(scores, all))
         return STATUS_OK;
     int width = widths_of(scores).group;
-    printf("\n%-*s  %*s  %*s  %*s  %*s\n", width, "group", RATIO_WIDTH, "shapes", RATIO_WIDTH,
-           "mean", RATIO_WIDTH, "worst", RATIO_WIDTH, "summed");
+    printf("\n%-*s  %*s  %*s  %*s  %*s%s\n", width, "group", RATIO_WIDTH, "shapes", RATIO_WIDTH,
+           "mean", RATIO_WIDTH, "worst", RATIO_WIDTH, "summed",
+           scores_show_rates(scores) ? "  TFLOP/s" : "");
     for (int i = 0; i < scores->count; i++) {
         const char *group = scores->items[i].job.group;
         if (group[0] && scores_opens_group(scores, i))
-            print_summary(group, width, scores_summary(scores, group));
+            print_summary(scores, group, width, scores_summary(scores, group));
     }
-    print_summary(overall, width, all);
+    print_summary(scores, overall, width, all);
     return STATUS_OK;
 }
 

@@ -21,7 +21,8 @@ struct score {
     struct variant_text variant;
     double plan_seconds;
     double us, peer_us[PEER_COUNT];
-    double ratio; /* the peer's time over ours; only of right results */
+    double tflops, gb_per_second; /* ours; only of right results */
+    double ratio;                 /* the peer's time over ours; only of right results */
     double error, peer_error;
 };
 
@@ -33,21 +34,31 @@ struct scores {
     int count;
 };
 
-/* Of the scores that have a ratio. With none, the figures are NaN. */
+/* A figure is of the scores that have it, and NaN with none. */
 struct summary {
     int count;          /* of the ratios in it */
     double mean, worst; /* the mean is geometric */
     double summed;      /* the peer's total time over ours */
+    double tflops;      /* the geometric mean */
 };
 
 /* Nothing measured yet. */
 struct score score_blank(const struct job *job);
+/* Fills in the rates from the time. */
+void score_rate(struct score *score);
 const char *score_check_name(enum check check);
+
+/* The table and the CSV have a column for each peer of the run's operations, and the rates unless
+ * all its problems are of the first operation, whose columns are fixed. */
+bool scores_show_peer(const struct scores *scores, int peer);
+bool scores_show_rates(const struct scores *scores);
 
 /* Whether this item is the first of its group. The empty group counts as one. */
 bool scores_opens_group(const struct scores *scores, int index);
 
 /* Of one group, or of all with NULL. */
 struct summary scores_summary(const struct scores *scores, const char *group);
+/* Whether the table and the CSV have a figure to show for it. */
+bool scores_show_summary(const struct scores *scores, struct summary summary);
 
 #endif

@@ -6,7 +6,7 @@
 
 #include "autotune/trial.h"
 
-enum { PEER_COUNT = 2, PEER_CHOICES = 16, PEER_VERSION_SIZE = 40 };
+enum { PEER_COUNT = 3, PEER_CHOICES = 16, PEER_VERSION_SIZE = 40 };
 
 struct peer_library {
     char version[PEER_VERSION_SIZE];
@@ -27,7 +27,7 @@ struct peer {
 
     /* Needs no GPU. On failure the text says how to get the library. */
     status (*load)(const struct peer_library **library);
-    /* After a load, with a zeroed offer and the trial's context current. */
+    /* After a load and our own check, with a zeroed offer and the trial's context current. */
     status (*offer)(const struct trial *trial, struct offer *offer);
     /* Follows every offer, failed or not, before the trial closes. */
     void (*withdraw)(struct offer *offer);

@@ -48,6 +48,7 @@ host_sources = files(
   'shapes/list.c',
   'shapes/log.c',
   'shapes/model.c',
+  'shapes/model_attention.c',
   'shapes/problem_set.c',
   'shapes/reader.c',
   'shapes/shapes.c',

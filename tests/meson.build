@@ -39,6 +39,7 @@ programs = {
   'host/preload': fake_cuda,
   'host/recording': fake_cuda,
   'host/records': fake_cuda,
+  'host/shape_attention': support,
   'host/shape_logs': support,
   'host/shape_models': support,
   'host/shapes': support,

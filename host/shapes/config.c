@@ -1,16 +1,16 @@
-/* A Hugging Face config.json: the linear layers that one GPU runs, for the options' tokens. */
+/* A Hugging Face config.json: the layers that one GPU runs, for the options' tokens. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "host/gemm/gemm.h"
-#include "host/shapes/model.h"
-#include "host/shapes/reader.h"
+#include "host/shapes/model_attention.h"
 #include "jit/numbers.h"
 
 struct layers {
     struct reader *reader;
     struct model model;
     int64_t ranks;
+    int64_t heads, kv_heads; /* of one rank */
     const char *dtype;
     const char *tokens;
     bool weights_across;
@@ -67,17 +67,22 @@ static status divide(const struct layers *layers, const char *what, int64_t whol
                 layers->ranks, whole, what);
 }
 
-static status add_attention(const struct layers *layers)
+static status divide_heads(struct layers *layers)
+{
+    const struct model *model = &layers->model;
+    TRY(divide(layers, "attention heads", model->heads, &layers->heads));
+    layers->kv_heads = 1; /* ranks share a head where there are too few */
+    return layers->ranks % model->kv_heads == 0
+               ? STATUS_OK
+               : divide(layers, "key/value heads", model->kv_heads, &layers->kv_heads);
+}
+
+static status add_projections(const struct layers *layers)
 {
     const struct model *model = &layers->model;
     const struct shapes_options *options = layers->reader->options;
-    int64_t heads = 0;
-    int64_t kv_heads = 1; /* ranks share a head where there are too few */
-    TRY(divide(layers, "attention heads", model->heads, &heads));
-    if (layers->ranks % model->kv_heads != 0)
-        TRY(divide(layers, "key/value heads", model->kv_heads, &kv_heads));
-    int64_t queries = heads * model->head_size;
-    int64_t keys = kv_heads * model->head_size;
+    int64_t queries = layers->heads * model->head_size;
+    int64_t keys = layers->kv_heads * model->head_size;
     if (!options->only_separate)
         TRY(add_linear(layers, queries + 2 * keys, model->hidden, model->qkv_bias));
     if (!options->only_fused) {
@@ -145,11 +150,13 @@ static status choose_dtype(struct layers *layers)
 
 static void write_note(const struct layers *layers)
 {
-    bool assumed = !layers->model.dtype && !layers->reader->options->dtype;
-    snprintf(layers->reader->tally->note, SHAPES_NOTE_SIZE, "%s%s%s",
-             layers->model.multimodal ? "only the language model's layers are derived" : "",
-             layers->model.multimodal && assumed ? "; " : "",
-             assumed ? "no type is stated, so it is taken as bf16: --dtype gives another" : "");
+    struct reader *reader = layers->reader;
+    if (layers->model.multimodal)
+        reader_note(reader, "only the language model's layers are derived");
+    if (!layers->model.dtype && !reader->options->dtype)
+        reader_note(reader, "no type is stated, so it is taken as bf16: --dtype gives another");
+    if (!reader->options->with_attention)
+        reader_note(reader, "attention is left out: --context with a length adds it");
 }
 
 static status add_model(struct reader *reader, const json_t *config)
@@ -162,17 +169,22 @@ static status add_model(struct reader *reader, const json_t *config)
     TRY(model_read(config, &layers.model));
     TRY(read_tokens(layers.tokens, &most_tokens));
     TRY(choose_dtype(&layers));
+    TRY(divide_heads(&layers));
     write_note(&layers);
 
     layers.weights_across = model->weights_across;
-    TRY(add_attention(&layers));
+    TRY(add_projections(&layers));
     if (model->mlp)
         TRY(add_mlp(&layers, model->mlp));
     if (model->experts)
         TRY(add_experts(layers, most_tokens));
     layers.weights_across = false;
-    return add_linear(&layers, ceil_div(model->vocabulary, layers.ranks), model->hidden,
-                      model->head_bias);
+    if (model->vocabulary)
+        TRY(add_linear(&layers, ceil_div(model->vocabulary, layers.ranks), model->hidden,
+                       model->head_bias));
+    return reader->options->with_attention
+               ? model_add_attention(reader, model, layers.heads, layers.kv_heads, layers.dtype)
+               : STATUS_OK;
 }
 
 static status read_config(struct reader *reader)

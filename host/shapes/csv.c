@@ -27,10 +27,17 @@ struct table {
     bool has_rows;
 };
 
-static bool names_every_size(const struct row *row, const struct operation *operation)
+/* A problem's text always has it, and nothing stands in for it. */
+static bool is_required(const struct field *field)
+{
+    return field->kind == FIELD_SIZE ||
+           (field->kind == FIELD_NUMBER && field->always_shown && field->fallback == 0);
+}
+
+static bool names_all_required(const struct row *row, const struct operation *operation)
 {
     for (int field = 0; field < operation->field_count; field++) {
-        bool needed = operation->fields[field].kind == FIELD_SIZE;
+        bool needed = is_required(&operation->fields[field]);
         for (int i = 0; i < row->count && needed; i++)
             needed = pattern_field(operation, row->cells[i]) != field;
         if (needed)
@@ -43,7 +50,7 @@ static bool names_every_size(const struct row *row, const struct operation *oper
 static const struct operation *operation_of(const struct row *row)
 {
     for (int i = 0; operations[i]; i++)
-        if (names_every_size(row, operations[i]))
+        if (names_all_required(row, operations[i]))
             return operations[i];
     return NULL;
 }
@@ -139,6 +146,14 @@ static status tidy_number(const struct field *field, char *cell)
     return STATUS_OK;
 }
 
+/* Spreadsheets and data frames write flags as words. */
+static const char *flag_in(const char *cell)
+{
+    if (strcasecmp(cell, "true") == 0)
+        return "1";
+    return strcasecmp(cell, "false") == 0 ? "0" : cell;
+}
+
 static status check_group(const char *group)
 {
     /* Sums of sizes are a valid problem, and a huge one. */
@@ -175,13 +190,13 @@ static status read_shape(struct table *table)
     for (int i = 0; i < header->operation->field_count; i++) {
         const struct field *field = &header->operation->fields[i];
         char *cell = cell_at(row, header->columns[i]);
-        if (!cell && field->kind == FIELD_SIZE)
+        if (!cell && is_required(field))
             return FAIL(STATUS_INVALID, "the row has no %s", field->name);
         if (!cell)
             continue;
         if (field->kind != FIELD_WORD && field->kind != FIELD_TEXT)
             TRY(tidy_number(field, cell));
-        TRY(pattern_set(&pattern, i, cell));
+        TRY(pattern_set(&pattern, i, field->kind == FIELD_FLAG ? flag_in(cell) : cell));
     }
     const char *group = cell_at(row, header->columns[GROUP_SLOT]);
     group = group ? group : "";

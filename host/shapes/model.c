@@ -14,26 +14,33 @@ enum trait {
     WEIGHTS_ACROSS = 1 << 4,
     OWN_HEAD_SIZE = 1 << 5, /* its default is not the hidden size over the heads */
     EXPERTS = 1 << 6,
+    ENCODER = 1 << 7,
+    /* Other types heed sliding_window only under use_sliding_window. */
+    ALL_SLIDE = 1 << 8,
+    SOME_SLIDE = 1 << 9,
+    USUAL_WINDOW = 1 << 10, /* if the key is absent, and not null */
+    SOFTCAP = 1 << 11,      /* likewise */
 };
 
 static const struct {
     const char *name;
     int traits;
 } architectures[] = {
+    {"bert", UNGATED | BIASES | ENCODER},
     {"cohere"},
     {"gemma", OWN_HEAD_SIZE},
-    {"gemma2", OWN_HEAD_SIZE},
-    {"gemma3_text", OWN_HEAD_SIZE},
+    {"gemma2", OWN_HEAD_SIZE | SOME_SLIDE | USUAL_WINDOW | SOFTCAP},
+    {"gemma3_text", OWN_HEAD_SIZE | SOME_SLIDE | USUAL_WINDOW},
     {"gpt2", UNGATED | BIASES | WEIGHTS_ACROSS},
     {"gpt_neox", UNGATED | BIASES},
     {"granite"},
     {"llama"},
-    {"mistral"},
-    {"mixtral", EXPERTS},
+    {"mistral", ALL_SLIDE | USUAL_WINDOW},
+    {"mixtral", EXPERTS | ALL_SLIDE},
     {"olmo"},
     {"olmo2"},
     {"phi", UNGATED | BIASES | HEAD_BIAS},
-    {"phi3"},
+    {"phi3", ALL_SLIDE},
     {"qwen2", QKV_BIAS},
     {"qwen2_5_vl", QKV_BIAS},
     {"qwen2_5_vl_text", QKV_BIAS},
@@ -42,8 +49,10 @@ static const struct {
     {"qwen3", OWN_HEAD_SIZE},
     {"qwen3_moe", EXPERTS},
     {"qwen3_vl_text", OWN_HEAD_SIZE},
+    {"roberta", UNGATED | BIASES | ENCODER},
     {"smollm3"},
-    {"starcoder2", UNGATED | BIASES},
+    {"starcoder2", UNGATED | BIASES | ALL_SLIDE},
+    {"xlm-roberta", UNGATED | BIASES | ENCODER},
 };
 
 static const char advice[] = "Log a run of the model instead, with CUBLASLT_LOG_LEVEL=2";
@@ -130,6 +139,55 @@ static status read_attention(const json_t *config, int traits, struct model *mod
     return STATUS_OK;
 }
 
+static bool has_layer(const json_t *types, const char *name)
+{
+    for (size_t i = 0; i < json_array_size(types); i++) {
+        const char *type = json_string_value(json_array_get(types, i));
+        if (type && strcmp(type, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* 0 unless the key has a size. The linear layers do not need it, so nothing is refused. */
+static int64_t optional_size(const json_t *config, const char *key, const char *other_key)
+{
+    int64_t size = 0;
+    return read_size(config, key, other_key, 0, &size) == STATUS_OK ? size : 0;
+}
+
+static void read_window(const json_t *config, int traits, struct model *model)
+{
+    enum { USUAL = 4096 };
+    const json_t *types = member(config, "layer_types");
+    bool slides =
+        traits & (ALL_SLIDE | SOME_SLIDE) || json_is_true(member(config, "use_sliding_window"));
+    model->full_layers = !(traits & ALL_SLIDE);
+    if (json_array_size(types) > 0) {
+        slides = has_layer(types, "sliding_attention");
+        model->full_layers = has_layer(types, "full_attention");
+    }
+    if (slides)
+        model->window = traits & USUAL_WINDOW && !json_object_get(config, "sliding_window")
+                            ? USUAL
+                            : optional_size(config, "sliding_window", NULL);
+    /* An encoder's is the width of both sides together. */
+    if (model->encoder && model->window)
+        model->window = model->window / 2 + 1;
+    model->full_layers |= !model->window;
+}
+
+static void read_scores(const json_t *config, int traits, struct model *model)
+{
+    const json_t *softcap = json_object_get(config, "attn_logit_softcapping");
+    model->softcap = softcap ? json_number_value(softcap) > 0 : traits & SOFTCAP;
+    model->positions = optional_size(config, "max_position_embeddings", "n_positions");
+    model->encoder = (traits & ENCODER && !json_is_true(member(config, "is_decoder"))) ||
+                     json_is_true(member(config, "use_bidirectional_attention")) ||
+                     json_is_false(member(config, "is_causal"));
+    read_window(config, traits, model);
+}
+
 static status read_mlp(const json_t *config, int traits, struct model *model)
 {
     model->gated = !(traits & UNGATED);
@@ -166,11 +224,14 @@ status model_read(const json_t *config, struct model *model)
     TRY(check_attention(text));
     TRY(read_traits(text, &traits));
     TRY(read_attention(text, traits, model));
+    read_scores(text, traits, model);
     TRY(read_mlp(text, traits, model));
     model->head_bias = traits & HEAD_BIAS;
     model->weights_across = traits & WEIGHTS_ACROSS;
     read_dtype(config, model);
     read_dtype(text, model);
+    if (traits & ENCODER && model->encoder)
+        return STATUS_OK;
     /* Some multimodal files leave it outside. */
     return read_size(member(text, "vocab_size") ? text : config, "vocab_size", NULL, 0,
                      &model->vocabulary);

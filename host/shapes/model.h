@@ -1,4 +1,4 @@
-/* A decoder-only transformer's sizes, from a Hugging Face config.json. */
+/* A transformer's sizes, from a Hugging Face config.json. */
 #ifndef HOST_SHAPES_MODEL_H
 #define HOST_SHAPES_MODEL_H
 
@@ -10,8 +10,14 @@
 
 /* Each size is below 2^24, so a product of two cannot overflow. */
 struct model {
-    int64_t hidden, vocabulary;
+    int64_t hidden;
+    int64_t vocabulary; /* 0 if it has no such head */
     int64_t heads, kv_heads, head_size;
+    int64_t positions; /* in the longest sequence; 0 if not stated */
+    int64_t window;    /* of its sliding layers, as in jit_attention_args; 0 if it has none */
+    bool full_layers;  /* whether any have no window */
+    bool encoder;      /* queries see later keys too */
+    bool softcap;
     int64_t mlp;                 /* 0 if every layer has experts */
     int64_t experts, expert_mlp; /* 0 for a dense model */
     bool gated;

@@ -1,5 +1,7 @@
 #include "host/shapes/reader.h"
 
+#include "jit/text.h"
+
 status reader_next(struct reader *reader, struct line *line)
 {
     status outcome = lines_read(&reader->lines, line);
@@ -24,6 +26,13 @@ status reader_add_pattern(struct reader *reader, struct pattern *pattern)
 {
     TRY(shapes_fill(pattern, reader->options));
     return pattern_expand(pattern, add_expanded, reader);
+}
+
+void reader_note(struct reader *reader, const char *clause)
+{
+    char *note = reader->tally->note;
+    if (!strstr(note, clause))
+        text_append(note, SHAPES_NOTE_SIZE, "%s%s", note[0] ? "; " : "", clause);
 }
 
 status reader_unserved(struct reader *reader, enum unserved reason, const char *example)

@@ -37,6 +37,9 @@ status reader_add(struct reader *reader, const struct problem *problem);
 /* Each of its problems, with the options' defaults. */
 status reader_add_pattern(struct reader *reader, struct pattern *pattern);
 
+/* Adds a clause to the tally's note, unless that has it. */
+void reader_note(struct reader *reader, const char *clause);
+
 /* Counts a call that gives no problem. Always succeeds, so that a reader can return it. */
 status reader_unserved(struct reader *reader, enum unserved reason, const char *example);
 

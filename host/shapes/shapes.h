@@ -14,6 +14,8 @@ struct shapes_options {
     const char *tokens;
     int64_t tensor_parallel;
     bool only_fused, only_separate;
+    bool with_attention;
+    int64_t context; /* the most keys that a sequence has */
     /* A CSV's rows are all visited, even those that repeat a problem. */
     bool repeated_rows;
     /* Called before a CSV row's problems, with the visitor's `user`. The group is printable UTF-8

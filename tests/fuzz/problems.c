@@ -18,7 +18,8 @@ status fuzz_visit(const struct problem *problem, void *count)
 
 int fuzz_shapes(const struct format *format, const uint8_t *data, size_t size)
 {
-    const struct shapes_options options = {.tokens = "37", .tensor_parallel = size % 2 ? 2 : 1};
+    const struct shapes_options options = {
+        .tokens = "37", .tensor_parallel = size % 2 ? 2 : 1, .with_attention = true};
     struct shapes_tally tally;
     int count = 0;
     FILE *file = fmemopen((void *)data, size, "r");

@@ -32,6 +32,57 @@ TEST(the_csv_reads_back_as_the_same_problems)
     json_decref(direct);
 }
 
+TEST(each_operation_gets_one_table_and_all_read_back)
+{
+    static const char decode[] = "attention:heads=8,kv_heads=2,kv_len=99,dim=64,kv_lengths=device";
+    static const char suite[] = SHAPE_FOLDER "/attention.csv";
+    struct outcome mixed = SHAPES(decode, "8x8x8", "attention:kv_len=9,dim=8", "9x9x9");
+    assert_string_equal(mixed.out, "m,n,k,dtype,trans\n8,8,8,bf16,nt\n9,9,9,bf16,nt\n"
+                                   "batch,heads,kv_heads,q_len,kv_len,dim,dtype,kv_lengths\n"
+                                   "1,8,2,1,99,64,bf16,device\n1,1,1,1,9,8,bf16,fixed\n");
+    json_t *direct = json_incref(succeeded(SHAPES(cublas_log, suite, decode, "--json")));
+    struct path csv = scratch_write("shapes.csv", SHAPES(suite, cublas_log, decode).out);
+    assert_int_equal(json_array_size(member(direct, "problems")), 5 + 17 + 1);
+    assert_true(json_equal(direct, succeeded(SHAPES(csv.text, "--json"))));
+    json_decref(direct);
+}
+
+TEST(a_header_names_all_that_its_operation_requires)
+{
+    struct path sheet = scratch_write("a.csv", "Dim;KV_Len;Causal\n64;512;TRUE\n64;9;False\n");
+    assert_contains(SHAPES(sheet.text).out, ",512,64,bf16,1\n1,1,1,9,64,bf16,0\n");
+    sheet = scratch_write("b.csv", "m,n,k,varies\n1,2,3,kv_len\n");
+    assert_string_equal(SHAPES(sheet.text).out, "m,n,k,dtype,trans\n1,2,3,bf16,nt\n");
+    assert_fails(SHAPES(scratch_write("c.csv", "heads,kv_len\n8,9\n").text), "kv_len,dim");
+    assert_fails(SHAPES(scratch_write("d.csv", "dim,kv_len\n,9\n").text), ":2: the row has no dim");
+}
+
+static json_int_t count_warmed(const char *flag)
+{
+    /* Nothing is cached, so each problem fails at once. */
+    return count(printed(RUN(with_no_driver, JITGEMM_COMMAND, "warmup", config, "--tokens", "7",
+                             "--arch", "sm_80", "--tune", "cached", "--json", flag)),
+                 "problems");
+}
+
+TEST(only_a_warm_up_has_a_models_attention_unasked)
+{
+    struct outcome plain = SHAPES(config, "--tokens", "7");
+    assert_lacks(plain.out, "kv_len");
+    assert_contains(plain.err, "--context");
+    assert_contains(SHAPES(config, "--tokens", "7", "--tp", "3", "--context", "500").out,
+                    "\nbatch,heads,kv_heads,q_len,kv_len,dim,dtype,causal,kv_lengths\n"
+                    "1,3,1,7,7,64,bf16,1,fixed\n"
+                    "1,3,1,1,500,64,bf16,1,device\n"
+                    "7,3,1,1,500,64,bf16,1,device\n");
+    assert_int_equal(count_warmed("--tp=1"), 7 + 3);
+    assert_int_equal(count_warmed("--context=0"), 7);
+    assert_int_equal(count_warmed("--dtype=f32"), 7);
+    static const char *const bad[] = {"", "-1", "4k", "1..9", "99999999999999999999"};
+    for (int i = 0; i < COUNT_OF(bad); i++)
+        assert_fails(SHAPES(config, "--tokens", "7", "--context", bad[i]), "--context is");
+}
+
 TEST(unserved_calls_are_reported_by_reason_with_the_first_line)
 {
     struct path file =
@@ -116,6 +167,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         scratch_test(each_distinct_problem_is_printed_once_with_the_columns_that_are_needed),
         scratch_test(the_csv_reads_back_as_the_same_problems),
+        scratch_test(each_operation_gets_one_table_and_all_read_back),
+        scratch_test(a_header_names_all_that_its_operation_requires),
+        scratch_test(only_a_warm_up_has_a_models_attention_unasked),
         scratch_test(unserved_calls_are_reported_by_reason_with_the_first_line),
         scratch_test(the_flags_reach_a_configuration_and_a_log),
         scratch_test(a_log_may_come_through_a_pipe),

@@ -137,6 +137,6 @@ status cache_export(const struct options *options)
     struct options problems = *options;
     problems.arguments += 2;
     problems.argument_count -= 2;
-    return problems.argument_count > 0 ? workload_with_distinct(&problems, export_workload)
+    return problems.argument_count > 0 ? workload_to_cache(&problems, export_workload)
                                        : export_workload(&problems, NULL);
 }

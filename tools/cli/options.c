@@ -20,6 +20,10 @@ static const struct argp_option all_flags[] = {
     {"projections", FLAG_PROJECTIONS, "KIND", 0,
      "For a config.json: Q, K and V, and gate and up, are fused, separate or both (the default)",
      0},
+    {"context", FLAG_CONTEXT, "N", 0,
+     "For a config.json: add its attention, with a cache of N keys a sequence; 0 leaves it out. "
+     "Only warmup and cache export add it unasked",
+     0},
     {"shard", FLAG_SHARD, "I/N", 0, "Keep only part I of N, counted from 1", 0},
     {"tune", FLAG_TUNE, "MODE", 0,
      "Overrides JITGEMM_TUNE: measure (the default), exhaustive, estimate or cached", 0},
@@ -65,6 +69,7 @@ static const char **text_of(struct options *options, int key)
         {FLAG_BETA, &options->beta},
         {FLAG_TOKENS, &options->tokens},
         {FLAG_PROJECTIONS, &options->projections},
+        {FLAG_CONTEXT, &options->context},
         {FLAG_CHART, &options->chart},
         {FLAG_COVERS, &options->covers},
     };

@@ -12,6 +12,7 @@ enum flag {
     FLAG_TP = 1 << 2,
     FLAG_PROJECTIONS = 1 << 3,
     FLAG_SHARD = 1 << 4,
+    FLAG_CONTEXT = 1 << 7,
     FLAG_DTYPE = 1 << 8,
     FLAG_TRANS = 1 << 9,
     FLAG_TUNE = 1 << 10,
@@ -27,7 +28,8 @@ enum flag {
 
 /* Those that say how problems and shape files are read. */
 enum {
-    FLAGS_OF_FILES = FLAG_DTYPE | FLAG_TRANS | FLAG_BETA | FLAG_TOKENS | FLAG_TP | FLAG_PROJECTIONS
+    FLAGS_OF_FILES = FLAG_DTYPE | FLAG_TRANS | FLAG_BETA | FLAG_TOKENS | FLAG_TP |
+                     FLAG_PROJECTIONS | FLAG_CONTEXT
 };
 
 /* The strings are argv's, and NULL for a flag that was not given. */
@@ -35,7 +37,7 @@ struct options {
     char **arguments;
     int argument_count;
     const char *dtype, *trans, *tune, *arch, *variant, *group, *chart;
-    const char *beta, *tokens, *projections, *covers;
+    const char *beta, *tokens, *projections, *context, *covers;
     int tp, shard, shards; /* 0 if not given */
     bool apart, csv, json;
     int given; /* the flags, as bits */

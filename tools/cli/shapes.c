@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "autotune/texts.h"
+#include "host/operations.h"
 #include "tools/cli/command.h"
 #include "tools/cli/output.h"
 #include "tools/cli/shard.h"
@@ -41,13 +42,22 @@ static status mark_named(const struct problem *problem, bool named[PROBLEM_FIELD
     return STATUS_OK;
 }
 
-/* The problems of one operation, with the columns that any of them needs. */
-static status print_table(const struct job *jobs, int count)
+static void print_row(const struct problem *problem, const int *columns, int width)
 {
-    const struct operation *operation = jobs[0].problem.operation;
+    for (int column = 0; column < width; column++) {
+        print_cell(problem, columns[column]);
+        putchar(column + 1 < width ? ',' : '\n');
+    }
+}
+
+/* The problems of one operation, with the columns that any of them needs; nothing if it has none.
+ */
+static status print_table(const struct workload *workload, const struct operation *operation)
+{
     bool named[PROBLEM_FIELDS] = {0};
-    for (int i = 0; i < count; i++)
-        TRY(mark_named(&jobs[i].problem, named));
+    for (int i = 0; i < workload->count; i++)
+        if (workload->jobs[i].problem.operation == operation)
+            TRY(mark_named(&workload->jobs[i].problem, named));
     int columns[PROBLEM_FIELDS];
     int width = 0;
     for (int field = 0; field < operation->field_count; field++)
@@ -55,24 +65,16 @@ static status print_table(const struct job *jobs, int count)
             columns[width++] = field;
     for (int column = 0; column < width; column++)
         printf("%s%c", operation->fields[columns[column]].name, column + 1 < width ? ',' : '\n');
-    for (int i = 0; i < count; i++) {
-        for (int column = 0; column < width; column++) {
-            print_cell(&jobs[i].problem, columns[column]);
-            putchar(column + 1 < width ? ',' : '\n');
-        }
-    }
+    for (int i = 0; i < workload->count; i++)
+        if (workload->jobs[i].problem.operation == operation)
+            print_row(&workload->jobs[i].problem, columns, width);
     return STATUS_OK;
 }
 
 static status print_csv(const struct workload *workload)
 {
-    const struct job *jobs = workload->jobs;
-    for (int first = 0, end = 0; first < workload->count; first = end) {
-        while (end < workload->count &&
-               jobs[end].problem.operation == jobs[first].problem.operation)
-            end++;
-        TRY(print_table(jobs + first, end - first));
-    }
+    for (int i = 0; operations[i]; i++)
+        TRY(print_table(workload, operations[i]));
     return output_flush();
 }
 

@@ -112,7 +112,7 @@ static status warm_workload(const struct options *options, struct workload *work
 
 static status warmup(const struct options *options)
 {
-    return workload_with_distinct(options, warm_workload);
+    return workload_to_cache(options, warm_workload);
 }
 
 const struct verb warmup_verb = {

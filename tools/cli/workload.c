@@ -145,15 +145,29 @@ static status read_projections(const char *kind, struct shapes_options *options)
     return FAIL(STATUS_INVALID, "--projections is '%s', but must be fused, separate or both", kind);
 }
 
+static status read_context(const char *text, struct shapes_options *options)
+{
+    enum { LONGEST = 1 << 24 };
+    if (!text)
+        return STATUS_OK;
+    char *end = NULL;
+    options->context = strtoll(text, &end, 10);
+    options->with_attention = options->context > 0;
+    if (isdigit((unsigned char)text[0]) && !*end && options->context <= LONGEST)
+        return STATUS_OK;
+    return FAIL(STATUS_INVALID, "--context is '%s', but must be a whole number from 0 to %d", text,
+                LONGEST);
+}
+
 static status read_all(const struct options *options, struct reading *reading)
 {
     TRY(read_projections(options->projections, &reading->options));
-    /* A bad flag is an error even if every problem overrides it. */
-    for (int i = 0; operations[i]; i++) {
-        struct pattern blank;
-        pattern_init(&blank, operations[i]);
-        TRY(shapes_fill(&blank, &reading->options));
-    }
+    TRY(read_context(options->context, &reading->options));
+    /* A bad flag is an error even if every problem overrides it. The first operation takes every
+     * value that another does. */
+    struct pattern blank;
+    pattern_init(&blank, operations[0]);
+    TRY(shapes_fill(&blank, &reading->options));
     for (int i = 0; i < options->argument_count; i++)
         TRY(read_argument(options->arguments[i], reading));
     if (reading->workload->count == 0)
@@ -161,7 +175,9 @@ static status read_all(const struct options *options, struct reading *reading)
     return options->group ? keep_groups(reading->workload, options->group) : STATUS_OK;
 }
 
-static status with_jobs(const struct options *options, bool repeats,
+enum selection { EVERY_ROW, DISTINCT, WHOLE_MODELS };
+
+static status with_jobs(const struct options *options, enum selection selection,
                         status (*work)(const struct options *options, struct workload *workload))
 {
     struct workload workload = {0};
@@ -170,7 +186,8 @@ static status with_jobs(const struct options *options, bool repeats,
                                           .beta = options->beta,
                                           .tokens = options->tokens,
                                           .tensor_parallel = options->tp,
-                                          .repeated_rows = repeats,
+                                          .with_attention = selection == WHOLE_MODELS,
+                                          .repeated_rows = selection == EVERY_ROW,
                                           .enter_group = enter_group},
                               .workload = &workload};
     status outcome = read_all(options, &reading);
@@ -184,12 +201,18 @@ static status with_jobs(const struct options *options, bool repeats,
 status workload_with(const struct options *options,
                      status (*work)(const struct options *options, struct workload *workload))
 {
-    return with_jobs(options, true, work);
+    return with_jobs(options, EVERY_ROW, work);
 }
 
 status workload_with_distinct(const struct options *options,
                               status (*work)(const struct options *options,
                                              struct workload *workload))
 {
-    return with_jobs(options, false, work);
+    return with_jobs(options, DISTINCT, work);
+}
+
+status workload_to_cache(const struct options *options,
+                         status (*work)(const struct options *options, struct workload *workload))
+{
+    return with_jobs(options, WHOLE_MODELS, work);
 }

@@ -28,4 +28,9 @@ status workload_with_distinct(const struct options *options,
                               status (*work)(const struct options *options,
                                              struct workload *workload));
 
+/* Likewise, and a model's attention is among them unless --context says otherwise. Verbs that print
+ * a row for each problem have it only on request, since programs read those rows as GEMMs. */
+status workload_to_cache(const struct options *options,
+                         status (*work)(const struct options *options, struct workload *workload));
+
 #endif

@@ -32,6 +32,19 @@ static int count_calls(const struct track *track, const struct race_rules *rules
     return (int)min64(calls, rules->most_calls);
 }
 
+status race_end_capture(CUstream stream, status outcome, CUgraphExec *instance)
+{
+    CUgraph graph = NULL;
+    CUresult ended = cu.StreamEndCapture(stream, &graph);
+    if (outcome == STATUS_OK)
+        outcome = driver_check(ended, "cuStreamEndCapture");
+    if (outcome == STATUS_OK)
+        outcome = CU(GraphInstantiateWithFlags, instance, graph, 0);
+    if (graph)
+        cu.GraphDestroy(graph);
+    return outcome;
+}
+
 static status capture_lane(struct trial *trial, const struct race_rules *rules,
                            const struct contender *contender, struct lane *lane)
 {
@@ -44,15 +57,7 @@ static status capture_lane(struct trial *trial, const struct race_rules *rules,
             (call + 1) % rules->calls_between_gaps == 0)
             outcome = trial_idle(trial);
     }
-    CUgraph graph = NULL;
-    CUresult ended = cu.StreamEndCapture(trial->stream, &graph);
-    if (outcome == STATUS_OK)
-        outcome = driver_check(ended, "cuStreamEndCapture");
-    if (outcome == STATUS_OK)
-        outcome = CU(GraphInstantiateWithFlags, &lane->graph, graph, 0);
-    if (graph)
-        cu.GraphDestroy(graph);
-    TRY(outcome);
+    TRY(race_end_capture(trial->stream, outcome, &lane->graph));
     return CU(GraphUpload, lane->graph, trial->stream);
 }
 

@@ -28,6 +28,9 @@ struct timing {
 status race_run(struct trial *trial, const struct race_rules *rules, double call_ns,
                 const struct contender *contenders, int count, struct timing *timings);
 
+/* Ends the stream's capture, and instantiates it if `outcome`, that of the queuing, is good. */
+status race_end_capture(CUstream stream, status outcome, CUgraphExec *instance);
+
 /* The plan must outlive the contender. */
 struct contender contender_of_plan(const struct plan *plan);
 

@@ -55,3 +55,13 @@ host_sources = files(
   'shapes/sheet.c',
   'shapes/tunableop.c',
 )
+
+# Only the command measures the GPU, so the library goes without these.
+probe_sources = files(
+  'probe/bench.c',
+  'probe/ceilings.c',
+  'probe/device_timing.c',
+  'probe/host_timing.c',
+  'probe/measurement.c',
+  'probe/table.c',
+)

@@ -50,6 +50,8 @@
     X(MemsetD8Async, 3020)                                                                         \
     X(MemcpyDtoHAsync, 3020)                                                                       \
     X(MemcpyHtoDAsync, 3020)                                                                       \
+    X(MemHostAlloc, 2020)                                                                          \
+    X(MemFreeHost, 2000)                                                                           \
     X(StreamCreate, 2000)                                                                          \
     X(StreamDestroy, 4000)                                                                         \
     X(StreamQuery, 2000)                                                                           \

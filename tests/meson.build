@@ -37,6 +37,8 @@ programs = {
   'host/older_arch': fake_cuda,
   'host/partial_sums': fake_cuda,
   'host/preload': fake_cuda,
+  'host/probe': [fake_cuda, command_core],
+  'host/probe_kernels': [fake_cuda, command_core],
   'host/recording': fake_cuda,
   'host/records': fake_cuda,
   'host/shape_attention': support,
@@ -56,6 +58,7 @@ programs = {
   'tools/cache': support,
   'tools/command': support,
   'tools/cudnn_terms': [support, command_core],
+  'tools/probe': support,
   'tools/report': [support, command_core],
   'tools/shape_file': [support, command_core],
   'tools/shapes': support,
@@ -80,7 +83,7 @@ paths = [
   '-DSHAPE_FOLDER="@0@"'.format(meson.project_source_root() / 'tools/shapes'),
 ]
 # These spend their time in NVRTC, which the sanitizers slow: tests/run builds them without.
-compiling = ['host/architectures', 'host/kernels']
+compiling = ['host/architectures', 'host/kernels', 'host/probe_kernels']
 foreach name, needs : programs
   program = executable('test_' + name.underscorify(), name.replace('/', '/test_') + '.c',
     c_args: paths,

@@ -42,6 +42,8 @@ command_sources = files(
   'cli/output.c',
   'cli/packing.c',
   'cli/planning.c',
+  'cli/probe.c',
+  'cli/probe_report.c',
   'cli/progress.c',
   'cli/ptx.c',
   'cli/report_csv.c',
@@ -78,7 +80,7 @@ if have_cublas or have_cudnn
 endif
 
 # Everything but main(), so that tests can link it.
-command_library = static_library('jitgemm_command', command_sources,
+command_library = static_library('jitgemm_command', command_sources, probe_sources,
   c_args: [
     '-DJITGEMM_VERSION="@0@"'.format(meson.project_version()),
     '-DJITGEMM_CUDA_ROOT="@0@"'.format(cuda_prefix),

@@ -119,6 +119,10 @@ test_service = executable('test_service',
   dependencies: [core, gpu_support])
 test('service', test_service, suite: 'gpu', is_parallel: false, timeout: 1800)
 
+test_probe = executable('test_probe', 'acceptance/test_probe.c',
+  dependencies: [command_core, gpu_support])
+test('probe', test_probe, suite: 'gpu', is_parallel: false, timeout: 600)
+
 test_shapes = executable('test_shapes', 'acceptance/test_shapes.c',
   dependencies: [jitgemm, gpu_support])
 test('shapes', test_shapes, args: files('../../tools/shapes/gemm.csv'),

@@ -4,8 +4,8 @@
 
 #include "tools/cli/options.h"
 
-extern const struct verb bench_verb, cache_verb, info_verb, ptx_verb, run_verb, shapes_verb,
-    warmup_verb;
+extern const struct verb bench_verb, cache_verb, info_verb, probe_verb, ptx_verb, run_verb,
+    shapes_verb, warmup_verb;
 
 /* Returns the exit status. Help, the version and a malformed command line end the process. */
 int command_main(int argc, char **argv);

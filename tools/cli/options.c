@@ -34,6 +34,7 @@ static const struct argp_option all_flags[] = {
     {"chart", FLAG_CHART, "FILE.svg", 0, "Also draw the ratios", 0},
     {"covers", FLAG_COVERS, "FILE", 0, "Say how the cache would serve this shape file or problem",
      0},
+    {"list", FLAG_LIST, NULL, 0, "Only name the measurements; needs no GPU", 0},
     {"csv", FLAG_CSV, NULL, 0, "Print CSV", 0},
     {"json", FLAG_JSON, NULL, 0, "Print one JSON object", 0},
 };
@@ -79,12 +80,17 @@ static const char **text_of(struct options *options, int key)
     return NULL;
 }
 
+static bool takes_problems(const struct verb *verb)
+{
+    return verb->arguments && !verb->own_arguments;
+}
+
 static void check_whole(const struct parsing *parsing, const struct argp_state *state)
 {
     const struct options *options = parsing->options;
     if (parsing->verb->objection && parsing->verb->objection(options))
         argp_error(state, "%s", parsing->verb->objection(options));
-    if (parsing->verb->arguments && options->argument_count == 0)
+    if (takes_problems(parsing->verb) && options->argument_count == 0)
         argp_error(state, "name a problem, such as 4096x4096x4096");
     if (!parsing->verb->arguments && options->argument_count > 0)
         argp_error(state, "unexpected argument '%s'", options->arguments[0]);
@@ -126,6 +132,9 @@ static error_t parse_flag(int key, char *argument, struct argp_state *state)
     switch (key) {
     case FLAG_APART:
         options->apart = true;
+        return 0;
+    case FLAG_LIST:
+        options->list = true;
         return 0;
     case FLAG_CSV:
         options->csv = true;
@@ -181,8 +190,8 @@ status options_parse(const struct verb *verb, int argc, char **argv, struct opti
     argv[0] = name;
 
     char *help = NULL;
-    if (asprintf(&help, "%s.\v%s%s%s", verb->summary, verb->details, verb->arguments ? "\n\n" : "",
-                 verb->arguments ? problem_help : "") < 0)
+    if (asprintf(&help, "%s.\v%s%s%s", verb->summary, verb->details,
+                 takes_problems(verb) ? "\n\n" : "", takes_problems(verb) ? problem_help : "") < 0)
         return FAIL_MEMORY();
     const struct argp parser = {
         .options = flags, .parser = parse_key, .args_doc = verb->arguments, .doc = help};

@@ -24,6 +24,7 @@ enum flag {
     FLAG_CSV = 1 << 16,
     FLAG_JSON = 1 << 17,
     FLAG_COVERS = 1 << 18,
+    FLAG_LIST = 1 << 30,
 };
 
 /* Those that say how problems and shape files are read. */
@@ -39,13 +40,14 @@ struct options {
     const char *dtype, *trans, *tune, *arch, *variant, *group, *chart;
     const char *beta, *tokens, *projections, *context, *covers;
     int tp, shard, shards; /* 0 if not given */
-    bool apart, csv, json;
+    bool apart, csv, json, list;
     int given; /* the flags, as bits */
 };
 
 struct verb {
     const char *name;
     const char *arguments; /* for the usage line; NULL if it takes none, else it needs one */
+    bool own_arguments;    /* they are not problems, and there may be none */
     const char *summary;
     const char *details;
     int flags;

@@ -230,3 +230,22 @@ CUresult fake_MemcpyHtoDAsync(CUdeviceptr address, const void *host, size_t byte
     memcpy(fake_memory(address, bytes), host, bytes);
     return CUDA_SUCCESS;
 }
+
+/* Plain heap memory, so that the address sanitizer judges its use. */
+CUresult fake_MemHostAlloc(void **host, size_t bytes, unsigned flags)
+{
+    ENTER();
+    CUcontext context = NULL;
+    CHECK(context_require(&context));
+    if (flags != 0)
+        return misuse(CUDA_ERROR_INVALID_VALUE, "the double knows no flags");
+    *host = resize(NULL, bytes);
+    return CUDA_SUCCESS;
+}
+
+CUresult fake_MemFreeHost(void *host)
+{
+    ENTER();
+    free(host);
+    return CUDA_SUCCESS;
+}

@@ -38,6 +38,9 @@ extern const uint3 threadIdx, blockIdx, blockDim, gridDim;
 
 void __syncthreads();
 void __syncwarp();
+int __syncthreads_or(int);
+float expf(float), logf(float), tanhf(float);
+double log(double);
 template <class T>
 T __shfl_sync(unsigned, T, int);
 template <class T>
@@ -76,6 +79,15 @@ auto max(T a, U b) -> decltype(a + b)
 {
     return a > b ? a : b;
 }
+
+#define DIM 128
+#define CAUSAL 1
+#define WINDOW 1
+#define MASK 1
+#define SOFTCAP 1
+#define LSE 1
+#define RAGGED 1
+#define PAGE_ROWS 16
 
 #define OUT_DTYPE DTYPE_BF16
 #define BATCHED 1

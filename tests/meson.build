@@ -8,6 +8,16 @@ subdir('support')
 file_shims = declare_dependency(link_args: '-Wl,--wrap=' + ',--wrap='.join(
   'fcntl64', 'flock', 'linkat', 'openat64', 'renameat2', 'unlinkat', 'write'))
 
+# The manual's example, as it is printed there.
+attention_example = declare_dependency(
+  compile_args: '-Wno-missing-prototypes',
+  sources: custom_target('attention_example',
+    input: '../docs/attention.md',
+    output: 'attention_example.c',
+    command: ['sed', '-n', '/^```c$/,/^```$/{/^```/!p}', '@INPUT@'],
+    capture: true))
+counted_heap = declare_dependency(link_args: '-Wl,--wrap=malloc,--wrap=calloc')
+
 # Each of these is FOLDER/test_NAME.c, and needs no GPU.
 programs = {
   'autotune/contexts': toy,
@@ -26,6 +36,10 @@ programs = {
   'autotune/tuner': toy,
   'host/architectures': fake_cuda,
   'host/arguments': fake_cuda,
+  'host/attention': [fake_cuda, attention_example, counted_heap],
+  'host/attention_arguments': fake_cuda,
+  'host/attention_problem': support,
+  'host/attention_trial': fake_cuda,
   'host/configure': fake_cuda,
   'host/ex_arguments': fake_cuda,
   'host/families': fake_cuda,

@@ -177,7 +177,7 @@ inline double weight_of(const attention_trial &trial, Place place, const double 
     const u16 *row = static_cast<const u16 *>(trial.k.tensor.data) + index_of(trial.k, key);
     double score = 0;
 #pragma unroll 8
-    for (int column = 0; column < trial.k.columns; column++)
+    for (int column = 0; column < trial.q.columns; column++)
         score += query[column] * value_of(row[column], trial.k.type);
     score *= trial.scale;
     if (trial.softcap > 0)

@@ -222,8 +222,8 @@ struct RowSums {
 
 inline RowSums sum_row(const attention_trial &trial, Place place)
 {
-    __shared__ double query[TRIAL_WIDEST];
-    __shared__ Chunk chunk;
+    static __shared__ double query[TRIAL_WIDEST];
+    static __shared__ Chunk chunk;
     for (int column = int(threadIdx.x); column < trial.q.columns; column += TRIAL_THREADS)
         query[column] = element(trial.q, index_of(trial.q, place) + column);
     int kv_head = int(i64(place.head) * trial.k.heads / trial.q.heads);

@@ -1,14 +1,18 @@
-/* Tensor maps of three dimensions, with 128-byte swizzled boxes that are filled up with zeros. */
+/* Tensor maps of up to five dimensions, with 128-byte swizzled boxes that are filled up with zeros.
+ */
 #ifndef JIT_TENSOR_MAP_H
 #define JIT_TENSOR_MAP_H
 
 #include "jit/driver.h"
 
+enum { MAP_RANK = 5 };
+
 /* All but the address. It has no padding, and so compares as bytes. */
 struct map_layout {
-    cuuint64_t sizes[3];
-    cuuint64_t steps[2]; /* in bytes */
-    cuuint32_t box[2];
+    cuuint64_t sizes[MAP_RANK];
+    cuuint64_t steps[MAP_RANK - 1]; /* in bytes */
+    cuuint64_t rank;
+    cuuint32_t box[2]; /* its other sides are 1 */
     CUtensorMapDataType type;
     CUtensorMapL2promotion promotion;
 };

@@ -46,7 +46,8 @@ static inline int attention_sms(const struct attention *a, const struct target *
 
 /* Its operands are a struct attention_call. */
 extern const struct operation attention_operation;
-extern const struct family attention_plain;
+extern const struct family attention_hopper, attention_wide, attention_mma, attention_decode,
+    attention_plain;
 
 /* Adds the parameters of kernels_src/attention/sequence.cuh. */
 void attention_define(const struct attention *attention, struct recipe *recipe);

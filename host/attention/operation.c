@@ -36,7 +36,8 @@ static_assert(sizeof(struct attention) == COUNT_OF(fields) * sizeof(int64_t),
               "a field for each member");
 static_assert(COUNT_OF(fields) <= PROBLEM_FIELDS, "the fields fit in a problem");
 
-static const struct family *const families[] = {&attention_plain};
+static const struct family *const families[] = {&attention_hopper, &attention_wide, &attention_mma,
+                                                &attention_decode, &attention_plain};
 
 static double flops(const struct problem *problem)
 {

@@ -4,6 +4,7 @@
 #define HOST_GEMM_COST_H
 
 #include "host/gemm/repack.h"
+#include "host/rates.h"
 #include "kernels_src/gemm/hopper.h"
 
 struct hopper_shape;
@@ -13,14 +14,6 @@ double cost_slowest(const double *times, int count, double sharpness);
 
 /* The least traffic at the bus's peak. */
 double cost_memory_ns(const struct gemm *gemm, const struct target *target);
-
-/* Multiply-adds of one SM in a cycle: in f32, in f64 at its fastest, and through mma.sync with
- * 16-bit inputs and fp32 sums. */
-struct sm_rates {
-    double f32, f64, mma;
-};
-
-struct sm_rates sm_rates_of(const struct target *target);
 
 double repack_cost(const struct repack *left, const struct repack *right,
                    const struct target *target);

@@ -254,6 +254,7 @@ status hopper_encode(const struct map_form *form, struct gemm_matrix matrix, str
         .sizes = {form->sizes[0], form->sizes[1], form->sizes[2]},
         .steps = {(cuuint64_t)(ld * form->element_bytes),
                   (cuuint64_t)(stride * form->element_bytes)},
+        .rank = 3,
         .box = {form->box[0], form->box[1]},
         .type = form->type,
         .promotion = form->promotion,

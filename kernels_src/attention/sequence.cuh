@@ -27,7 +27,8 @@ inline T *row_of(const attention_tensor &tensor, int batch, int head, int row)
            row * tensor.row_stride;
 }
 
-// The rows of a sequence's queries or keys.
+// The rows of a sequence's queries or keys. Lengths are read past the L1, so that a guess at them
+// before wait_for_previous_kernel leaves nothing stale there.
 struct Rows {
     int start, count;
 
@@ -35,11 +36,11 @@ struct Rows {
     {
         Rows rows = {0, longest};
         if (RAGGED && lengths.starts) {
-            rows.start = lengths.starts[batch];
-            rows.count = smaller(rows.count, lengths.starts[batch + 1] - rows.start);
+            rows.start = __ldcg(lengths.starts + batch);
+            rows.count = smaller(rows.count, __ldcg(lengths.starts + batch + 1) - rows.start);
         }
         if (RAGGED && lengths.counts)
-            rows.count = smaller(rows.count, lengths.counts[batch]);
+            rows.count = smaller(rows.count, __ldcg(lengths.counts + batch));
         if (RAGGED)
             rows.count = larger(rows.count, 0);
         return rows;
@@ -79,17 +80,20 @@ struct Sequence {
         return row_of<const MaskElement>(call.mask, batch, head, query);
     }
 
+    template <bool GUESS = false>
     int page_of(const attention_call &call, int key) const
     {
-        return call.pages[batch * call.pages_stride + u32(key) / larger(PAGE_ROWS, 1)];
+        const int *entry = call.pages + batch * call.pages_stride + u32(key) / larger(PAGE_ROWS, 1);
+        return GUESS ? __ldcg(entry) : *entry;
     }
 
     // In K or V.
+    template <bool GUESS = false>
     const Element *key_row(const attention_call &call, const attention_tensor &tensor, int kv_head,
                            int key) const
     {
         if (PAGE_ROWS)
-            return row_of<const Element>(tensor, page_of(call, key), kv_head,
+            return row_of<const Element>(tensor, page_of<GUESS>(call, key), kv_head,
                                          int(u32(key) % larger(PAGE_ROWS, 1)));
         return row_of<const Element>(tensor, batch, kv_head, keys.start + key);
     }

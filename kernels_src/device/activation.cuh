@@ -2,17 +2,14 @@
 #pragma once
 
 #include "device/element.cuh"
+#include "device/power.cuh"
 
 constexpr double LOG2_E = 1.4426950408889634;
 
 // 1 / (1 + 2^x), which is sigmoid(-x / LOG2_E).
 inline float falling_step(float x)
 {
-    float power;
-    float share;
-    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
-    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(share) : "f"(1 + power));
-    return share;
+    return reciprocal(1 + power_of_two(x));
 }
 
 inline double falling_step(double x)

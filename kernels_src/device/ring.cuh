@@ -75,6 +75,12 @@ class Ring
         mbarrier_arrive(cluster_address(empty(stage), rank));
     }
 
+    // The same for the current stage, from the threads that are `wanted`.
+    void release_if(u32 rank, bool wanted) const
+    {
+        mbarrier_arrive_if(cluster_address(empty(current), rank), wanted);
+    }
+
   private:
     u32 full(u32 stage) const
     {

@@ -34,6 +34,15 @@ inline void mbarrier_arrive(u32 barrier)
     asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(barrier) : "memory");
 }
 
+// The same with no branch.
+inline void mbarrier_arrive_if(u32 barrier, bool wanted)
+{
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0;\n"
+                 "@p mbarrier.arrive.shared::cluster.b64 _, [%0]; }" ::"r"(barrier),
+                 "r"(u32(wanted))
+                 : "memory");
+}
+
 // Waits until the phase of this parity is over. On a new barrier, parity 1 passes at once.
 inline void mbarrier_wait(u32 barrier, u32 parity)
 {
@@ -136,6 +145,11 @@ template <class T>
 inline void compute_now(T *&pointer)
 {
     asm volatile("" : "+l"(pointer));
+}
+
+inline void compute_now(int &a, int &b, int &c, int &d)
+{
+    asm volatile("" : "+r"(a), "+r"(b), "+r"(c), "+r"(d));
 }
 
 // Lets the next kernel take up what room there is, and run as far as its own wait.

@@ -40,6 +40,29 @@ inline void tma_multicast(u32 to, const void *map, int3 corner, u32 barrier, u64
         : "memory");
 }
 
+// In a map of five dimensions.
+struct Corner5 {
+    int x, y, z, u, v;
+};
+
+inline void tma_load(u32 to, const void *map, Corner5 corner, u32 barrier)
+{
+    asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 " [%0], [%1, {%2, %3, %4, %5, %6}], [%7];" ::"r"(to),
+                 "l"(map), "r"(corner.x), "r"(corner.y), "r"(corner.z), "r"(corner.u),
+                 "r"(corner.v), "r"(barrier)
+                 : "memory");
+}
+
+inline void tma_multicast(u32 to, const void *map, Corner5 corner, u32 barrier, u16 blocks)
+{
+    asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 ".multicast::cluster [%0], [%1, {%2, %3, %4, %5, %6}], [%7], %8;" ::"r"(to),
+                 "l"(map), "r"(corner.x), "r"(corner.y), "r"(corner.z), "r"(corner.u),
+                 "r"(corner.v), "r"(barrier), "h"(blocks)
+                 : "memory");
+}
+
 // Consecutive bytes, with no tensor map. Both addresses and the size are multiples of 16.
 inline void load_bytes(u32 to, const void *from, u32 bytes, u32 barrier)
 {
@@ -56,13 +79,21 @@ inline void fence_global_for_tma()
     asm volatile("fence.proxy.async.global;" ::: "memory");
 }
 
-// These two only bring data into the L2.
+// These only bring data into the L2.
 inline void tma_prefetch(const void *map, int3 corner, u64 policy)
 {
     asm volatile(
         "cp.async.bulk.prefetch.tensor.3d.L2.global.L2::cache_hint [%0, {%1, %2, %3}], %4;" ::"l"(
             map),
         "r"(corner.x), "r"(corner.y), "r"(corner.z), "l"(policy)
+        : "memory");
+}
+
+inline void tma_prefetch(const void *map, Corner5 corner)
+{
+    asm volatile(
+        "cp.async.bulk.prefetch.tensor.5d.L2.global [%0, {%1, %2, %3, %4, %5}];" ::"l"(map),
+        "r"(corner.x), "r"(corner.y), "r"(corner.z), "r"(corner.u), "r"(corner.v)
         : "memory");
 }
 

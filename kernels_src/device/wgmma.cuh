@@ -60,6 +60,12 @@ inline void wgmma_pin(uint4 &held)
     asm volatile("" : "+r"(held.x), "+r"(held.y), "+r"(held.z), "+r"(held.w)::"memory");
 }
 
+// Keeps it from making all of a descriptor's advances before a loop, each in registers of its own.
+inline void wgmma_pin(u64 &descriptor)
+{
+    asm volatile("" : "+l"(descriptor));
+}
+
 // The instruction names each of its N / 2 registers. These lists give, for each four after the
 // first, the index of the sum and the numbers of the asm operands.
 #define WGMMA_SUMS_8(f)
@@ -101,10 +107,10 @@ inline void wgmma_pin(uint4 &held)
 
 #if DTYPE == DTYPE_F16 || DTYPE == DTYPE_BF16
 #define WGMMA_DEPTH "k16"
-#define WGMMA_TRANSPOSES(a_across, b_across) ", " #a_across ", " #b_across
+#define WGMMA_TRANSPOSE(across) ", " #across
 #else
 #define WGMMA_DEPTH "k8"
-#define WGMMA_TRANSPOSES(a_across, b_across) ""
+#define WGMMA_TRANSPOSE(across) ""
 #endif
 
 // The inputs are listed as outputs, so that their numbers do not depend on N. Both forms of A have
@@ -126,13 +132,13 @@ inline void wgmma_pin(uint4 &held)
     inline void name(float *sums, u64 described, u64 b, u32 add)                                   \
     {                                                                                              \
         uint4 held = {};                                                                           \
-        WGMMA_FORM(n, "%2", WGMMA_TRANSPOSES(a_across, b_across));                                 \
+        WGMMA_FORM(n, "%2", WGMMA_TRANSPOSE(a_across) WGMMA_TRANSPOSE(b_across));                  \
     }
 
-// The same for tf32, with A in registers as device/mma.cuh lays it out.
-#define WGMMA_DEFINE_HELD(name, n)                                                                 \
+// The same with A in registers as device/mma.cuh lays it out.
+#define WGMMA_DEFINE_HELD(name, n, b_across)                                                       \
     inline void name(float *sums, uint4 held, u64 b, u32 add)                                      \
     {                                                                                              \
         u64 described = 0;                                                                         \
-        WGMMA_FORM(n, "{%3, %4, %5, %6}", "");                                                     \
+        WGMMA_FORM(n, "{%3, %4, %5, %6}", WGMMA_TRANSPOSE(b_across));                              \
     }

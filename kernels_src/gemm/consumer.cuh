@@ -5,7 +5,7 @@
 
 #define LEFT_HELD (DTYPE == DTYPE_TF32X3 || (DTYPE == DTYPE_TF32 && LEFT_ACROSS))
 #if LEFT_HELD
-#define MULTIPLY_DEFINE(name, width) WGMMA_DEFINE_HELD(name, width)
+#define MULTIPLY_DEFINE(name, width) WGMMA_DEFINE_HELD(name, width, 0)
 #else
 #define MULTIPLY_DEFINE(name, width) WGMMA_DEFINE(name, width, LEFT_ACROSS, RIGHT_ACROSS)
 #endif

@@ -7,9 +7,11 @@
 #define KERNELS_GEMM_HOPPER_H
 
 #ifdef __cplusplus
+#include "device/tensor_map.h"
 #include "gemm/output.h"
 #include "gemm/walk.h"
 #else
+#include "kernels_src/device/tensor_map.h"
 #include "kernels_src/gemm/output.h"
 #include "kernels_src/gemm/walk.h"
 #endif
@@ -66,10 +68,6 @@ enum {
     ((split) > 1                                                                                   \
          ? (SKINNY_FRAGMENTS(tile_m, tile_n) + (split)-1) / (split) * (split)*FRAGMENT_BYTES       \
          : 0)
-
-struct __attribute__((aligned(128))) tensor_map {
-    unsigned long long opaque[16];
-};
 
 /* All that the producer needs before its first copy. A miss in the constant cache takes hundreds
  * of cycles, so but for batches this is one line of it. */

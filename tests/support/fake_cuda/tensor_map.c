@@ -31,6 +31,11 @@ static const char *broken_box_row(unsigned bytes, CUtensorMapSwizzle swizzle)
     return NULL;
 }
 
+static CUresult check_span(const void *address, size_t span)
+{
+    return span == SIZE_MAX ? CUDA_SUCCESS : memory_check((uintptr_t)address, span);
+}
+
 CUresult fake_TensorMapEncodeTiled(CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank,
                                    void *address, const cuuint64_t *sizes,
                                    const cuuint64_t *strides, const cuuint32_t *box,
@@ -67,9 +72,12 @@ CUresult fake_TensorMapEncodeTiled(CUtensorMap *map, CUtensorMapDataType type, c
         broken = "the box is larger than shared memory";
     if (broken)
         return misuse(CUDA_ERROR_INVALID_VALUE, "%s", broken);
+    /* A side of 2^31 is one whose extent only the kernel knows, so the memory cannot be checked. */
+    for (unsigned i = 0; i < rank; i++)
+        span = sizes[i] == 1ULL << 31 && rank == MOST_RANK ? SIZE_MAX : span;
     memset(map, 0, sizeof *map);
     memcpy(map, &span, sizeof span);
-    return memory_check((uintptr_t)address, span);
+    return check_span(address, span);
 }
 
 CUresult fake_TensorMapReplaceAddress(CUtensorMap *map, void *address)
@@ -83,5 +91,5 @@ CUresult fake_TensorMapReplaceAddress(CUtensorMap *map, void *address)
         span == 0)
         return misuse(CUDA_ERROR_INVALID_VALUE,
                       "the map is not encoded, or it or its data is misaligned");
-    return memory_check((uintptr_t)address, span);
+    return check_span(address, span);
 }

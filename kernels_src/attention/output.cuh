@@ -1,0 +1,56 @@
+// Stores a band's output from its registers, 16 bytes to a thread.
+#pragma once
+
+#include "attention/softmax.cuh"
+
+// Among the four lanes of a row, word i of lane j changes places with word j of lane i.
+inline void transpose_words(u32 (&words)[ROW_LANES])
+{
+#pragma unroll
+    for (int bit = 1; bit < ROW_LANES; bit *= 2) {
+        bool upper = threadIdx.x & bit;
+#pragma unroll
+        for (int i = 0; i < ROW_LANES; i++) {
+            if (i & bit)
+                continue;
+            u32 received = __shfl_xor_sync(ALL_LANES, upper ? words[i] : words[i + bit], bit);
+            words[i] = upper ? received : words[i];
+            words[i + bit] = upper ? words[i + bit] : received;
+        }
+    }
+}
+
+// Ends one of the thread's rows, and gives its normaliser.
+inline float conclude(const Softmax &softmax, int half, const attention_call &call,
+                      const Sequence &sequence, Query query, int column)
+{
+    Tally tally = softmax.tally(half);
+    tally.store_log(call, sequence, query,
+                    (column + first_column() == 0) & (query.position < sequence.queries.count));
+    return tally.normaliser();
+}
+
+// The sums are those of the columns from `column` on.
+template <int COUNT>
+inline void store_row(const float (&sums)[COUNT], int half, float normaliser,
+                      const attention_call &call, const Sequence &sequence, Query query, int column)
+{
+    constexpr int PIECE = 8; // columns, of which a thread has two
+    constexpr int WIDTH = 2 * COUNT;
+    int own = int(threadIdx.x % ROW_LANES) * PIECE;
+    int room = query.position < sequence.queries.count ? smaller(DIM - column, WIDTH) - own : 0;
+    Element *to = sequence.query_row<Element>(call.out, query.head, query.position) + column + own;
+#pragma unroll
+    for (int first = 0; first < WIDTH; first += ROW_LANES * PIECE) {
+        u32 words[ROW_LANES] = {};
+#pragma unroll
+        for (int i = 0; i < ROW_LANES; i++) {
+            int at = (first + i * PIECE) / 2 + 2 * half;
+            if (at < COUNT)
+                words[i] = narrow_pair(sums[at] * normaliser, sums[at + 1] * normaliser, Element{});
+        }
+        transpose_words(words);
+        store_if(reinterpret_cast<uint4 *>(to + first),
+                 uint4{words[0], words[1], words[2], words[3]}, first < room);
+    }
+}

@@ -156,7 +156,7 @@ void sdpa_table_fill(const struct sdpa_form *form, const struct attention_call *
     for (int slot = 0; slot < SDPA_OFFSETS; slot++) {
         const int *starts = (is_of_keys(slot) ? call->keys : call->queries).starts;
         int64_t *offsets = (int64_t *)(table + table_offset(form, SDPA_OFFSETS + slot));
-        for (int i = 0; is_in_table(form, SDPA_OFFSETS + slot) && i <= call->batch; i++)
+        for (int i = 0; starts && form->tensors[slot].type && i <= call->batch; i++)
             offsets[i] = starts[i] * tensor_at(call, slot)->row_stride;
     }
 }

@@ -38,6 +38,8 @@ programs = {
   'host/arguments': fake_cuda,
   'host/attention': [fake_cuda, attention_example, counted_heap],
   'host/attention_arguments': fake_cuda,
+  'host/attention_families': fake_cuda,
+  'host/attention_kernels': fake_cuda,
   'host/attention_problem': support,
   'host/attention_trial': fake_cuda,
   'host/configure': fake_cuda,
@@ -97,7 +99,7 @@ paths = [
   '-DSHAPE_FOLDER="@0@"'.format(meson.project_source_root() / 'tools/shapes'),
 ]
 # These spend their time in NVRTC, which the sanitizers slow: tests/run builds them without.
-compiling = ['host/architectures', 'host/kernels', 'host/probe_kernels']
+compiling = ['host/architectures', 'host/attention_kernels', 'host/kernels', 'host/probe_kernels']
 foreach name, needs : programs
   program = executable('test_' + name.underscorify(), name.replace('/', '/test_') + '.c',
     c_args: paths,

@@ -1,7 +1,7 @@
 /* What tuning would race on the GPUs that have tensor cores but no wgmma. Compiling it all is slow,
  * so the tests take a sample unless JITGEMM_TEST_ALL_KERNELS is set. */
-#include "tests/support/kernels.h"
 #include "tests/support/problems.h"
+#include "tests/support/sample.h"
 
 static const int capabilities[] = {80, 86, 89, 100, 120};
 static const char *const types[] = {"bf16", "f16", "tf32", "tf32x3", "f32", "f64"};
@@ -31,53 +31,15 @@ static struct problem problem_at(int shape, int type)
     return problem_from(text);
 }
 
-/* Faults are counted, so that one run names them all. */
-static int faults;
-
-static void expect(bool holds, const struct problem *problem, const struct variant *variant,
-                   const char *fault)
+static void check_ptx(const struct problem *problem, const struct variant *variant, const char *ptx)
 {
-    if (!holds)
-        print_error("%s: %s for %s %s\n", device_context()->target.arch,
-                    variant_format(variant).text, problem_format(problem).text, fault);
-    faults += !holds;
-}
-
-static void check_kernel(const struct problem *problem, const struct variant *variant)
-{
-    const struct binary *binary = NULL;
-    const char *ptx = kernels_exercise(problem, variant, &binary);
-    char spills[64];
-    snprintf(spills, sizeof spills, "spills %d bytes", binary->spill_bytes);
-    expect(binary->spill_bytes == 0, problem, variant, spills);
     if (variant->family != &gemm_mma)
         return;
     struct gemm g = gemm_of(problem);
-    expect(strstr(ptx, "mma.sync"), problem, variant, "has no mma.sync");
-    expect(strstr(ptx, "cp.async"), problem, variant, "has no cp.async");
+    sample_expect(strstr(ptx, "mma.sync"), problem, variant, "has no mma.sync");
+    sample_expect(strstr(ptx, "cp.async"), problem, variant, "has no cp.async");
     if (gemm_element_bytes(g.dtype) == 2 && max64(g.align_a, g.align_b) >= 16)
-        expect(strstr(ptx, "ldmatrix"), problem, variant, "has no ldmatrix");
-}
-
-enum { MOST_SAMPLED = 16384 };
-
-static struct {
-    struct problem problems[MOST_SAMPLED];
-    struct variant variants[MOST_SAMPLED];
-    int count;
-} sample;
-
-static void sample_shortlist(struct problem problem, bool whole)
-{
-    struct candidates candidates;
-    assert_ok(candidates_rank(&problem, &device_context()->target, &candidates));
-    candidates_shortlist(&candidates);
-    for (int i = 0; i < (whole ? candidates.count : 1); i++) {
-        assert_that(sample.count < MOST_SAMPLED, "the sample is too large");
-        sample.problems[sample.count] = problem;
-        sample.variants[sample.count++] = candidates.items[i].variant;
-    }
-    candidates_free(&candidates);
+        sample_expect(strstr(ptx, "ldmatrix"), problem, variant, "has no ldmatrix");
 }
 
 /* Takes the first choice for each type's large product or, if `fully`, its whole shortlist, and the
@@ -88,17 +50,14 @@ static void check_architecture(int capability, bool fully)
         skip();
     bool all = getenv("JITGEMM_TEST_ALL_KERNELS");
     int step = fully ? COUNT_OF(types) : 2 * COUNT_OF(types);
-    sample.count = faults = 0;
     for (int type = 0; type < COUNT_OF(types); type++) {
-        sample_shortlist(problem_at(0, type), all || fully);
+        sample_add(problem_at(0, type), all || fully);
         for (int shape = 1; shape < COUNT_OF(shapes); shape++)
             if (all || (shape + type + capability) % step == 0)
-                sample_shortlist(problem_at(shape, type), all);
+                sample_add(problem_at(shape, type), all);
     }
-    kernels_compile(sample.problems, sample.variants, sample.count);
-    for (int i = 0; i < sample.count; i++)
-        check_kernel(&sample.problems[i], &sample.variants[i]);
-    assert_int_equal(faults, 0);
+    sample_check(check_ptx);
+    assert_int_equal(sample_take_faults(), 0);
 }
 
 TEST(sm_80s_candidates_fit_it)
@@ -126,34 +85,24 @@ TEST(sm_120s_candidates_fit_it)
     check_architecture(120, true);
 }
 
-static struct variant first_choice(const struct problem *problem)
-{
-    struct candidates candidates;
-    assert_ok(candidates_rank(problem, &device_context()->target, &candidates));
-    struct variant first = candidates.items[0].variant;
-    candidates_free(&candidates);
-    return first;
-}
-
 static void check_first_choices(int capability)
 {
     kernels_use_gpu(capability);
     for (int type = 0; type < COUNT_OF(types); type++) {
         for (int shape = 0; shape < COUNT_OF(shapes); shape++) {
             struct problem problem = problem_at(shape, type);
-            struct variant first = first_choice(&problem);
-            expect(first.family != &gemm_plain, &problem, &first, "is the first choice");
+            struct variant first = sample_first_choice(&problem);
+            sample_expect(first.family != &gemm_plain, &problem, &first, "is the first choice");
         }
     }
 }
 
 TEST(the_plain_family_is_never_the_first_choice_from_sm_80_up)
 {
-    faults = 0;
     check_first_choices(90);
     for (int i = 0; i < COUNT_OF(capabilities); i++)
         check_first_choices(capabilities[i]);
-    assert_int_equal(faults, 0);
+    assert_int_equal(sample_take_faults(), 0);
 }
 
 TEST(some_family_serves_the_smallest_reproducible_products)
@@ -176,18 +125,17 @@ TEST(some_family_serves_the_smallest_reproducible_products)
 
 TEST(a_large_16_bit_or_tf32_product_goes_to_mma)
 {
-    faults = 0;
     for (int i = 0; i < COUNT_OF(capabilities); i++) {
         kernels_use_gpu(capabilities[i]);
         for (int type = 0; type < COUNT_OF(types); type++) {
             struct problem problem = problem_at(0, type);
-            struct variant first = first_choice(&problem);
+            struct variant first = sample_first_choice(&problem);
             int64_t dtype = gemm_of(&problem).dtype;
             if (gemm_element_bytes(dtype) == 2 || dtype == GEMM_TF32)
-                expect(first.family == &gemm_mma, &problem, &first, "is the first choice");
+                sample_expect(first.family == &gemm_mma, &problem, &first, "is the first choice");
         }
     }
-    assert_int_equal(faults, 0);
+    assert_int_equal(sample_take_faults(), 0);
 }
 
 int main(int argc, char **argv)

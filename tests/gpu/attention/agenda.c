@@ -152,7 +152,9 @@ struct agenda agenda_make(const struct family *family, const struct target *targ
         if (!add_recipe(&self, i % 2 ? JIT_F16 : JIT_BF16, i % 5 == 0))
             break;
     struct spec spec;
-    for (struct variant variant; complete && picker_left_out(self.picker, &spec, &variant);)
+    struct variant variant;
+    for (int i = 0; complete && i < recipes / 2 && picker_left_out(self.picker, &spec, &variant);
+         i++)
         add_task(&self, &spec, &variant);
     picker_close(self.picker);
     return self.agenda;

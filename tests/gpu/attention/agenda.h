@@ -22,8 +22,8 @@ struct agenda {
 };
 
 /* Draws that many recipes, of each type in turn, preferring features and values of knobs that have
- * not been met. If `complete`, it goes on until each value that the family offered has a task. It
- * keeps those of `dtype`, so that the types' sweeps share out the rest. */
+ * not been met. If `complete`, up to half as many more go to values that the family offered and
+ * that have no task. It keeps those of `dtype`, so that the types' sweeps share out the rest. */
 struct agenda agenda_make(const struct family *family, const struct target *target, int recipes,
                           bool complete, jit_dtype dtype);
 

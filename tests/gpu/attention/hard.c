@@ -23,6 +23,7 @@ void survives_hard_data(void **state)
     int fitted = 0;
     for (enum use use = 0; use < USES; use++) {
         struct spec spec = spec_of(use, use < USE_PAGED ? 2 : 4, 2, 1, 141, 1700);
+        route.prefers_workspace = use == USE_MASKED || use == USE_PAGED;
         if (route_fit(&route, &spec, FREE_ALL)) {
             fitted++;
             failures += count_failures(&route, spec);

@@ -86,6 +86,7 @@ void reaches_offsets_beyond_32_bits(void **state)
     int fitted = 0;
     for (enum use use = 0; use < USES; use++) {
         struct spec spec = spec_of(use, 3, 4, 2, 72, 120);
+        route.prefers_workspace = use == USE_MASKED || use == USE_PAGED;
         if (!route_fit(&route, &spec, FREE_ALL))
             continue;
         fitted++;

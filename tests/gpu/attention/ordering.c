@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "jit/numbers.h"
 #include "route.h"
 #include "support/graph.h"
 #include "support/kernels.h"
@@ -15,6 +16,7 @@ static struct scene open_fitted(struct route *route, enum use use)
     struct spec spec = spec_of(use, 3, 4, 1, 70, 1500);
     /* Each output row is then close to a row of V, so that a chain never settles. */
     spec.scale = 0.5;
+    route->prefers_workspace = use == USE_PAGED;
     if (!route_fit(route, &spec, FREE_ALL))
         route_was_not_run(route);
     struct scene scene = scene_open(&spec);
@@ -118,7 +120,7 @@ void waits_for_the_kernel_before_it(void **state)
     struct route route = route_require(family_of(state));
     CUstream stream = gpu_stream();
     int failures = 0;
-    for (size_t i = 0; i < sizeof uses / sizeof uses[0]; i++) {
+    for (int i = 0; i < COUNT_OF(uses); i++) {
         struct scene scene = open_fitted(&route, uses[i]);
         failures += count_early_reads(&route, &scene, stream);
         failures += count_hasty_chains(&route, &scene, stream);
@@ -131,7 +133,7 @@ void waits_for_the_kernel_before_it(void **state)
 void calls_on_two_streams_stay_apart(void **state)
 {
     struct route route = route_require(family_of(state));
-    struct scene scenes[] = {open_fitted(&route, USE_CAUSAL), open_fitted(&route, USE_CAUSAL)};
+    struct scene scenes[] = {open_fitted(&route, USE_PAGED), open_fitted(&route, USE_PAGED)};
     CUstream streams[] = {gpu_stream(), gpu_stream()};
     scene_refill(&scenes[1], scenes[0].image.spec.seed + 1, SCORES_PEAKED);
     route_watch(&route, &scenes[0], "beside another on a second stream");

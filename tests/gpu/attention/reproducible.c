@@ -77,15 +77,10 @@ static int count_differing_variants(struct route route, const struct scene *scen
     struct problem problem = spec_problem(&scene->image.spec);
     int failures = 0;
     for (int i = 0; i < attention_operation.family_count; i++) {
-        struct candidates offered =
-            family_candidates(attention_operation.families[i], &problem, &route.context->target);
         struct variant variants[VARIANTS_PER_FAMILY];
         gpu_watch("compiling %s", attention_operation.families[i]->name);
-        int count = offered.count == 0
-                        ? 0
-                        : variants_sample(attention_operation.families[i], &problem,
-                                          &route.context->target, VARIANTS_PER_FAMILY, variants);
-        candidates_free(&offered);
+        int count = variants_sample(attention_operation.families[i], &problem,
+                                    &route.context->target, VARIANTS_PER_FAMILY, variants);
         for (int j = 0; j < count; j++) {
             scene_reset(scene);
             failures += !route_force(&route, scene, &variants[j]) ||

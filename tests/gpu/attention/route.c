@@ -51,6 +51,11 @@ static int aptness(const struct route *route, const struct spec *spec, struct va
     int apt = (place < candidates.count) + (place == 0);
     if (apt)
         *favourite = candidates.items[place].variant;
+    for (int i = candidates.count - 1; i >= place && route->prefers_workspace; i--) {
+        const struct variant *variant = &candidates.items[i].variant;
+        if (variant->family == route->family && variant_needs_workspace(variant, &problem))
+            *favourite = *variant;
+    }
     candidates_free(&candidates);
     return apt;
 }

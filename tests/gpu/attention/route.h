@@ -9,6 +9,7 @@
 struct route {
     struct context *context;
     const struct family *family; /* NULL for the public call */
+    bool prefers_workspace;      /* route_fit takes the best variant that needs one, if any */
     struct plan plan;            /* the family's, for the last problem */
 };
 

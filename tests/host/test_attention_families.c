@@ -1,0 +1,118 @@
+/* Properties of every attention family's host code, on seeded random problems. */
+#include "host/attention/problem.h"
+#include "tests/support/launches.h"
+#include "tests/support/problems.h"
+
+/* Near a power of two, or anywhere below it. */
+static int64_t random_count(struct random *random, int most_bits)
+{
+    int64_t power = 1LL << random_between(random, 0, most_bits);
+    if (random_one_in(random, 2))
+        return random_between(random, 1, power);
+    return max64(1, power + random_between(random, -1, 1));
+}
+
+static void draw_features(struct random *random, struct attention *a)
+{
+    static const int pages[] = {1, 16, 48, 64, 256, 1000};
+    a->causal = random_one_in(random, 2);
+    a->diagonal = a->causal && random_one_in(random, 3);
+    a->window = a->causal && random_one_in(random, 3) ? random_count(random, 14) : 0;
+    a->ahead = a->causal && random_one_in(random, 5) ? random_count(random, 8) : 0;
+    a->mask = random_one_in(random, 2) ? random_between(random, MASK_NONE, MASK_F32) : 0;
+    a->softcap = random_one_in(random, 5);
+    a->lse = random_one_in(random, 3);
+    a->q_lengths = random_between(random, LENGTHS_FIXED, LENGTHS_PACKED);
+    a->kv_lengths = random_between(random, LENGTHS_FIXED, LENGTHS_PACKED);
+    if (a->kv_lengths != LENGTHS_PACKED && random_one_in(random, 3))
+        a->page = RANDOM_CHOICE(random, pages);
+    a->unaligned = random_one_in(random, 10);
+    a->sms = random_one_in(random, 5) ? random_count(random, 8) : 0;
+    a->reproducible = random_one_in(random, 5);
+}
+
+static struct problem random_problem(struct random *random)
+{
+    static const int groups[] = {1, 1, 3, 4, 7, 8, 32};
+    struct problem problem;
+    do {
+        struct attention a = {.dtype = random_between(random, ATTENTION_F16, ATTENTION_BF16)};
+        a.batch = random_count(random, random_one_in(random, 10) ? 17 : 5);
+        a.kv_heads = random_count(random, 4);
+        a.heads = a.kv_heads * RANDOM_CHOICE(random, groups);
+        a.q_len = random_count(random, random_one_in(random, 2) ? 17 : 3);
+        a.kv_len = random_one_in(random, 50) ? 0 : random_count(random, 18);
+        a.dim = 8 * random_count(random, 7);
+        draw_features(random, &a);
+        problem = attention_problem(&a);
+    } while (attention_settle(&problem) != STATUS_OK);
+    return problem;
+}
+
+static void for_random_problems(int count, int thinning, candidate_check *check)
+{
+    struct random random = {(uint64_t)count};
+    for (int i = 0; i < count; i++) {
+        struct problem problem = random_problem(&random);
+        check_candidates_in_trial(&problem, thinning, check, &random);
+    }
+}
+
+TEST(every_legal_problem_has_candidates_with_finite_costs_on_every_architecture)
+{
+    struct random random = {1};
+    for (int i = 0; i < 2000; i++) {
+        struct problem problem = random_problem(&random);
+        assert_ranked_on_any_gpu(&problem, &random);
+    }
+}
+
+TEST(every_head_dimension_is_served_in_the_reproducible_mode)
+{
+    struct random random = {2};
+    for (int i = 0; i < 8 * ATTENTION_WIDEST; i += 8) {
+        struct problem problem = random_problem(&random);
+        struct attention a = attention_of(&problem);
+        a.dim = 8 + i % ATTENTION_WIDEST;
+        a.reproducible = 1;
+        problem = attention_problem(&a);
+        assert_ranked_on_any_gpu(&problem, &random);
+    }
+}
+
+TEST(every_candidate_launches_within_the_drivers_limits)
+{
+    for_random_problems(300, 1, check_as_offered);
+    assert_each_family_launched(&attention_operation);
+}
+
+TEST(a_gpu_with_few_sms_gets_legal_launches_too)
+{
+    fake_gpu(0)->sm_count = 16;
+    for_random_problems(100, 1, check_as_offered);
+}
+
+TEST(polishing_needs_no_compile_and_keeps_launches_legal)
+{
+    for_random_problems(150, 10, check_polished);
+}
+
+TEST(any_variant_that_meets_no_objection_launches)
+{
+    for_random_problems(200, 1, check_mutated);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
+    const struct CMUnitTest tests[] = {
+        roomy_test(every_legal_problem_has_candidates_with_finite_costs_on_every_architecture),
+        roomy_test(every_head_dimension_is_served_in_the_reproducible_mode),
+        roomy_test(every_candidate_launches_within_the_drivers_limits),
+        roomy_test(a_gpu_with_few_sms_gets_legal_launches_too),
+        roomy_test(polishing_needs_no_compile_and_keeps_launches_legal),
+        roomy_test(any_variant_that_meets_no_objection_launches),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -5,8 +5,8 @@
 
 enum {
     ALIGNED = 8, /* elements in 16 bytes */
-    MOST_BYTES = 24 << 20,
-    MOST_BUDGETS = 6, /* so at least one row in so many is computed */
+    MOST_BYTES = 40 << 20,
+    MOST_BUDGETS = 12, /* so at least one row in so many is computed */
     FEWEST_IN_A_CROWD = 150,
 };
 
@@ -53,7 +53,8 @@ static int64_t draw_length(struct random *random, int64_t longest)
     return length + random_between(random, -1, 1);
 }
 
-enum form { FORM_DECODE, FORM_SQUARE, FORM_OBLONG, FORMS };
+/* A large call has several tiles of queries, and more steps of keys than a ring has stages. */
+enum form { FORM_DECODE, FORM_SQUARE, FORM_OBLONG, FORM_LARGE, FORMS };
 
 /* A crowd has more heads than any GPU has SMs. */
 static void draw_sizes(struct random *random, enum form form, bool crowd, int64_t group,
@@ -72,6 +73,10 @@ static void draw_sizes(struct random *random, enum form form, bool crowd, int64_
         spec->q_len = RANDOM_CHOICE(random, steps);
     else if (form == FORM_OBLONG)
         spec->q_len = draw_length(random, crowd ? 400 : 2000);
+    if (form == FORM_LARGE) {
+        spec->q_len = 128 + draw_length(random, 1500);
+        spec->kv_len += 512;
+    }
 }
 
 static struct storage draw_storage(struct random *random, int step, bool may_share)
@@ -137,8 +142,8 @@ static void draw_arguments(struct random *random, struct spec *spec)
 struct spec draw_spec(struct random *random, const struct model *model, bool same_group,
                       enum scores scores)
 {
-    enum form form = (enum form)random_between(random, 0, FORMS - 1);
-    bool crowd = random_one_in(random, 5);
+    enum form form = (enum form)min64(random_between(random, 0, FORMS), FORM_LARGE);
+    bool crowd = form != FORM_LARGE && random_one_in(random, 3);
     int64_t group = same_group ? model->spec.heads : RANDOM_CHOICE(random, groups);
     for (;;) {
         struct spec spec = model->spec;
@@ -149,7 +154,10 @@ struct spec draw_spec(struct random *random, const struct model *model, bool sam
         if (truth_work(&spec) <= MOST_BUDGETS * TRUTH_BUDGET &&
             arena_nowhere(&spec).bytes <= MOST_BYTES)
             return spec;
-        /* Large pages of a wide head may leave no room for one. */
-        crowd = crowd && !random_one_in(random, 50);
+        /* Wide heads, in large groups or pages, may leave no room for what was wanted. */
+        if (random_one_in(random, 100)) {
+            crowd = false;
+            form = FORM_OBLONG;
+        }
     }
 }

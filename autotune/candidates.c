@@ -11,7 +11,10 @@ static const double shortlist_slack = 1.4; /* over the model's best */
 
 bool candidates_offer(struct candidates *candidates, const struct variant *variant)
 {
-    if (variant_objection(variant, candidates->problem, candidates->target))
+    const char *objection = variant_objection(variant, candidates->problem, candidates->target);
+    if (objection && candidates->refused)
+        candidates->refused(objection, candidates->user);
+    if (objection)
         return false;
     if (candidates->count == candidates->capacity) {
         int capacity = 2 * candidates->capacity + 64;

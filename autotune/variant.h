@@ -50,6 +50,9 @@ struct candidates {
     struct candidate *items;
     int count, capacity;
     bool out_of_memory;
+    /* If set, it hears of each offer that meets an objection. */
+    void (*refused)(const char *objection, void *user);
+    void *user;
 };
 
 /* Every legal variant that the families offer, the model's favourite first. Never empty. The

@@ -14,6 +14,7 @@ host_sources = files(
   'attention/trial.c',
   'attention/trial_sets.c',
   'bundle.c',
+  'code.c',
   'configure.c',
   'gemm/arguments.c',
   'gemm/call.c',

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "jit/dump.h"
 #include "jit/entry.h"
 #include "jit/eviction.h"
 #include "jit/held.h"
@@ -106,17 +107,22 @@ static const struct binary *adopt(const struct digest *recipe, const char *compi
     return known;
 }
 
-static const struct binary *find_in_store(const struct digest *recipe, const char *compiler)
+static const struct binary *find_in_store(const struct recipe *recipe, const struct digest *digest,
+                                          const char *compiler)
 {
     struct compilation parts;
-    char *entry = read_entry(recipe, compiler, &parts);
-    const struct binary *binary = entry ? adopt(recipe, compiler, &parts) : NULL;
+    char *entry = read_entry(digest, compiler, &parts);
+    if (!entry)
+        return NULL;
+    dump_kernel(recipe, compiler, &parts);
+    const struct binary *binary = adopt(digest, compiler, &parts);
     free(entry);
     return binary;
 }
 
 struct newest {
-    const struct digest *recipe;
+    const struct recipe *recipe;
+    const struct digest *digest;
     const struct binary *binary;
 };
 
@@ -128,7 +134,7 @@ static void consider_entry(const char *file, void *user)
     if (!suits_driver(compiler) ||
         (newest->binary && strverscmp(compiler, newest->binary->compiler) < 0))
         return;
-    const struct binary *binary = find_in_store(newest->recipe, compiler);
+    const struct binary *binary = find_in_store(newest->recipe, newest->digest, compiler);
     if (binary)
         newest->binary = binary;
 }
@@ -144,11 +150,11 @@ const struct binary *binary_find(const struct recipe *recipe, const char *compil
     if (known)
         return known;
     if (compiler)
-        return find_in_store(&digest, compiler);
+        return find_in_store(recipe, &digest, compiler);
 
     char folder[NAME_SIZE];
     snprintf(folder, sizeof folder, "cubins/%s", digest.hex);
-    struct newest newest = {.recipe = &digest};
+    struct newest newest = {.recipe = recipe, .digest = &digest};
     store_list(folder, entry_suffix, consider_entry, &newest);
     return newest.binary;
 }
@@ -162,9 +168,18 @@ status binary_make(const struct recipe *recipe, const struct binary **binary)
     const struct compiler *compiler = NULL;
     TRY(compiler_load(&compiler));
     struct compilation result;
-    TRY(compiler_run(recipe, &result));
+    status outcome = compiler_run(recipe, &result);
+    if (outcome != STATUS_OK) {
+        char reason[FAILURE_TEXT_SIZE];
+        failure_save(reason);
+        dump_kernel(recipe, compiler->version, &(struct compilation){.log = reason});
+        return outcome;
+    }
+    dump_kernel(recipe, compiler->version, &result);
     struct digest digest = recipe_digest(recipe);
-    write_entry(recipe, compiler->version, &result);
+    /* Line information holds the working directory, which no other process should inherit. */
+    if (!recipe->line_info)
+        write_entry(recipe, compiler->version, &result);
     *binary = adopt(&digest, compiler->version, &result);
     compilation_free(&result);
     return *binary ? STATUS_OK : FAIL_MEMORY();
@@ -184,6 +199,23 @@ char *binary_stored_ptx(const struct binary *binary)
     char *ptx = entry ? strdup(parts.ptx) : NULL;
     free(entry);
     return ptx;
+}
+
+bool binary_stored_parts(const struct binary *binary, struct compilation *copy)
+{
+    struct compilation parts;
+    char *entry = read_entry(&binary->recipe, binary->compiler, &parts);
+    if (!entry)
+        return false;
+    *copy = (struct compilation){malloc(parts.cubin_size), parts.cubin_size, strdup(parts.ptx),
+                                 strdup(parts.log)};
+    bool whole = copy->cubin && copy->ptx && copy->log;
+    if (whole)
+        memcpy(copy->cubin, parts.cubin, parts.cubin_size);
+    else
+        compilation_free(copy);
+    free(entry);
+    return whole;
 }
 
 void binary_release_all(void)

@@ -33,6 +33,9 @@ void binary_keep_ptx(void);
 /* The binary's PTX, for the caller to free; NULL if the store has lost it. */
 char *binary_stored_ptx(const struct binary *binary);
 
+/* A copy of all that its compile gave, for compilation_free; false if the store has lost it. */
+bool binary_stored_parts(const struct binary *binary, struct compilation *copy);
+
 /* Fills in registers, spill_bytes and degraded from a compile's log. */
 void binary_read_log(struct binary *binary, const char *log);
 

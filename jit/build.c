@@ -181,36 +181,31 @@ status build_one(const struct recipe *recipe, const struct binary **binary)
     return outcome;
 }
 
-struct ptx_job {
+struct compile_job {
     const struct recipe *recipe;
-    struct compilation result;
+    struct compilation *parts;
     status status;
     char failure[FAILURE_TEXT_SIZE];
 };
 
-static void *compile_for_ptx(void *argument)
+static void *run_job(void *argument)
 {
-    struct ptx_job *job = argument;
-    job->status = compiler_run(job->recipe, &job->result);
+    struct compile_job *job = argument;
+    job->status = compiler_run(job->recipe, job->parts);
     failure_save(job->failure);
     return NULL;
 }
 
-status build_ptx(const struct recipe *recipe, const char *compiler, char **ptx)
+status build_compilation(const struct recipe *recipe, const char *compiler,
+                         struct compilation *parts)
 {
     const struct binary *binary = binary_find(recipe, compiler);
-    *ptx = binary ? binary_stored_ptx(binary) : NULL;
-    if (*ptx)
+    if (binary && binary_stored_parts(binary, parts))
         return STATUS_OK;
 
-    struct ptx_job job = {.recipe = recipe};
+    struct compile_job job = {recipe, parts};
     pthread_t thread;
-    TRY(compiler_thread_start(&thread, compile_for_ptx, &job));
+    TRY(compiler_thread_start(&thread, run_job, &job));
     pthread_join(thread, NULL);
-    if (job.status != STATUS_OK)
-        return FAIL(job.status, "%s", job.failure);
-    *ptx = job.result.ptx;
-    job.result.ptx = NULL;
-    compilation_free(&job.result);
-    return STATUS_OK;
+    return job.status == STATUS_OK ? STATUS_OK : FAIL(job.status, "%s", job.failure);
 }

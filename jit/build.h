@@ -29,8 +29,9 @@ void build_finish(struct build *build);
 /* Any usable binary of one recipe: NVRTC is loaded only if none is cached. */
 status build_one(const struct recipe *recipe, const struct binary **binary);
 
-/* The PTX of the recipe's binary by that compiler (NULL for any), compiling if none is stored.
- * The caller frees it. */
-status build_ptx(const struct recipe *recipe, const char *compiler, char **ptx);
+/* All that the recipe gives with that compiler (NULL for any), compiling if it is not stored. The
+ * caller frees it with compilation_free. */
+status build_compilation(const struct recipe *recipe, const char *compiler,
+                         struct compilation *parts);
 
 #endif

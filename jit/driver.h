@@ -8,6 +8,10 @@
 
 #include "jit/status.h"
 
+/* Their header is a package of its own. */
+typedef CUresult (*PFN_cuProfilerStart_v4000)(void);
+typedef CUresult (*PFN_cuProfilerStop_v4000)(void);
+
 /* Each entry point with the version of its signature, so that the header we build against cannot
  * choose one that a 12.0 driver lacks. */
 #define DRIVER_SYMBOLS(X)                                                                          \
@@ -29,6 +33,8 @@
     X(CtxSynchronize, 2000)                                                                        \
     X(CtxGetLimit, 3010)                                                                           \
     X(CtxSetLimit, 3010)                                                                           \
+    X(ProfilerStart, 4000)                                                                         \
+    X(ProfilerStop, 4000)                                                                          \
     X(ModuleLoadData, 2000)                                                                        \
     X(ModuleUnload, 2000)                                                                          \
     X(ModuleGetFunction, 2000)                                                                     \

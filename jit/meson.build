@@ -7,6 +7,7 @@ jit_sources = [embedded_sources] + files(
   'counters.c',
   'digest.c',
   'driver.c',
+  'dump.c',
   'entry.c',
   'eviction.c',
   'file.c',

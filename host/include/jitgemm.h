@@ -294,6 +294,25 @@ jit_status jit_configure(const jit_config *config);
  * caller. Other sizes of a preloaded problem take the best kernel that is loaded. */
 jit_status jit_preload(const char *what, struct CUstream_st *stream);
 
+/* A kernel's code. Only the library makes one, and later releases add fields only at the end. */
+typedef struct {
+    const char *variant; /* "FAMILY:KNOB=VALUE,..." */
+    const char *arch;    /* "sm_90a" */
+    const char *ptx;
+    const void *cubin;
+    size_t cubin_size;
+} jit_code;
+
+/* The code for one problem, written as for jit_preload. With a NULL `variant` it is that of the
+ * kernel that a call would run if it did not tune. With a NULL `arch` it is for the thread's
+ * context; with one such as "sm_80", no GPU is needed. It may compile, whatever the tuning mode,
+ * but never tunes or loads a module. On failure *code is NULL. */
+jit_status jit_get_code(const char *problem, const char *variant, const char *arch,
+                        jit_code **code);
+
+/* Frees it and all that it points to. NULL is allowed. */
+void jit_free_code(jit_code *code);
+
 /* Totals since the process began. Later releases add fields only at the end. */
 typedef struct {
     size_t size;          /* set it to sizeof (jit_counters) */

@@ -37,10 +37,10 @@ static void check_code(const struct measurement *measurement, const struct targe
 {
     struct recipe recipe = measurement_recipe(measurement, target);
     const struct binary *binary = NULL;
-    char *ptx = NULL;
     assert_ok(build_one(&recipe, &binary));
     assert_int_equal(binary->spill_bytes, 0);
-    assert_ok(build_ptx(&recipe, NULL, &ptx));
+    char *ptx = binary_stored_ptx(binary);
+    assert_present(ptx);
 
     char heading[64];
     snprintf(heading, sizeof heading, ".entry %s(", measurement->kernel);

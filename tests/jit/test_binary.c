@@ -138,11 +138,13 @@ TEST(the_newest_compiler_that_the_driver_runs_is_preferred)
 static void assert_ptx_stores(int code, const char *constant)
 {
     struct recipe recipe = toy_recipe("sm_90", code, TOY_SOUND);
-    char *ptx = NULL;
-    assert_ok(build_ptx(&recipe, NULL, &ptx));
-    assert_contains(ptx, ".target sm_90a");
-    assert_contains(ptx, constant);
-    free(ptx);
+    struct compilation parts;
+    assert_ok(build_compilation(&recipe, NULL, &parts));
+    assert_contains(parts.ptx, ".target sm_90a");
+    assert_contains(parts.ptx, constant);
+    assert_contains(parts.log, " registers");
+    assert_memory_equal(parts.cubin, "\177ELF", 4);
+    compilation_free(&parts);
 }
 
 TEST(ptx_comes_from_the_store_with_the_parameters_in_it)

@@ -106,7 +106,8 @@ const char *kernels_exercise(const struct problem *problem, const struct variant
     if (getenv("JITGEMM_NVRTC"))
         assert_string_equal((*binary)->compiler, compiler_version());
     free(ptx);
-    assert_ok(build_ptx(&recipe, NULL, &ptx));
+    ptx = binary_stored_ptx(*binary);
+    assert_present(ptx);
     assert_contains(ptx, target->arch);
     /* Only atomic sums are spelt so, and their bits would differ from run to run. */
     assert_lacks(ptx, ".add.f");

@@ -3,13 +3,12 @@
 #include "tools/cli/chart.h"
 
 #include <errno.h>
-#include <libgen.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "jit/numbers.h"
+#include "tools/cli/output.h"
 #include "tools/cli/planning.h"
 
 /* In pixels. */
@@ -253,12 +252,7 @@ status chart_check_path(const char *path)
     const char *suffix = strrchr(path, '.');
     if (!suffix || strcasecmp(suffix, ".svg") != 0)
         return FAIL(STATUS_INVALID, "--chart draws SVG, so '%s' must end in .svg", path);
-
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%s", path);
-    bool writable =
-        access(path, W_OK) == 0 || (errno == ENOENT && access(dirname(folder), W_OK | X_OK) == 0);
-    return writable ? STATUS_OK : cannot_write(path);
+    return output_can_write(path) ? STATUS_OK : cannot_write(path);
 }
 
 status chart_save(const struct scores *scores, const char *path)

@@ -29,6 +29,13 @@ static const struct argp_option all_flags[] = {
      "Overrides JITGEMM_TUNE: measure (the default), exhaustive, estimate or cached", 0},
     {"arch", FLAG_ARCH, "sm_XX", 0, "Compile for this architecture; needs no GPU or driver", 0},
     {"variant", FLAG_VARIANT, "TEXT", 0, "Use this kernel: FAMILY or FAMILY:KNOB=VALUE,...", 0},
+    {"against", FLAG_AGAINST, "TEXT", 0,
+     "The second kernel: as for --variant, or KNOB=VALUE,... to change the first", 0},
+    {"code", FLAG_CODE, "ptx|sass", 0, "Also compare the code, line by line", 0},
+    {"lines", FLAG_LINES, NULL, 0, "Put each line of source before its instructions", 0},
+    {"html", FLAG_HTML, "FILE.html", 0, "Also write a page with charts and the code", 0},
+    {"once", FLAG_ONCE, NULL, 0,
+     "For a profiler or sanitizer: make one call, with line information and no tuning", 0},
     {"group", FLAG_GROUP, "NAME,...", 0, "Keep only the rows of these groups", 0},
     {"apart", FLAG_APART, NULL, 0, "Queue an empty, unrelated kernel after every call", 0},
     {"chart", FLAG_CHART, "FILE.svg", 0, "Also draw the ratios", 0},
@@ -61,17 +68,13 @@ static const char **text_of(struct options *options, int key)
         int key;
         const char **text;
     } texts[] = {
-        {FLAG_DTYPE, &options->dtype},
-        {FLAG_TRANS, &options->trans},
-        {FLAG_TUNE, &options->tune},
-        {FLAG_ARCH, &options->arch},
-        {FLAG_VARIANT, &options->variant},
-        {FLAG_GROUP, &options->group},
-        {FLAG_BETA, &options->beta},
-        {FLAG_TOKENS, &options->tokens},
-        {FLAG_PROJECTIONS, &options->projections},
-        {FLAG_CONTEXT, &options->context},
-        {FLAG_CHART, &options->chart},
+        {FLAG_DTYPE, &options->dtype},     {FLAG_TRANS, &options->trans},
+        {FLAG_TUNE, &options->tune},       {FLAG_ARCH, &options->arch},
+        {FLAG_VARIANT, &options->variant}, {FLAG_AGAINST, &options->against},
+        {FLAG_CODE, &options->code},       {FLAG_HTML, &options->html},
+        {FLAG_GROUP, &options->group},     {FLAG_BETA, &options->beta},
+        {FLAG_TOKENS, &options->tokens},   {FLAG_PROJECTIONS, &options->projections},
+        {FLAG_CONTEXT, &options->context}, {FLAG_CHART, &options->chart},
         {FLAG_COVERS, &options->covers},
     };
     for (int i = 0; i < COUNT_OF(texts); i++)
@@ -141,6 +144,9 @@ static error_t parse_flag(int key, char *argument, struct argp_state *state)
         return 0;
     case FLAG_JSON:
         options->json = true;
+        return 0;
+    case FLAG_LINES:
+    case FLAG_ONCE:
         return 0;
     case FLAG_TP:
         options->tp = read_count(argument, '\0');

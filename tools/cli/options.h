@@ -12,6 +12,8 @@ enum flag {
     FLAG_TP = 1 << 2,
     FLAG_PROJECTIONS = 1 << 3,
     FLAG_SHARD = 1 << 4,
+    FLAG_LINES = 1 << 5,
+    FLAG_ONCE = 1 << 6,
     FLAG_CONTEXT = 1 << 7,
     FLAG_DTYPE = 1 << 8,
     FLAG_TRANS = 1 << 9,
@@ -24,6 +26,9 @@ enum flag {
     FLAG_CSV = 1 << 16,
     FLAG_JSON = 1 << 17,
     FLAG_COVERS = 1 << 18,
+    FLAG_AGAINST = 1 << 19,
+    FLAG_CODE = 1 << 20,
+    FLAG_HTML = 1 << 21,
     FLAG_LIST = 1 << 30,
 };
 
@@ -33,11 +38,15 @@ enum {
                      FLAG_PROJECTIONS | FLAG_CONTEXT
 };
 
+/* Those of the verbs that look at one kernel. */
+enum { FLAGS_OF_SUBJECT = FLAG_DTYPE | FLAG_TRANS | FLAG_ARCH | FLAG_VARIANT | FLAG_JSON };
+
 /* The strings are argv's, and NULL for a flag that was not given. */
 struct options {
     char **arguments;
     int argument_count;
     const char *dtype, *trans, *tune, *arch, *variant, *group, *chart;
+    const char *against, *code, *html;
     const char *beta, *tokens, *projections, *context, *covers;
     int tp, shard, shards; /* 0 if not given */
     bool apart, csv, json, list;

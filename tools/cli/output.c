@@ -2,11 +2,14 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <libgen.h>
+#include <limits.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { JSON_DIGITS = 6 };
 
@@ -29,6 +32,14 @@ status output_flush(void)
     return error ? FAIL(STATUS_INVALID, "cannot write to stdout: %s", strerror(error)) : STATUS_OK;
 }
 
+bool output_can_write(const char *path)
+{
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s", path);
+    return access(path, W_OK) == 0 ||
+           (errno == ENOENT && access(dirname(folder), W_OK | X_OK) == 0);
+}
+
 status output_json(json_t *value)
 {
     char *text = json_dumps(value, JSON_INDENT(2) | JSON_REAL_PRECISION(JSON_DIGITS));
@@ -38,6 +49,16 @@ status output_json(json_t *value)
     puts(text);
     free(text);
     return output_flush();
+}
+
+json_t *output_join(json_t *object, json_t *more)
+{
+    bool joined = json_object_update(object, more) == 0;
+    json_decref(more);
+    if (joined)
+        return object;
+    json_decref(object);
+    return NULL;
 }
 
 json_t *output_number(double value)

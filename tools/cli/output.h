@@ -3,6 +3,7 @@
 #define TOOLS_CLI_OUTPUT_H
 
 #include <jansson.h>
+#include <stdbool.h>
 
 #include "jit/status.h"
 
@@ -12,8 +13,14 @@ __attribute__((format(printf, 1, 2))) void output_note(const char *format, ...);
 /* Fails if any write to stdout has, so that single writes need no check. */
 status output_flush(void);
 
+/* Asked before a long run; errno says why not. Leaves the path as it is. */
+bool output_can_write(const char *path);
+
 /* Prints the value and takes its reference. NULL stands for a failure to build it. */
 status output_json(json_t *value);
+
+/* Adds the members of `more`. Takes both references; NULL if either is, or memory is short. */
+json_t *output_join(json_t *object, json_t *more);
 
 /* null for NaN and infinity, which JSON lacks. */
 json_t *output_number(double value);

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "host/code.h"
+#include "jit/build.h"
 #include "jit/counters.h"
 #include "jit/span.h"
 #include "tools/cli/output.h"
@@ -51,7 +53,8 @@ struct gpu_title planning_gpu_title(const struct target *target)
 status planning_open(const struct options *options, const struct workload *workload,
                      const char *advice, struct planning *planning)
 {
-    *planning = (struct planning){.variant = options->variant};
+    *planning =
+        (struct planning){.variant = options->variant, .for_profiler = options->given & FLAG_ONCE};
     TRY(planning_mode(options, &planning->request.mode));
     /* A new process has loaded nothing. */
     if (planning->request.mode == TUNE_LOADED)
@@ -79,9 +82,23 @@ status planning_open(const struct options *options, const struct workload *workl
     return STATUS_OK;
 }
 
+/* A race under a profiler would take long, and leave a false record. */
+static status plan_for_profiler(const struct planning *planning, const struct problem *problem,
+                                struct planned *planned)
+{
+    struct choice choice;
+    TRY(code_choose(problem, &planning->target, planning->variant, &choice));
+    planned->origin = planning->variant ? planning_forced : planning_origin_name(choice.origin);
+    choice.recipe.line_info = true;
+    TRY(build_one(&choice.recipe, &choice.binary));
+    return plan_make(planning->context, problem, &choice.variant, choice.binary, &planned->plan);
+}
+
 static status make_plan(const struct planning *planning, const struct problem *problem,
                         struct planned *planned)
 {
+    if (planning->for_profiler)
+        return plan_for_profiler(planning, problem, planned);
     if (planning->variant) {
         struct variant variant;
         planned->origin = planning_forced;

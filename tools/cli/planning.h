@@ -9,6 +9,7 @@
 struct planning {
     struct request request;
     const char *variant;     /* forced by --variant; else NULL */
+    bool for_profiler;       /* --once: no race, and code with line information */
     struct context *context; /* current for the rest of the process; NULL with --arch */
     struct target target;
 };

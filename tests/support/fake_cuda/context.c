@@ -170,6 +170,20 @@ CUresult fake_CtxSetLimit(CUlimit limit, size_t value)
     return CUDA_SUCCESS;
 }
 
+CUresult fake_ProfilerStart(void)
+{
+    ENTER();
+    CUcontext context = NULL;
+    return context_require(&context);
+}
+
+CUresult fake_ProfilerStop(void)
+{
+    ENTER();
+    CUcontext context = NULL;
+    return context_require(&context);
+}
+
 CUresult fake_CtxSynchronize(void)
 {
     ENTER();

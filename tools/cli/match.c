@@ -44,10 +44,33 @@ static status keep_working(const struct trial *trial, struct offer *offer)
     return kept > 0 ? CU(StreamSynchronize, trial->stream) : outcome;
 }
 
+/* One call tells enough about a long one, and a heat of hopeless choices would take seconds. */
+static status drop_hopeless(struct trial *trial, struct offer *offer)
+{
+    static const struct race_rules glance = {.turns = 1, .turn_ns = 1, .most_calls = 1};
+    const double long_ns = 1e6;
+    const double beyond_any_clock_step = 1.5;
+    struct timing timings[PEER_CHOICES];
+    TRY(race_run(trial, &glance, long_ns, offer->choices, offer->count, timings));
+    double least_ns = INFINITY;
+    for (int i = 0; i < offer->count; i++)
+        least_ns = fmin(least_ns, timings[i].mean_ns);
+    if (least_ns < long_ns)
+        return STATUS_OK;
+    int kept = 0;
+    for (int i = 0; i < offer->count; i++)
+        if (timings[i].mean_ns <= beyond_any_clock_step * least_ns)
+            offer->choices[kept++] = offer->choices[i];
+    offer->count = kept;
+    return STATUS_OK;
+}
+
 static status pick_fastest(const struct match_rules *rules, struct trial *trial,
                            struct offer *offer, struct contender *fastest)
 {
     TRY(keep_working(trial, offer));
+    if (offer->count > 1)
+        TRY(drop_hopeless(trial, offer));
     struct timing timings[PEER_CHOICES] = {0};
     if (offer->count > 1)
         TRY(race(rules, trial, heat, offer->choices, offer->count, timings));

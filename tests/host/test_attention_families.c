@@ -1,5 +1,5 @@
 /* Properties of every attention family's host code, on seeded random problems. */
-#include "host/attention/problem.h"
+#include "tests/support/attention_calls.h"
 #include "tests/support/launches.h"
 #include "tests/support/problems.h"
 
@@ -12,38 +12,22 @@ static int64_t random_count(struct random *random, int most_bits)
     return max64(1, power + random_between(random, -1, 1));
 }
 
-static void draw_features(struct random *random, struct attention *a)
-{
-    static const int pages[] = {1, 16, 48, 64, 256, 1000};
-    a->causal = random_one_in(random, 2);
-    a->diagonal = a->causal && random_one_in(random, 3);
-    a->window = a->causal && random_one_in(random, 3) ? random_count(random, 14) : 0;
-    a->ahead = a->causal && random_one_in(random, 5) ? random_count(random, 8) : 0;
-    a->mask = random_one_in(random, 2) ? random_between(random, MASK_NONE, MASK_F32) : 0;
-    a->softcap = random_one_in(random, 5);
-    a->lse = random_one_in(random, 3);
-    a->q_lengths = random_between(random, LENGTHS_FIXED, LENGTHS_PACKED);
-    a->kv_lengths = random_between(random, LENGTHS_FIXED, LENGTHS_PACKED);
-    if (a->kv_lengths != LENGTHS_PACKED && random_one_in(random, 3))
-        a->page = RANDOM_CHOICE(random, pages);
-    a->unaligned = random_one_in(random, 10);
-    a->sms = random_one_in(random, 5) ? random_count(random, 8) : 0;
-    a->reproducible = random_one_in(random, 5);
-}
-
+/* Any mix of features, with sizes from the smallest to beyond what a grid's y or z holds. */
 static struct problem random_problem(struct random *random)
 {
     static const int groups[] = {1, 1, 3, 4, 7, 8, 32};
     struct problem problem;
     do {
-        struct attention a = {.dtype = random_between(random, ATTENTION_F16, ATTENTION_BF16)};
+        jit_attention_args args = random_attention_call(random);
+        problem = problem_of_attention_call(&args, NULL);
+        struct attention a = attention_of(&problem);
         a.batch = random_count(random, random_one_in(random, 10) ? 17 : 5);
         a.kv_heads = random_count(random, 4);
         a.heads = a.kv_heads * RANDOM_CHOICE(random, groups);
         a.q_len = random_count(random, random_one_in(random, 2) ? 17 : 3);
         a.kv_len = random_one_in(random, 50) ? 0 : random_count(random, 18);
         a.dim = 8 * random_count(random, 7);
-        draw_features(random, &a);
+        a.reproducible = random_one_in(random, 5);
         problem = attention_problem(&a);
     } while (attention_settle(&problem) != STATUS_OK);
     return problem;

@@ -9,7 +9,8 @@
 
 enum {
     DRAWS = 1000, /* before concluding that there is no such call */
-    RIVALS = 4,   /* models among which the one with the freshest traits starts a recipe */
+    FUSSY_DRAWS = 30,
+    RIVALS = 4, /* models among which the one with the freshest traits starts a recipe */
     TRAITS = 10,
     TRAIT_VALUES = ATTENTION_WIDEST + 1,
 };
@@ -76,15 +77,28 @@ static void add_task(struct drafter *self, const struct spec *spec, const struct
     agenda->tasks[agenda->task_count++] = task;
 }
 
-/* Another call for the recipe, with a variant that is offered for it or else with the first one. */
+static bool would_be_chosen(const struct drafter *self, const struct family *family,
+                            const struct problem *problem)
+{
+    struct candidates candidates;
+    assert_ok(candidates_rank(problem, self->target, &candidates));
+    bool chosen = candidates.items[0].variant.family == family;
+    candidates_free(&candidates);
+    return chosen;
+}
+
+/* Another call for the recipe, with a variant that is offered for it or else with the first one.
+ * Half the time it looks first for a call that the model would give to the family. */
 static void add_similar_task(struct drafter *self, const struct model *model,
                              const struct recipe *recipe, struct variant variant,
                              enum scores scores)
 {
+    int fussy_draws = random_one_in(&self->random, 2) ? FUSSY_DRAWS : 0;
     for (int draws = 0; draws < DRAWS; draws++) {
         struct spec spec = draw_spec(&self->random, model, draws % 2, scores);
         struct problem problem = spec_problem(&spec);
-        if (picker_suits(self->picker, &problem, &variant, recipe)) {
+        if (picker_suits(self->picker, &problem, &variant, recipe) &&
+            (draws >= fussy_draws || would_be_chosen(self, variant.family, &problem))) {
             picker_choose(self->picker, &spec, &problem, recipe, &variant);
             add_task(self, &spec, &variant);
             return;

@@ -12,6 +12,7 @@ enum { LANES = 8, WIDEST = 1024, WORK_PER_PAIR = 48 };
 
 static const double few_roundings = 0x1p-21; /* in fp32, or one ex2.approx */
 static const double tanh_error = 0x1p-11;    /* of tanh.approx, relative */
+static const double negligible = 0x1p-40;    /* a weight that may be dropped, if the largest is 1 */
 /* A mask below this swallows its score in fp32 just as in fp64. */
 static const double swallowing = -0x1p80;
 
@@ -126,7 +127,7 @@ static void compute_row(const struct head *head, struct true_row *row)
     const int64_t dim = head->args->dim;
     const jit_dtype dtype = head->args->dtype;
     const double rounding = element_tolerance(dtype, 1, 0);
-    const double underflow = element_tolerance(dtype, 0, 0);
+    const double underflow = fmax(element_tolerance(dtype, 0, 0), negligible);
     const double summing = 0x1p-23 * (16 + (double)head->keys / 4);
     double *limits = row->values + dim;
     double highest = compute_scores(head, row->at);

@@ -166,7 +166,9 @@ TEST(highlighted_code_stays_text_even_if_it_is_malformed)
         size_t size = 0;
         FILE *out = open_memstream(&html, &size);
         highlight_source(out, texts[i]);
-        highlight_assembly(out, texts[i]);
+        char *assembly = highlight_assembly(texts[i], "PTX");
+        fputs(assembly, out);
+        free(assembly);
         fclose(out);
         assert_lacks(html, "<u>");
         assert_true(size > 2 * strlen(texts[i]));

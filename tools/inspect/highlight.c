@@ -1,9 +1,7 @@
 #include "tools/inspect/highlight.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 
-#include "jit/numbers.h"
 #include "tools/inspect/mix.h"
 
 static void write_escaped(FILE *out, const char *text, size_t length)
@@ -94,9 +92,22 @@ void highlight_source(FILE *out, const char *text)
     }
 }
 
-static void write_assembly_line(const char *line, FILE *out, void *unused)
+struct anchors {
+    const char *name;
+    json_t *kinds; /* that have one */
+};
+
+static void open_instruction(FILE *out, const char *kind, struct anchors *anchors)
 {
-    (void)unused;
+    fprintf(out, "<b class=%s", kind);
+    if (!json_object_get(anchors->kinds, kind))
+        fprintf(out, " id=%s-%s", anchors->name, kind);
+    json_object_set_new(anchors->kinds, kind, json_true());
+    fputc('>', out);
+}
+
+static void write_assembly_line(const char *line, FILE *out, void *anchors)
+{
     /* Only interleaved source starts at the margin so. */
     if (starts_with(line, "// ")) {
         write_token(out, line, (struct token){strlen(line), "at"});
@@ -107,7 +118,7 @@ static void write_assembly_line(const char *line, FILE *out, void *unused)
     size_t length = 0;
     const char *opcode = listing_opcode(statement ? statement : line, &length);
     if (length > 0)
-        fprintf(out, "<b class=%s>", mix_kind(opcode, length));
+        open_instruction(out, mix_kind(opcode, length), anchors);
     for (const char *at = line; *at;) {
         struct token token = token_at(at);
         if (at == opcode && length > 0)
@@ -122,9 +133,10 @@ static void write_assembly_line(const char *line, FILE *out, void *unused)
     fputs(length > 0 ? "</b>\n" : "\n", out);
 }
 
-void highlight_assembly(FILE *out, const char *listing)
+char *highlight_assembly(const char *listing, const char *name)
 {
-    char *html = listing_filter(listing, write_assembly_line, NULL);
-    fputs(html ? html : "out of host memory", out);
-    free(html);
+    struct anchors anchors = {name, json_object()};
+    char *html = listing_filter(listing, write_assembly_line, &anchors);
+    json_decref(anchors.kinds);
+    return html;
 }

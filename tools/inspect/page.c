@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "jit/numbers.h"
 #include "tools/cli/output.h"
 #include "tools/inspect/anatomy.h"
 #include "tools/inspect/highlight.h"
@@ -31,11 +32,11 @@ static const char style[] =
     ".bad{color:var(--bad);fill:var(--bad);overflow-wrap:anywhere}\n"
     "summary{cursor:pointer;padding:4px 0}summary span{color:var(--soft)}\n"
     "pre{margin:4px 0 12px;padding:10px;max-height:640px;tab-size:4}\n"
-    "pre i{font-style:normal}pre b{font-weight:400}\n"
+    "pre i{font-style:normal}pre b{font-weight:400;scroll-margin:200px}\n"
     ".c{color:var(--soft)}.at,.s{color:var(--s)}.k{color:var(--k)}.r,.d{color:var(--r)}"
     ".n{color:var(--n)}\n"
     ".tensor{background:#e0701a38}.copy{background:#2da44e30}.local{background:#cf222e40}"
-    ".shared{background:#8250df22}.global{background:#2f81d626}p b{font-weight:400;padding:0 5px}\n"
+    ".shared{background:#8250df22}.global{background:#2f81d626}p a{color:inherit;padding:1px 6px}\n"
     "svg{display:block;width:100%;margin:8px 0 12px}text{font-size:13px;fill:var(--soft)}\n"
     ".mid{text-anchor:middle}.end{text-anchor:end}.strong{font-weight:600}"
     ".strong,.ink{fill:var(--ink)}\n"
@@ -167,7 +168,25 @@ static void open_listing(FILE *out, const char *title, const char *remark, bool 
     highlight_plain(out, title);
     fputc(' ', out);
     element(out, "span", remark);
-    fputs("</summary><pre>\n", out);
+    fputs("</summary>", out);
+}
+
+/* A key to the colours, whose entries lead to the first such instruction. */
+static void write_key(FILE *out, const char *title, const char *html)
+{
+    static const char *const kinds[][2] = {
+        {"tensor", "tensor cores"},  {"copy", "TMA or cp.async"}, {"shared", "shared memory"},
+        {"global", "global memory"}, {"local", "local memory"},
+    };
+    fputs("<p>Go to the first use of:", out);
+    for (int i = 0; i < COUNT_OF(kinds); i++) {
+        char anchor[32];
+        snprintf(anchor, sizeof anchor, " id=%s-%s>", title, kinds[i][0]);
+        if (strstr(html, anchor))
+            fprintf(out, " <a class=%s href='#%s-%s'>%s</a>", kinds[i][0], title, kinds[i][0],
+                    kinds[i][1]);
+    }
+    fputs("</p>", out);
 }
 
 /* With the lines of source, if that can be had. Says whether there was any code to show. */
@@ -184,24 +203,26 @@ static bool write_listing(FILE *out, const struct subject *subject, enum languag
         fputs(".</p>\n", out);
         return false;
     }
-    open_listing(out, title, lines ? "with its lines of source" : "", open);
-    highlight_assembly(out, listing);
-    fputs("</pre></details>\n", out);
+    char *html = highlight_assembly(listing, title);
     free(listing);
+    if (!html)
+        return false;
+    open_listing(out, title, lines ? "with its lines of source" : "", open);
+    write_key(out, title, html);
+    fprintf(out, "<pre>\n%s</pre></details>\n", html);
+    free(html);
     return true;
 }
 
 static void write_code(FILE *out, const struct subject *subject)
 {
-    fputs("<h2>Code</h2>\n<p>Marked: <b class=tensor>tensor cores</b> <b class=copy>TMA and "
-          "cp.async</b> <b class=shared>shared</b> <b class=global>global</b> "
-          "<b class=local>local memory</b></p>\n",
-          out);
+    fputs("<h2>Code</h2>\n", out);
     bool has_sass = write_listing(out, subject, LANGUAGE_SASS, true);
     write_listing(out, subject, LANGUAGE_PTX, !has_sass);
 
     json_t *options = subject_options(subject);
     open_listing(out, "Options of NVRTC", subject->binary->compiler, false);
+    fputs("<pre>\n", out);
     for (size_t i = 0; i < json_array_size(options); i++) {
         highlight_plain(out, json_string_value(json_array_get(options, i)));
         fputc('\n', out);
@@ -214,6 +235,7 @@ static void write_code(FILE *out, const struct subject *subject)
     const json_t *text = NULL;
     json_object_foreach (sources, name, text) {
         open_listing(out, name, "", false);
+        fputs("<pre>\n", out);
         highlight_source(out, json_string_value(text));
         fputs("</pre></details>\n", out);
     }

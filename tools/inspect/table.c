@@ -72,14 +72,11 @@ static void print_mix(const json_t *explanation)
     size_t index = 0;
     const json_t *row = NULL;
     int width = (int)strlen("opcode");
-    double total = 0;
-    json_array_foreach (mix, index, row) {
+    json_array_foreach (mix, index, row)
         width = (int)max64(width, (int64_t)strlen(text_in(row, "opcode")));
-        total += number_in(row, "count");
-    }
-    printf("\nThe chosen kernel's %.0f %s instructions, with the registers that each uses and that "
-           "all do\n  %-6s  %-*s  count  each   all\n",
-           total, language, "kind", width, "opcode");
+    printf("\nThe chosen kernel's %s instructions, and the registers of each and of all\n",
+           language);
+    printf("  %-6s  %-*s  count  each   all\n", "kind", width, "opcode");
     json_array_foreach (mix, index, row) {
         printf("  %-6s  %-*s %6.0f %5.0f %5.0f", text_in(row, "kind"), width,
                text_in(row, "opcode"), number_in(row, "count"), number_in(row, "registers_each"),

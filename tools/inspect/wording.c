@@ -1,6 +1,8 @@
 #include "tools/inspect/wording.h"
 
 #include "jit/text.h"
+#include "tools/inspect/anatomy.h"
+#include "tools/inspect/mix.h"
 #include "tools/inspect/standings.h"
 
 #define ADD(phrase, ...) text_append((phrase).text, sizeof(phrase).text, __VA_ARGS__)
@@ -127,6 +129,27 @@ static struct phrase describe_resources(const json_t *resources)
     return phrase;
 }
 
+static struct phrase describe_mix(const json_t *explanation)
+{
+    const char *language = NULL;
+    const json_t *mix = anatomy_best_mix(explanation, &language);
+    struct phrase phrase = {""};
+    ADD(phrase, "%d %s instructions", mix_count(mix, ""), language);
+    const char *joint = ":";
+    double count = 0;
+    for (size_t i = 0; i < json_array_size(mix); i++) {
+        const char *kind = text_in(json_array_get(mix, i), "kind");
+        count += number_in(json_array_get(mix, i), "count");
+        if (strcmp(kind, text_in(json_array_get(mix, i + 1), "kind")) != 0) {
+            ADD(phrase, "%s %.0f %s", joint, count, kind);
+            joint = ",";
+            count = 0;
+        }
+    }
+    ADD(phrase, ".");
+    return phrase;
+}
+
 static struct phrase quote(const json_t *object, const char *key)
 {
     struct phrase phrase = {""};
@@ -141,6 +164,7 @@ void wording_facts(const json_t *explanation, struct fact facts[FACTS])
         {"why", quote(explanation, "why")},
         {"time", describe_time(explanation)},
         {"resources", describe_resources(json_object_get(explanation, "resources"))},
+        {"code", describe_mix(explanation)},
         {"path", quote(json_object_get(explanation, "path"), "verdict")},
         {"roofline", quote(json_object_get(explanation, "roofline"), "summary")},
     };

@@ -39,7 +39,7 @@ struct fact {
     const char *label;
     struct phrase phrase;
 };
-enum { FACTS = 6 };
+enum { FACTS = 7 };
 void wording_facts(const json_t *explanation, struct fact facts[FACTS]);
 
 #endif

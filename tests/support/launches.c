@@ -31,6 +31,17 @@ static int family_index(const struct operation *operation, const struct family *
     return index;
 }
 
+static struct block stated;
+static int launches_as_stated;
+
+static double compare_with_stated(const struct fake_run *run)
+{
+    launches_as_stated += strcmp(run->kernel, stated.kernel) == 0 &&
+                          (int)run->threads == stated.threads &&
+                          (int)run->shared_bytes == stated.shared_bytes;
+    return FAKE_KERNEL_NS;
+}
+
 static void assert_launches(const struct problem *problem, const struct variant *variant,
                             const void *operands)
 {
@@ -41,13 +52,16 @@ static void assert_launches(const struct problem *problem, const struct variant 
     if (!*binary)
         assert_ok(build_one(&recipe, binary));
     struct plan plan;
-    long launches = fake_calls("LaunchKernelEx");
+    assert_non_null(variant->family->block);
+    stated = variant->family->block(problem, &context->target, variant);
+    launches_as_stated = 0;
+    fake_set_kernel(compare_with_stated);
     status outcome = plan_make(context, problem, variant, *binary, &plan);
     if (outcome == STATUS_OK)
         outcome = plan_launch(&plan, operands, NULL);
     assert_that(outcome == STATUS_OK && fake_take_misuses() == 0, "%s for %s: %s",
                 variant_format(variant).text, problem_format(problem).text, failure_text());
-    assert_true(fake_calls("LaunchKernelEx") > launches);
+    assert_that(launches_as_stated > 0, "%s misstates its block", variant_format(variant).text);
 }
 
 void check_as_offered(const struct problem *problem, const struct variant *variant,

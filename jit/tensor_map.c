@@ -18,8 +18,8 @@ status tensor_map_make(const struct map_layout *layout, const void *address, CUt
         memcpy(map, remembered[slot].map, sizeof *map);
         return CU(TensorMapReplaceAddress, map, (void *)address);
     }
-    static const cuuint32_t every_element[MAP_RANK] = {1, 1, 1, 1, 1};
-    const cuuint32_t box[MAP_RANK] = {layout->box[0], layout->box[1], 1, 1, 1};
+    static const cuuint32_t every_element[MAP_RANK] = {1, 1, 1, 1};
+    const cuuint32_t box[MAP_RANK] = {layout->box[0], layout->box[1], 1, 1};
     TRY(CU(TensorMapEncodeTiled, map, layout->type, (cuuint32_t)layout->rank, (void *)address,
            layout->sizes, layout->steps, box, every_element, CU_TENSOR_MAP_INTERLEAVE_NONE,
            CU_TENSOR_MAP_SWIZZLE_128B, layout->promotion, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE));

@@ -1,11 +1,11 @@
-/* Tensor maps of up to five dimensions, with 128-byte swizzled boxes that are filled up with zeros.
+/* Tensor maps of up to four dimensions, with 128-byte swizzled boxes that are filled up with zeros.
  */
 #ifndef JIT_TENSOR_MAP_H
 #define JIT_TENSOR_MAP_H
 
 #include "jit/driver.h"
 
-enum { MAP_RANK = 5 };
+enum { MAP_RANK = 4 };
 
 /* All but the address. It has no padding, and so compares as bytes. */
 struct map_layout {

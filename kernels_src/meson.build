@@ -1,4 +1,5 @@
 kernel_sources = files(
+  'attention/band.cuh',
   'attention/call.h',
   'attention/decode.cu',
   'attention/hopper.cu',
@@ -10,6 +11,7 @@ kernel_sources = files(
   'attention/plain.h',
   'attention/portable.cuh',
   'attention/portable.h',
+  'attention/scores.cuh',
   'attention/sequence.cuh',
   'attention/softmax.cuh',
   'attention/trial.cu',

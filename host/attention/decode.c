@@ -89,7 +89,6 @@ static void enumerate(struct candidates *candidates)
         struct variant variant = {&attention_decode, {tile_m, forms[i][2], parts, forms[i][0]}};
         variant.knobs[A_HOLD] = a.dim <= WIDEST_PART / 2;
         variant.knobs[WARPS_N] = forms[i][1];
-        variant.knobs[PREFETCH] = 2;
         for (int j = 0; j < COUNT_OF(stages); j++) {
             variant.knobs[A_STAGES] = stages[j];
             offer_divisions(candidates, variant);

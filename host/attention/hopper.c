@@ -16,7 +16,6 @@ enum {
     V_STAGES,
     HOLD,
     PINGPONG,
-    CLUSTER,
     SECTION,
     RESIDENT,
     KNOBS
@@ -33,7 +32,6 @@ static const struct knob knobs[KNOBS] = {
     [V_STAGES] = {.name = "v_stages", .lowest = 1, .highest = HOPPER_DEEPEST_RING, .fallback = 2},
     [HOLD] = {.name = "hold", .highest = 1},
     [PINGPONG] = {.name = "pingpong", .highest = 1},
-    [CLUSTER] = {.name = "cluster", .lowest = 1, .highest = 2, .fallback = 1},
     [SECTION] = SECTION_KNOB,
     [RESIDENT] = {"resident", 0, 1, 1, 2, {0, 1}},
 };
@@ -44,10 +42,9 @@ struct state {
 };
 static_assert(sizeof(struct state) <= PLAN_STATE_SIZE, "the state fits in a plan");
 
-/* A cluster's tiles count as one. */
 static struct tiling tiling_for(const struct problem *problem, const int *v)
 {
-    return tiling_of(problem, false, v[TILE_M] * v[CLUSTER], v[TILE_N], v[PARTS], COLUMN_GRAIN);
+    return tiling_of(problem, false, v[TILE_M], v[TILE_N], v[PARTS], COLUMN_GRAIN);
 }
 
 static int count_shared_bytes(const struct tiling *t, const int *v)
@@ -61,7 +58,7 @@ static int count_shared_bytes(const struct tiling *t, const int *v)
 /* The keys of one copy, which may not cross a page. */
 static int count_box_rows(const struct tiling *t, const int *v)
 {
-    int rows = v[TILE_N] / v[CLUSTER];
+    int rows = v[TILE_N];
     for (int rest = (int)t->attention.page; rest != 0;) {
         int remainder = rows % rest;
         rows = rest;
@@ -74,9 +71,12 @@ static bool fits_registers(const struct tiling *t, const int *v)
 {
     /* What a thread of one, two or three warpgroups has left for scores, weights, sums and Q. */
     static const int room[] = {208, 204, 128};
-    enum { MASK_REGISTERS = 24 };
+    /* ptxas wants each product to fit in the registers that a thread starts with. */
+    enum { WIDEST_FOR_THREE = 192 };
+    if (v[TILE_M] == 3 * GROUP_ROWS && t->columns > WIDEST_FOR_THREE)
+        return false;
     return HOPPER_TILE_REGISTERS(v[TILE_N], t->columns, v[HOLD] ? t->attention.dim : 0) +
-               (t->attention.mask ? MASK_REGISTERS : 0) <=
+               tiling_mask_registers(t, v[TILE_N]) <=
            room[v[TILE_M] / GROUP_ROWS - 1];
 }
 
@@ -97,10 +97,6 @@ static const char *objection(const struct problem *problem, const struct target 
         return "a warpgroup has 64 rows";
     if (v[PINGPONG] && v[TILE_M] == GROUP_ROWS)
         return "one warpgroup cannot take turns";
-    if (v[CLUSTER] > attention_sms(&t.attention, target))
-        return "the cluster has more blocks than the call has SMs";
-    if (t.attention.page && v[CLUSTER] > 1)
-        return "pages are not multicast";
     if (count_box_rows(&t, v) % SWIZZLE_ROWS != 0)
         return "a page must have a multiple of 8 keys";
     if (!fits_registers(&t, v))
@@ -128,17 +124,18 @@ static double cost(const struct problem *problem, const struct target *target,
     int groups = v[TILE_M] / GROUP_ROWS;
     double tensor = (double)ceil_div(a->dim, 16) * product_cycles(v[TILE_N], v[HOLD]) +
                     v[TILE_N] / 16.0 * product_cycles(t.columns, true);
-    double softmax = 120 + v[TILE_N] * (5.0 + (a->softcap ? 8 : 0) + (a->mask ? 10 : 0));
+    double softmax =
+        (a->mask ? 300 : 120) + v[TILE_N] * (5.0 + (a->softcap ? 8 : 0) + (a->mask ? 3 : 0));
     double intake = (double)(a->dim + t.columns) * v[TILE_N] * ATTENTION_ELEMENT_BYTES / 48;
     /* A warpgroup's own products and softmax overlap little, and those of different ones well. */
     double step = fmax(hypot(groups * tensor, 0.7 * groups * softmax), tensor + 1.62 * softmax);
-    step = fmax(step, intake / v[CLUSTER]);
+    step = fmax(step, intake);
     step *= 1 + 0.1 * ((v[K_STAGES] == 1) + (v[V_STAGES] == 1)) + (v[HOLD] ? 0 : 0.004) +
-            (v[PINGPONG] ? 0 : 0.006) + (v[CLUSTER] > 1 ? 0.01 : 0);
+            (v[PINGPONG] ? 0 : 0.006);
     double tile_ns =
         10.0 * t.columns + (v[Q_STAGES] == 1 && !v[HOLD] ? 500 : 0) + (v[RESIDENT] ? 0 : start_ns);
-    const struct schedule schedule = {v[SECTION], attention_sms(a, target) / v[CLUSTER],
-                                      v[RESIDENT], step * ns_per_cycle, tile_ns};
+    const struct schedule schedule = {v[SECTION], attention_sms(a, target), v[RESIDENT],
+                                      step * ns_per_cycle, tile_ns};
     return start_ns + tiling_ns(problem, target, &t, &schedule);
 }
 
@@ -175,11 +172,10 @@ static void enumerate(struct candidates *candidates, const struct family *family
     int parts = (int)ceil_div(a.dim, WIDEST_PART);
     for (int tile_m = GROUP_ROWS; tile_m <= knobs[TILE_M].highest; tile_m += GROUP_ROWS) {
         for (int tile_n = 16; tile_n <= knobs[TILE_N].highest; tile_n += 16) {
-            for (int form = 0; form < 8; form++) {
+            for (int form = 0; form < 4; form++) {
                 struct variant variant = {family, {tile_m, tile_n, parts, 1, 1, 1}};
                 variant.knobs[HOLD] = form % 2;
-                variant.knobs[PINGPONG] = form / 2 % 2;
-                variant.knobs[CLUSTER] = 1 + form / 4;
+                variant.knobs[PINGPONG] = form / 2;
                 deepen(candidates, &variant);
                 offer_orders(candidates, variant);
             }
@@ -210,7 +206,6 @@ static void define(const struct problem *problem, const struct target *target,
     recipe_define(recipe, "V_STAGES", v[V_STAGES]);
     recipe_define(recipe, "HOLD", v[HOLD]);
     recipe_define(recipe, "PINGPONG", v[PINGPONG]);
-    recipe_define(recipe, "CLUSTER", v[CLUSTER]);
     recipe_define(recipe, "BOX_ROWS", count_box_rows(&t, v));
 }
 
@@ -230,17 +225,14 @@ static status prepare(struct plan *plan, const struct binary *binary)
     struct tiling t = tiling_for(&plan->problem, v);
     struct block own = block(&plan->problem, &plan->context->target, &plan->variant);
     struct state state = {
-        .launch = {.threads = (unsigned)own.threads,
-                   .shared_bytes = (unsigned)own.shared_bytes,
-                   .cluster = (unsigned)v[CLUSTER]},
+        .launch = {.threads = (unsigned)own.threads, .shared_bytes = (unsigned)own.shared_bytes},
         .walk = tiling_walk(&t, v[SECTION]),
     };
     int resident = 0;
     TRY(attention_load(plan, binary, own.kernel, walk_workers(state.walk), &state.launch));
     TRY(launch_resident_clusters(&state.launch, &resident));
     if (v[RESIDENT])
-        state.launch.blocks[0] =
-            (unsigned)min64(state.launch.blocks[0], (int64_t)resident * v[CLUSTER]);
+        state.launch.blocks[0] = (unsigned)min64(state.launch.blocks[0], resident);
     memcpy(plan->state, &state, sizeof state);
     return STATUS_OK;
 }

@@ -10,12 +10,13 @@ enum { MOST_REGISTERS = 255, MOST_WARPS = 8, MOST_BLOCKS = 4, COLUMN_GRAIN = 16 
 static int count_registers(const struct attender *s)
 {
     /* For addresses and fragments, and for a band's softmax. */
-    enum { FIXED = 44, SOFTMAX = 8, FEATURE = 16 };
+    enum { FIXED = 44, SOFTMAX = 8, PAGES = 16 };
     const int *v = s->knobs;
     const struct attention *a = &s->tiling.attention;
     int bands = v[A_TILE_M] / v[A_WARPS_M] / BAND_ROWS;
     int held = v[A_HOLD] ? (int)round_up(a->dim, 16) / 4 : 0;
-    return FIXED + (a->mask || a->page ? FEATURE : 0) +
+    return FIXED + (a->page ? PAGES : 0) +
+           tiling_mask_registers(&s->tiling, v[A_TILE_N] / s->warps_n) +
            bands * (SOFTMAX + held + (s->tiling.columns + v[A_TILE_N] / s->warps_n) / 2);
 }
 

@@ -48,6 +48,15 @@ const char *tiling_objection(const struct tiling *tiling, const struct target *t
     return NULL;
 }
 
+int tiling_mask_registers(const struct tiling *tiling, int keys)
+{
+    enum { ADDRESSES = 8, PIECE_KEYS = 32 };
+    if (tiling->attention.mask == MASK_NONE)
+        return 0;
+    return ADDRESSES +
+           (tiling->attention.mask == MASK_F32 ? keys / 2 : (int)round_up(keys, PIECE_KEYS) / 4);
+}
+
 void tiling_define(const struct tiling *tiling, struct recipe *recipe)
 {
     attention_define(&tiling->attention, recipe);

@@ -44,6 +44,9 @@ const char *tiling_objection(const struct tiling *tiling, const struct target *t
 /* The only step that the reproducible mode takes. mma.sync and wgmma give the same bits with it. */
 int tiling_reproducible_step(const struct attention *attention);
 
+/* What a thread needs for the additive mask of a band's step of so many keys. */
+int tiling_mask_registers(const struct tiling *tiling, int keys);
+
 /* The problem's parameters, with TILE_N and COLUMNS. */
 void tiling_define(const struct tiling *tiling, struct recipe *recipe);
 

@@ -13,7 +13,7 @@
 //   Q_STAGES, K_STAGES, V_STAGES  of the three rings in shared memory
 //   HOLD                          whether Q is kept in registers
 //   PINGPONG                      whether warpgroups take the tensor cores strictly in turn
-//   CLUSTER, BOX_ROWS             blocks that share K and V by multicast, and the keys of one copy
+//   BOX_ROWS                      the keys of one copy
 #include "attention/loader.cuh"
 #include "attention/output.cuh"
 #include "device/wgmma.cuh"
@@ -49,8 +49,7 @@ class Consumer
             pass_turn();
         start_scores();
         pass_turn();
-        wgmma_wait<0>();
-        weigh(true);
+        weigh<0>(true);
         pack();
         u32 adds = 0;
         for (;;) {
@@ -64,8 +63,7 @@ class Consumer
             start_scores();
             start_sums(adds);
             pass_turn();
-            wgmma_wait<1>();
-            weigh(fresh);
+            weigh<1>(fresh);
             finish_sums();
             if (fresh)
                 store_tile();
@@ -96,10 +94,9 @@ class Consumer
             named_barrier_arrive(1 + (group() + 1) % CONSUMERS, 2 * WARPGROUP);
     }
 
-    static void release(Ring &ring, u32 blocks)
+    static void release(Ring &ring)
     {
-        u32 lane = threadIdx.x % WARP;
-        ring.release_if(blocks > 1 ? lane % CLUSTER : own_rank(), lane < blocks);
+        ring.release_if(threadIdx.x % WARP == 0);
         ring.advance();
     }
 
@@ -159,16 +156,22 @@ class Consumer
         wgmma_commit();
     }
 
+    // So many products were started after that of the scores.
+    template <int LATER>
     void weigh(bool fresh)
     {
+        const Note &note = Shared::note(tile);
+        auto query = [&](int half) { return query_of(note, half); };
+        Addends<TILE_N / 2> addends;
+        if (MASK)
+            addends.load(call, note.sequence, key, query);
+        wgmma_wait<LATER>();
         wgmma_pin(scores);
-        release(shared.keys, CLUSTER);
+        release(shared.keys);
         // Only a product that has used them shows that the loads of a held Q are over.
         if (HOLD ? fresh : key + TILE_N >= end)
-            release(shared.queries, 1);
-        const Note &note = Shared::note(tile);
-        shape_scores(scores, call, note.sequence, key, clear,
-                     [&](int half) { return query_of(note, half); });
+            release(shared.queries);
+        shape_scores(scores, addends, call, note.sequence, key, clear, query);
         softmax.weigh(scores, call);
         wgmma_pin(scores);
     }
@@ -202,7 +205,7 @@ class Consumer
         shared.values.wait();
         wgmma_wait<0>();
         wgmma_pin(sums);
-        release(shared.values, CLUSTER);
+        release(shared.values);
     }
 
     void conclude_tile()
@@ -251,13 +254,9 @@ extern "C" __global__ void __launch_bounds__(HOPPER_BLOCK_THREADS(TILE_M), 1)
     if (warp <= VALUE_WARP && elect_one())
         tma_prefetch_map(&arguments.q + warp);
     shared.queries.init(warp, CONSUMER_WARPS);
-    shared.keys.init(warp, CLUSTER * CONSUMER_WARPS);
-    shared.values.init(warp, CLUSTER * CONSUMER_WARPS);
+    shared.keys.init(warp, CONSUMER_WARPS);
+    shared.values.init(warp, CONSUMER_WARPS);
     __syncthreads();
-    if (CLUSTER > 1) {
-        cluster_arrive();
-        cluster_wait();
-    }
     wait_for_previous_kernel();
     let_next_kernel_start();
 

@@ -26,9 +26,12 @@ enum {
 /* A warpgroup for each 64 queries, and one that loads. */
 #define HOPPER_BLOCK_THREADS(tile_m) (2 * (tile_m) + 128)
 
-/* A map's sides are columns, rows, ends, heads, and sequences or pages. Where only the kernel knows
- * how many rows are valid, the map starts all its rows early, and `ends` has the rows' stride. Then
- * a kernel puts the map's edge where the valid rows end, and TMA fills in zeros beyond it. */
+/* A map's sides are columns, rows, heads and sequences. But where only the kernel knows how many
+ * rows are valid, it has the rows of one box, and its last two sides are the low and high digits of
+ * any offset. The kernel then puts the map's edge where the valid rows end, and TMA fills in zeros
+ * beyond it. Offsets wrap around, because TMA faults at an edge unless the map starts in memory. */
+enum { OFFSET_LOW_SHIFT = 4, OFFSET_HIGH_SHIFT = 35 };
+
 struct hopper_attention {
     struct tensor_map q, k, v;
     struct attention_call call;

@@ -60,45 +60,61 @@ struct Shared {
     }
 };
 
-inline int own_rank()
-{
-    return CLUSTER > 1 ? int(cluster_rank()) : 0;
-}
-
-// A cluster's blocks have neighbouring tiles, and step through all the keys that any of them sees.
 template <class Visit>
 inline void for_each_tile(const hopper_attention &arguments, Visit visit)
 {
     const attention_call &call = arguments.call;
-    for_each_place(
-        arguments.walk, call.heads, blockIdx.x / CLUSTER, gridDim.x / CLUSTER, [&](Place place) {
-            Sequence sequence = Sequence::of(call, place.batch);
-            int first = place.tile * (CLUSTER * TILE_M);
-            if (RAGGED && first >= sequence.queries.count)
-                return;
-            int last = smaller(first + CLUSTER * TILE_M, sequence.queries.count) - 1;
-            int key = sequence.seen_by(call, first).first / TILE_N * TILE_N;
-            // Queries that see nothing get their zeros from one masked step.
-            int end = larger(sequence.seen_by(call, last).end, key + 1);
-            visit(
-                Note{sequence, place.head, place.column, first + own_rank() * TILE_M, {key, end}});
-        });
+    for_each_place(arguments.walk, call.heads, [&](Place place) {
+        Sequence sequence = Sequence::of(call, place.batch);
+        int first = place.tile * TILE_M;
+        if (RAGGED && first >= sequence.queries.count)
+            return;
+        int last = smaller(first + TILE_M, sequence.queries.count) - 1;
+        int key = sequence.seen_by(call, first).first / TILE_N * TILE_N;
+        // Queries that see nothing get their zeros from one masked step.
+        int end = larger(sequence.seen_by(call, last).end, key + 1);
+        visit(Note{sequence, place.head, place.column, first, {key, end}});
+    });
 }
 
-// For a map that starts `longest` rows early: see attention/hopper.h.
-inline Corner5 corner_within(Rows rows, int longest, int row, int head, int batch)
+// Of a box of ROWS from `row` on, of which only so many are to be read: see attention/hopper.h.
+template <int ROWS>
+inline int4 ragged_corner(const attention_tensor &tensor, const Element *row, int valid)
 {
-    return {0, longest - rows.count + row, rows.start + rows.count, head, batch};
+    int lacking = larger(ROWS - valid, 0);
+    u64 offset =
+        u64(row - static_cast<const Element *>(tensor.data) - lacking * tensor.row_stride) *
+        ELEMENT_BYTES;
+    return {0, lacking, int(offset % (1ull << OFFSET_HIGH_SHIFT) >> OFFSET_LOW_SHIFT),
+            int(offset >> OFFSET_HIGH_SHIFT)};
+}
+
+inline int4 corner_of_queries(const attention_call &call, const Note &note)
+{
+    const Sequence &sequence = note.sequence;
+    if (!RAGGED)
+        return {0, note.position, note.head, sequence.batch};
+    return ragged_corner<TILE_M>(call.q,
+                                 sequence.query_row<Element>(call.q, note.head, note.position),
+                                 sequence.queries.count - note.position);
+}
+
+inline int4 corner_of_keys(const attention_call &call, const attention_tensor &tensor,
+                           const Sequence &sequence, int head, int key)
+{
+    if (!RAGGED && !PAGE_ROWS)
+        return {0, key, head, sequence.batch};
+    if (key >= sequence.keys.count)
+        return {0, BOX_ROWS, 0, 0};
+    return ragged_corner<BOX_ROWS>(tensor, sequence.key_row(call, tensor, head, key),
+                                   sequence.keys.count - key);
 }
 
 inline void load_queries(const hopper_attention &arguments, Shared &shared)
 {
     u32 count = 0;
     for_each_tile(arguments, [&](const Note &note) {
-        const Sequence &sequence = note.sequence;
-        Corner5 corner = RAGGED ? corner_within(sequence.queries, arguments.call.q_len,
-                                                note.position, note.head, sequence.batch)
-                                : Corner5{0, note.position, 0, note.head, sequence.batch};
+        int4 corner = corner_of_queries(arguments.call, note);
         if (Q_STAGES == 1 && !HOLD && count > 0 && elect_one()) {
 #pragma unroll 1
             for (corner.x = 0; corner.x < DIM; corner.x += HEAD_SLAB)
@@ -123,36 +139,21 @@ inline void load_queries(const hopper_attention &arguments, Shared &shared)
     }
 }
 
-inline Corner5 corner_of_key(const attention_call &call, const Sequence &sequence, int head,
-                             int key)
-{
-    if (PAGE_ROWS) {
-        int row = int(u32(key) % larger(PAGE_ROWS, 1));
-        if (key >= sequence.keys.count)
-            return {0, PAGE_ROWS, 0, head, 0};
-        Rows valid = {0, smaller(sequence.keys.count - (key - row), PAGE_ROWS)};
-        return corner_within(valid, PAGE_ROWS, row, head, sequence.page_of(call, key));
-    }
-    return RAGGED ? corner_within(sequence.keys, call.kv_len, key, head, sequence.batch)
-                  : Corner5{0, key, 0, head, sequence.batch};
-}
-
-// A step's keys come in boxes of BOX_ROWS: one from each block of a cluster or, if they are paged,
-// one from each of the first lanes.
+// A step's keys come in one box or, if they are paged, in one from each of the first lanes.
 template <bool VALUES>
 inline void load_keys(const hopper_attention &arguments, Shared &shared)
 {
     constexpr int BOXES = TILE_N / BOX_ROWS;
-    static_assert(PAGE_ROWS ? CLUSTER == 1 && BOXES <= WARP : BOXES == CLUSTER);
+    static_assert(BOXES <= (PAGE_ROWS ? WARP : 1));
     const attention_call &call = arguments.call;
-    const tensor_map *map = VALUES ? &arguments.v : &arguments.k;
     Ring &ring = VALUES ? shared.values : shared.keys;
-    int box = PAGE_ROWS ? int(threadIdx.x % WARP) : own_rank();
+    int box = PAGE_ROWS ? int(threadIdx.x % WARP) : 0;
     for_each_tile(arguments, [&](const Note &note) {
         int head = int(u32(note.head) / (u32(call.heads) / u32(call.kv_heads)));
 #pragma unroll 1
         for (int key = note.keys.first; key < note.keys.end; key += TILE_N) {
-            Corner5 corner = corner_of_key(call, note.sequence, head, key + box * BOX_ROWS);
+            int4 corner = corner_of_keys(call, VALUES ? call.v : call.k, note.sequence, head,
+                                         key + box * BOX_ROWS);
             u32 to = (VALUES ? shared.v_tile() : shared.k_tile()) + box * (BOX_ROWS * ROW_BYTES);
             u32 barrier = ring.claim();
             if (elect_one())
@@ -161,10 +162,7 @@ inline void load_keys(const hopper_attention &arguments, Shared &shared)
 #pragma unroll 1
                 for (int x = 0; x < (VALUES ? COLUMNS : DIM); x += HEAD_SLAB) {
                     corner.x = VALUES ? note.column + x : x;
-                    if (CLUSTER > 1)
-                        tma_multicast(to, map, corner, barrier, (1 << CLUSTER) - 1);
-                    else
-                        tma_load(to, map, corner, barrier);
+                    tma_load(to, VALUES ? &arguments.v : &arguments.k, corner, barrier);
                     to += TILE_N * ROW_BYTES;
                 }
             }
@@ -172,6 +170,4 @@ inline void load_keys(const hopper_attention &arguments, Shared &shared)
             ring.advance();
         }
     });
-    if (CLUSTER > 1)
-        ring.drain();
 }

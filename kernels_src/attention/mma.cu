@@ -12,7 +12,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
     const attention_call &call = arguments.call;
     wait_for_previous_kernel();
     let_next_kernel_start();
-    for_each_place(arguments.walk, call.kv_heads, blockIdx.x, gridDim.x, [&](Place place) {
+    for_each_place(arguments.walk, call.kv_heads, [&](Place place) {
         const Tile tile(call, place);
         if (tile.rows() <= 0)
             return;

@@ -3,23 +3,6 @@
 
 #include "attention/softmax.cuh"
 
-// Among the four lanes of a row, word i of lane j changes places with word j of lane i.
-inline void transpose_words(u32 (&words)[ROW_LANES])
-{
-#pragma unroll
-    for (int bit = 1; bit < ROW_LANES; bit *= 2) {
-        bool upper = threadIdx.x & bit;
-#pragma unroll
-        for (int i = 0; i < ROW_LANES; i++) {
-            if (i & bit)
-                continue;
-            u32 received = __shfl_xor_sync(ALL_LANES, upper ? words[i] : words[i + bit], bit);
-            words[i] = upper ? received : words[i];
-            words[i + bit] = upper ? words[i + bit] : received;
-        }
-    }
-}
-
 // Ends one of the thread's rows, and gives its normaliser.
 inline float conclude(const Softmax &softmax, int half, const attention_call &call,
                       const Sequence &sequence, Query query, int column)
@@ -35,17 +18,16 @@ template <int COUNT>
 inline void store_row(const float (&sums)[COUNT], int half, float normaliser,
                       const attention_call &call, const Sequence &sequence, Query query, int column)
 {
-    constexpr int PIECE = 8; // columns, of which a thread has two
     constexpr int WIDTH = 2 * COUNT;
-    int own = int(threadIdx.x % ROW_LANES) * PIECE;
+    int own = int(threadIdx.x % ROW_LANES) * PIECE_COLUMNS;
     int room = query.position < sequence.queries.count ? smaller(DIM - column, WIDTH) - own : 0;
     Element *to = sequence.query_row<Element>(call.out, query.head, query.position) + column + own;
 #pragma unroll
-    for (int first = 0; first < WIDTH; first += ROW_LANES * PIECE) {
+    for (int first = 0; first < WIDTH; first += ROW_LANES * PIECE_COLUMNS) {
         u32 words[ROW_LANES] = {};
 #pragma unroll
         for (int i = 0; i < ROW_LANES; i++) {
-            int at = (first + i * PIECE) / 2 + 2 * half;
+            int at = (first + i * PIECE_COLUMNS) / 2 + 2 * half;
             if (at < COUNT)
                 words[i] = narrow_pair(sums[at] * normaliser, sums[at + 1] * normaliser, Element{});
         }

@@ -269,8 +269,11 @@ class Attender
         multiply_by_keys(stage, scores);
 #pragma unroll
         for (int band = 0; band < BANDS; band++) {
-            shape_scores(scores[band], tile.call, tile.sequence, key, clear,
-                         [&](int half) { return tile.query(row(band, half)); });
+            auto query = [&](int half) { return tile.query(row(band, half)); };
+            Addends<WARP_KEYS / 2> addends;
+            if (MASK)
+                addends.load(tile.call, tile.sequence, key, query);
+            shape_scores(scores[band], addends, tile.call, tile.sequence, key, clear, query);
             softmax[band].weigh(scores[band], tile.call);
             softmax[band].rescale(sums[band]);
         }

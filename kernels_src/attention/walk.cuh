@@ -1,4 +1,4 @@
-// Deals a walk's tiles to the blocks or clusters of a grid of any size.
+// Deals a walk's tiles to the blocks of a grid of any size.
 //
 // Parameter: COLUMNS, of the output, that a tile has.
 #pragma once
@@ -19,9 +19,10 @@ struct Place {
 };
 
 template <class Visit>
-inline void for_each_place(const attention_walk &walk, u32 heads, u32 worker, u32 workers,
-                           Visit visit)
+inline void for_each_place(const attention_walk &walk, u32 heads, Visit visit)
 {
+    u32 worker = blockIdx.x;
+    u32 workers = gridDim.x;
 #pragma unroll 1
     for (u32 round = 0;; round++) {
         u32 strand;

@@ -75,10 +75,10 @@ class Ring
         mbarrier_arrive(cluster_address(empty(stage), rank));
     }
 
-    // The same for the current stage, from the threads that are `wanted`.
-    void release_if(u32 rank, bool wanted) const
+    // The same for the current stage of this block, from the threads that are `wanted`.
+    void release_if(bool wanted) const
     {
-        mbarrier_arrive_if(cluster_address(empty(current), rank), wanted);
+        mbarrier_arrive_if(empty(current), wanted);
     }
 
   private:

@@ -34,11 +34,11 @@ inline void mbarrier_arrive(u32 barrier)
     asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(barrier) : "memory");
 }
 
-// The same with no branch.
+// For one of the block's own, with no branch.
 inline void mbarrier_arrive_if(u32 barrier, bool wanted)
 {
     asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0;\n"
-                 "@p mbarrier.arrive.shared::cluster.b64 _, [%0]; }" ::"r"(barrier),
+                 "@p mbarrier.arrive.shared::cta.b64 _, [%0]; }" ::"r"(barrier),
                  "r"(u32(wanted))
                  : "memory");
 }

@@ -40,26 +40,12 @@ inline void tma_multicast(u32 to, const void *map, int3 corner, u32 barrier, u64
         : "memory");
 }
 
-// In a map of five dimensions.
-struct Corner5 {
-    int x, y, z, u, v;
-};
-
-inline void tma_load(u32 to, const void *map, Corner5 corner, u32 barrier)
+// In a map of four dimensions.
+inline void tma_load(u32 to, const void *map, int4 corner, u32 barrier)
 {
-    asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                 " [%0], [%1, {%2, %3, %4, %5, %6}], [%7];" ::"r"(to),
-                 "l"(map), "r"(corner.x), "r"(corner.y), "r"(corner.z), "r"(corner.u),
-                 "r"(corner.v), "r"(barrier)
-                 : "memory");
-}
-
-inline void tma_multicast(u32 to, const void *map, Corner5 corner, u32 barrier, u16 blocks)
-{
-    asm volatile("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                 ".multicast::cluster [%0], [%1, {%2, %3, %4, %5, %6}], [%7], %8;" ::"r"(to),
-                 "l"(map), "r"(corner.x), "r"(corner.y), "r"(corner.z), "r"(corner.u),
-                 "r"(corner.v), "r"(barrier), "h"(blocks)
+    asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 " [%0], [%1, {%2, %3, %4, %5}], [%6];" ::"r"(to),
+                 "l"(map), "r"(corner.x), "r"(corner.y), "r"(corner.z), "r"(corner.w), "r"(barrier)
                  : "memory");
 }
 
@@ -89,12 +75,11 @@ inline void tma_prefetch(const void *map, int3 corner, u64 policy)
         : "memory");
 }
 
-inline void tma_prefetch(const void *map, Corner5 corner)
+inline void tma_prefetch(const void *map, int4 corner)
 {
-    asm volatile(
-        "cp.async.bulk.prefetch.tensor.5d.L2.global [%0, {%1, %2, %3, %4, %5}];" ::"l"(map),
-        "r"(corner.x), "r"(corner.y), "r"(corner.z), "r"(corner.u), "r"(corner.v)
-        : "memory");
+    asm volatile("cp.async.bulk.prefetch.tensor.4d.L2.global [%0, {%1, %2, %3, %4}];" ::"l"(map),
+                 "r"(corner.x), "r"(corner.y), "r"(corner.z), "r"(corner.w)
+                 : "memory");
 }
 
 // The address and the size are multiples of 16.

@@ -74,7 +74,7 @@ CUresult fake_TensorMapEncodeTiled(CUtensorMap *map, CUtensorMapDataType type, c
         return misuse(CUDA_ERROR_INVALID_VALUE, "%s", broken);
     /* A side of 2^31 is one whose extent only the kernel knows, so the memory cannot be checked. */
     for (unsigned i = 0; i < rank; i++)
-        span = sizes[i] == 1ULL << 31 && rank == MOST_RANK ? SIZE_MAX : span;
+        span = sizes[i] == 1ULL << 31 && rank > 3 ? SIZE_MAX : span;
     memset(map, 0, sizeof *map);
     memcpy(map, &span, sizeof span);
     return check_span(address, span);

@@ -8,6 +8,7 @@
 static void for_random_calls(int count, int thinning, candidate_check *check)
 {
     struct random random = {(uint64_t)count};
+    assert_present(device_context()); /* makes it current, for call_allocate */
     for (int i = 0; i < count; i++) {
         struct gemm_call call = random_call(&random);
         CUdeviceptr allocations[3];

@@ -12,6 +12,15 @@ static int64_t random_count(struct random *random, int most_bits)
     return max64(1, power + random_between(random, -1, 1));
 }
 
+/* A trial refuses operands that no GPU could hold. */
+static bool fits_a_trial(const struct problem *problem)
+{
+    struct attention a = attention_of(problem);
+    double elements =
+        (double)(a.batch * (a.heads * a.q_len + a.kv_heads * (a.kv_len + a.page)) * a.dim);
+    return elements + (a.mask ? (double)(a.q_len * a.kv_len) : 0) < 0x1p36;
+}
+
 /* Any mix of features, with sizes from the smallest to beyond what a grid's y or z holds. */
 static struct problem random_problem(struct random *random)
 {
@@ -29,7 +38,7 @@ static struct problem random_problem(struct random *random)
         a.dim = 8 * random_count(random, 7);
         a.reproducible = random_one_in(random, 5);
         problem = attention_problem(&a);
-    } while (attention_settle(&problem) != STATUS_OK);
+    } while (attention_settle(&problem) != STATUS_OK || !fits_a_trial(&problem));
     return problem;
 }
 

@@ -68,6 +68,11 @@ TEST(every_head_dimension_is_served_in_the_reproducible_mode)
         struct attention a = attention_of(&problem);
         a.dim = 8 + i % ATTENTION_WIDEST;
         a.reproducible = 1;
+        if (i / ATTENTION_WIDEST % 2 && a.kv_len > 0) { /* the features that take most registers */
+            a.mask = MASK_F32;
+            a.page = 64;
+            a.kv_lengths = LENGTHS_DEVICE;
+        }
         problem = attention_problem(&a);
         assert_ranked_on_any_gpu(&problem, &random);
     }

@@ -237,7 +237,7 @@ TEST(with_a_gpu_explain_tunes_once_and_shows_the_race)
     const json_t *winner = item(all, "candidates", 0);
     assert_string_equal(text(winner, "variant"), text(all, "variant"));
     assert_string_equal(text(winner, "round"), "final");
-    assert_contains(text(all, "why"), "'final'");
+    assert_contains(text(all, "why"), "the final round");
     for (size_t i = 0; i < json_array_size(member(all, "candidates")); i++)
         assert_true(count(member(item(all, "candidates", i), "resources"), "blocks_per_sm") > 0);
 

@@ -213,6 +213,7 @@ TEST(occupancy_names_the_tightest_limit)
         const char *arch;
         int threads, registers, shared_bytes, blocks;
         const char *limit;
+        int barriers;
     } cases[] = {
         {"sm_90", 256, 32, 0, 8, "warps"},
         {"sm_90", 256, 33, 0, 6, "registers"},
@@ -220,6 +221,8 @@ TEST(occupancy_names_the_tightest_limit)
         {"sm_90", 32, 16, 0, 32, "blocks"},
         {"sm_90", 128, 32, 115712, 2, "shared memory"},
         {"sm_90", 128, 32, 115713, 1, "shared memory"},
+        {"sm_90", 128, 32, 0, 4, "barriers", 16},
+        {"sm_80", 128, 32, 0, 16, "warps", 16},
         {"sm_86", 1024, 32, 0, 1, "warps"},
         {"sm_75", 64, 32, 32768, 2, "shared memory"},
     };
@@ -228,7 +231,8 @@ TEST(occupancy_names_the_tightest_limit)
         assert_ok(target_from_arch(cases[i].arch, &target));
         struct resources resources = {.threads = cases[i].threads,
                                       .registers = cases[i].registers,
-                                      .shared_bytes = cases[i].shared_bytes};
+                                      .shared_bytes = cases[i].shared_bytes,
+                                      .barriers = cases[i].barriers};
         struct occupancy occupancy = resources_occupancy(&resources, &target);
         assert_int_equal(occupancy.blocks, cases[i].blocks);
         assert_string_equal(occupancy.limit, cases[i].limit);

@@ -28,9 +28,12 @@ static status check_in_profile(struct trial *trial, const struct contender *ours
     TRY(operation->trial_reset(trial));
     TRY(CU(StreamSynchronize, trial->stream));
     TRY(driver_check(cu.ProfilerStart(), "cuProfilerStart"));
-    TRY(trial_launch(trial, ours, 0));
+    TRY(trial_launch(trial, ours, trial->first_timed));
     TRY(CU(StreamSynchronize, trial->stream));
     TRY(driver_check(cu.ProfilerStop(), "cuProfilerStop"));
+    /* Some calls cannot be checked just as they are timed. */
+    if (trial->first_timed > 0)
+        return trial_check(trial, ours, &checkup->verdict);
     return operation->trial_judge(trial, &checkup->verdict);
 }
 

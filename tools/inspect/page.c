@@ -40,7 +40,8 @@ static const char style[] =
     "svg{display:block;width:100%;margin:8px 0 12px}text{font-size:13px;fill:var(--soft)}\n"
     ".mid{text-anchor:middle}.end{text-anchor:end}.strong{font-weight:600}"
     ".strong,.ink{fill:var(--ink)}\n"
-    ".grid{stroke:var(--rule)}.roof{fill:none;stroke:var(--ink);stroke-width:2}"
+    ".grid{stroke:var(--rule)}.divider{stroke:var(--soft)}.cut{stroke:var(--page);stroke-width:3}"
+    ".roof{fill:none;stroke:var(--ink);stroke-width:2}"
     ".guide{stroke:#2f81d6;stroke-dasharray:4 4}.spot{stroke:var(--page);stroke-width:2}\n"
     ".f0{fill:#4c97e0}.f1{fill:#e8873c}.f2{fill:#3fae6a}.f3{fill:#a47be0}.f4{fill:#d9b030}"
     ".f5{fill:#38b2b8}.f6{fill:#e070a8}.f7{fill:#8c959f}a:hover path{opacity:.7}\n";
@@ -87,10 +88,10 @@ static void write_head(FILE *out, const json_t *explanation)
 static void write_candidates(FILE *out, const json_t *explanation)
 {
     const json_t *candidates = json_object_get(explanation, "candidates");
-    fprintf(out, "<h2>Candidates</h2>\n<p>%s Times are in us, and sizes in bytes.</p>\n",
+    fprintf(out, "<h2>Candidates</h2>\n<p>%s<br>Times are in us, and sizes in bytes.</p>\n",
             wording_has_column(candidates, &(struct column){"", "us"})
-                ? "Later rounds come first. Times compare best within a round, or in the column "
-                  "<i>screen</i>."
+                ? "By the last round that each reached. The clock moves between rounds, so compare "
+                  "within one, or by <i>screen</i>."
                 : "None has been timed on this problem: these are the cost model's estimates.");
     plot_candidates(out, explanation);
     fputs("<div class=scroll><table>\n<tr><th>#", out);

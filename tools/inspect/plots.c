@@ -8,13 +8,14 @@
 /* In pixels, before the page scales them. */
 enum {
     WIDTH = 1100,
-    HEIGHT = 340,
+    HEIGHT = 360,
     LEFT = 64,
     RIGHT = WIDTH - 24,
-    TOP = 36,
+    TOP = 52,
     BOTTOM = HEIGHT - 44,
     WIDEST_PITCH = 56,
-    LETTER_WIDTH = 7,
+    ROUND_GAP = 14,
+    LETTER_WIDTH = 8,
     COLOURS = 8,
 };
 
@@ -64,7 +65,7 @@ static void draw_legend(FILE *out, json_t *families, bool timed, bool has_reject
                 colour_of(families, family), x, x + 17);
         highlight_plain(out, family);
         fputs("</text>", out);
-        x += 40 + LETTER_WIDTH * (int)strlen(family);
+        x += 32 + LETTER_WIDTH * (int)strlen(family);
     }
     fprintf(out, "<text x=%d y=14 class=end>&#9660; chosen%s%s</text>\n", RIGHT,
             timed ? " &#8195; &#9679; the model's estimate" : "",
@@ -76,7 +77,49 @@ struct bars {
     const char *key; /* of the time that is drawn */
     double highest, pitch;
     json_t *families;
+    double left, round_left; /* of the next bar, and of its round's first */
 };
+
+static const char *round_of(const json_t *candidates, size_t index)
+{
+    return text_in(json_array_get(candidates, index), "round");
+}
+
+static bool opens_round(const json_t *candidates, size_t index)
+{
+    return index == 0 || strcmp(round_of(candidates, index), round_of(candidates, index - 1)) != 0;
+}
+
+/* Times compare only within a round, so each stands apart under its name. */
+static void open_round(FILE *out, struct bars *bars, size_t index)
+{
+    if (index > 0) {
+        double name = LETTER_WIDTH * (double)strlen(round_of(bars->candidates, index - 1));
+        bars->left = ROUND_GAP + fmax(bars->left, bars->round_left + name);
+        fprintf(out, "<path class=divider d='M%.1f %dV%d'/>", bars->left - ROUND_GAP / 2.0,
+                TOP - 18, BOTTOM);
+    }
+    bars->round_left = bars->left;
+    fprintf(out, "<text x=%.1f y=%d class=strong>", bars->left, TOP - 7);
+    highlight_plain(out, round_of(bars->candidates, index));
+    fputs("</text>\n", out);
+}
+
+/* Leaves room for the gaps, and for names that are wider than their rounds. */
+static double pitch_of(const json_t *candidates)
+{
+    size_t count = json_array_size(candidates);
+    double room = RIGHT - LEFT;
+    double least_pitch = room / 2 / (double)count;
+    for (size_t i = 1, first = 0; i <= count; i++) {
+        if (i < count && !opens_round(candidates, i))
+            continue;
+        double name = LETTER_WIDTH * (double)strlen(round_of(candidates, first));
+        room -= (i < count ? ROUND_GAP : 0) + fmax(0, name - least_pitch * (double)(i - first));
+        first = i;
+    }
+    return fmin(fmax(room / (double)count, least_pitch), WIDEST_PITCH);
+}
 
 static double height_of(const struct bars *bars, double us)
 {
@@ -86,7 +129,7 @@ static double height_of(const struct bars *bars, double us)
 static void draw_bar(FILE *out, const struct bars *bars, size_t index)
 {
     const json_t *candidate = json_array_get(bars->candidates, index);
-    double middle = LEFT + bars->pitch * ((double)index + 0.5);
+    double middle = bars->left + bars->pitch / 2;
     double us = number_in(candidate, bars->key);
     double top = isnan(us) ? BOTTOM : height_of(bars, us);
     bool rejected = text_in(candidate, "rejected")[0];
@@ -100,6 +143,9 @@ static void draw_bar(FILE *out, const struct bars *bars, size_t index)
         fprintf(out, "<path class=f%d d='M%.2f %dV%.1fh%.2fV%dz'/>",
                 colour_of(bars->families, text_in(candidate, "family")), middle - 0.4 * bars->pitch,
                 BOTTOM, top, 0.8 * bars->pitch, BOTTOM);
+    if (us > bars->highest)
+        fprintf(out, "<path class=cut d='M%.2f %dh%.2fm0 8h%.2f'/>", bars->left, TOP + 8,
+                bars->pitch, -bars->pitch);
     double model = number_in(candidate, "model_us");
     if (!isnan(us) && strcmp(bars->key, "us") == 0 && model > 0 && model <= bars->highest)
         fprintf(out, "<circle class=ink cx=%.1f cy=%.1f r=%.1f></circle>", middle,
@@ -117,8 +163,8 @@ void plot_candidates(FILE *out, const json_t *explanation)
     const json_t *candidates = json_object_get(explanation, "candidates");
     bool timed = wording_has_column(candidates, &(struct column){"", "us"});
     double count = (double)json_array_size(candidates);
-    struct bars bars = {candidates, timed ? "us" : "model_us", 0,
-                        fmin((RIGHT - LEFT) / count, WIDEST_PITCH)};
+    struct bars bars = {candidates, timed ? "us" : "model_us", 0, pitch_of(candidates),
+                        .left = LEFT};
     double best = INFINITY;
     size_t index = 0;
     const json_t *candidate = NULL;
@@ -141,9 +187,12 @@ void plot_candidates(FILE *out, const json_t *explanation)
     size_t every = (size_t)fmax(1, round_step(count, 20));
     bars.families = json_object();
     json_array_foreach (candidates, index, candidate) {
+        if (opens_round(candidates, index))
+            open_round(out, &bars, index);
         draw_bar(out, &bars, index);
         if (index == 0 || (index + 1) % every == 0)
-            draw_tick(out, LEFT + bars.pitch * ((double)index + 0.5), (double)index + 1);
+            draw_tick(out, bars.left + bars.pitch / 2, (double)index + 1);
+        bars.left += bars.pitch;
     }
     draw_legend(out, bars.families, timed,
                 wording_has_column(candidates, &(struct column){"", "rejected"}));
@@ -192,18 +241,19 @@ static void draw_roofs(FILE *out, const struct roofs *r, const json_t *roofline)
 static void draw_problem(FILE *out, const struct roofs *r, const json_t *roofline)
 {
     double x = along(r->x, r->intensity);
-    double y = isnan(r->reached) ? BOTTOM - 36 : along(r->y, r->reached);
-    bool leftwards = x > 0.75 * WIDTH;
-    fprintf(out, "<path class=guide d='M%.1f %dV%d'/>", x, TOP, BOTTOM);
-    if (!isnan(r->reached))
+    bool timed = !isnan(r->reached);
+    double y = along(r->y, timed ? r->reached : r->slope * r->intensity);
+    fprintf(out, "<path class=guide d='M%.1f %.1fV%d'/>", x, y, BOTTOM);
+    if (timed)
         fprintf(out, "<circle class='f0 spot' cx=%.1f cy=%.1f r=6></circle>", x, y);
-    fprintf(out, "<text x=%.1f y=%.1f class='strong%s'>", leftwards ? x - 10 : x + 10, y + 22,
-            leftwards ? " end" : "");
-    if (isnan(r->reached))
-        fprintf(out, "this problem: %.4g FLOP a byte, not timed</text>\n", r->intensity);
-    else
-        fprintf(out, "%.4g TFLOP/s, %.0f%% of the roof</text>\n", r->reached,
+    fprintf(out, "<text transform='translate(%.1f %.1f)' class=strong>", x + 10,
+            fmin(y + 22, BOTTOM - 24));
+    if (timed)
+        fprintf(out, "%.4g TFLOP/s<tspan x=0 dy=17>%.0f%% of the roof", r->reached,
                 100 * number_in(roofline, "share"));
+    else
+        fputs("this problem,<tspan x=0 dy=17>not timed", out);
+    fputs("</tspan></text>\n", out);
 }
 
 void plot_roofline(FILE *out, const json_t *explanation)
@@ -215,7 +265,7 @@ void plot_roofline(FILE *out, const json_t *explanation)
         return;
     double ridge = r.peak / r.slope;
     r.x = (struct axis){(int)floor(log10(fmin(r.intensity / 2, fmin(ridge / 20, 1)))),
-                        (int)ceil(log10(3 * fmax(r.intensity, ridge))), LEFT, RIGHT};
+                        (int)ceil(log10(fmax(6 * r.intensity, 3 * ridge))), LEFT, RIGHT};
     double top = isnan(r.peak) ? r.slope * r.intensity : r.peak;
     r.y = (struct axis){(int)floor(log10(fmin(r.slope * pow(10, r.x.low), r.reached / 2))),
                         (int)ceil(log10(fmax(top, r.reached))), BOTTOM, TOP};

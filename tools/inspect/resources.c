@@ -37,6 +37,7 @@ struct resources resources_of(const struct variant *variant, const struct proble
             .registers = figure(part, end, " registers"),
             .spill_bytes = figure(part, end, " bytes spill stores"),
             .stack_bytes = figure(part, end, " bytes stack frame"),
+            .barriers = figure(part, end, " barriers"),
             .threads = block.threads,
             .shared_bytes = figure(part, end, " bytes smem") + block.shared_bytes,
         };
@@ -49,16 +50,18 @@ struct resources resources_of(const struct variant *variant, const struct proble
     return best;
 }
 
-/* What an SM holds, from the CUDA programming guide. A row serves up to the next one. */
+/* What an SM holds, as the toolkit's occupancy calculator has it. A row serves up to the next one.
+ */
 static const struct sm_limits {
     int capability, warps, blocks, shared_step, reserved_bytes;
+    int barriers; /* 0 where they set no limit */
 } sm_limits[] = {
     {75, 32, 16, 256, 0},
     {80, 64, 32, 128, RESERVED_SHARED_BYTES},
     {86, 48, 16, 128, RESERVED_SHARED_BYTES},
     {89, 48, 24, 128, RESERVED_SHARED_BYTES},
-    {90, 64, 32, 128, RESERVED_SHARED_BYTES},
-    {110, 48, 24, 128, RESERVED_SHARED_BYTES},
+    {90, 64, 32, 128, RESERVED_SHARED_BYTES, 64},
+    {110, 48, 24, 128, RESERVED_SHARED_BYTES, 24},
 };
 
 struct occupancy resources_occupancy(const struct resources *resources, const struct target *target)
@@ -77,6 +80,7 @@ struct occupancy resources_occupancy(const struct resources *resources, const st
         {"blocks", sm->blocks},
         {"shared memory", (target->shared_bytes + sm->reserved_bytes) / max64(1, shared)},
         {"registers", REGISTERS_PER_SM / SCHEDULERS / of_a_warp * SCHEDULERS / warps},
+        {"barriers", sm->barriers ? sm->barriers / max64(1, resources->barriers) : sm->blocks},
     };
     int least = 0;
     for (int i = 1; i < COUNT_OF(limits); i++)

@@ -13,6 +13,7 @@ struct resources {
     int registers, spill_bytes, stack_bytes; /* of a thread */
     int threads;                             /* 0 if the family does not say */
     int shared_bytes;                        /* static and dynamic */
+    int barriers;
 };
 
 /* If the family does not say which kernel is the main one, it is the one with the most registers.
@@ -23,7 +24,7 @@ struct resources resources_of(const struct variant *variant, const struct proble
 struct occupancy {
     int blocks;        /* that an SM holds at once */
     double share;      /* of its warps */
-    const char *limit; /* "shared memory", "registers", "warps" or "blocks" */
+    const char *limit; /* "shared memory", "registers", "warps", "blocks" or "barriers" */
 };
 
 /* The threads must be known. */

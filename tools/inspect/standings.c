@@ -178,10 +178,10 @@ static void explain_win(const json_t *candidates, char *why, size_t size)
     const json_t *second = json_array_get(candidates, 1);
     const char *round = text_in(winner, "round");
     if (strcmp(round, text_in(second, "round")) != 0) {
-        text_append(why, size, "No other candidate reached the round '%s'.", round);
+        text_append(why, size, "No other candidate reached the %s round.", round);
     } else {
         bool kin = strcmp(text_in(winner, "family"), text_in(second, "family")) == 0;
-        text_append(why, size, "It won the round '%s', in which #2 (%s) took %.1f%% longer.", round,
+        text_append(why, size, "It won the %s round, where #2 (%s) took %.1f%% longer.", round,
                     kin ? standings_changes(second, winner).text : text_in(second, "family"),
                     percent_slower(second, winner, "us"));
     }

@@ -9,28 +9,28 @@ enum { WIDEST_WGMMA = 256, TMA_ALIGNMENT = 16 };
 
 static_assert(sizeof(struct tensor_map) == sizeof(CUtensorMap), "the kernels' own tensor map type");
 
-static struct hopper_side side_of(const struct gemm *g, bool is_b, bool is_right, int tile_k)
+/* In place: a ranking lays out thousands of variants, and reading back a struct that was just
+ * written field by field stalls the processor. */
+static void orient_side(struct hopper_side *side, const struct gemm *g, bool is_b, bool is_right,
+                        int tile_k)
 {
-    struct hopper_side side = {
-        .extent = is_b ? g->n : g->m,
-        .repack = repack_of(g, is_b),
-        .alignment = is_b ? g->align_b : g->align_a,
-        .across = is_b ? gemm_b_across(g) : gemm_a_across(g),
-        .depth = tile_k,
-    };
-    if (is_right && side.across && side.repack.element_bytes == 4) {
-        side.repack.how |= REPACK_TURN;
-        side.across = false;
+    side->extent = is_b ? g->n : g->m;
+    side->repack = repack_of(g, is_b);
+    side->alignment = is_b ? g->align_b : g->align_a;
+    side->across = is_b ? gemm_b_across(g) : gemm_a_across(g);
+    side->depth = tile_k;
+    if (is_right && side->across && side->repack.element_bytes == 4) {
+        side->repack.how |= REPACK_TURN;
+        side->across = false;
     }
     if (is_right && g->dtype == GEMM_TF32X3) {
-        side.repack.how |= REPACK_SPLIT;
-        side.depth *= 2;
+        side->repack.how |= REPACK_SPLIT;
+        side->depth *= 2;
     }
-    if (side.repack.how || side.alignment < TMA_ALIGNMENT) {
-        side.repack.how |= REPACK_COPY;
-        side.alignment = SLAB_ROW_BYTES;
+    if (side->repack.how || side->alignment < TMA_ALIGNMENT) {
+        side->repack.how |= REPACK_COPY;
+        side->alignment = SLAB_ROW_BYTES;
     }
-    return side;
 }
 
 /* Returns the side's bytes in a stage. */
@@ -54,20 +54,18 @@ static int divide_side(struct hopper_side *side, int tile, int cluster, int shar
 struct hopper_shape hopper_shape_of(const struct problem *problem, const struct variant *variant)
 {
     const int *v = variant->knobs;
-    struct gemm g = gemm_of(problem);
-    struct hopper_shape shape = {
-        .gemm = g,
-        .knobs = v,
-        .left = side_of(&g, v[SWAP], false, v[TILE_K]),
-        .right = side_of(&g, !v[SWAP], true, v[TILE_K]),
-        .team = v[CLUSTER_M] * v[CLUSTER_N],
-        .steps = ceil_div(g.k, v[TILE_K]),
-        .slab_width = SLAB_ROW_BYTES / gemm_element_bytes(g.dtype),
-    };
+    struct hopper_shape shape;
+    const struct gemm *g = memcpy(&shape.gemm, problem->values, sizeof shape.gemm);
+    shape.knobs = v;
+    orient_side(&shape.left, g, v[SWAP], false, v[TILE_K]);
+    orient_side(&shape.right, g, !v[SWAP], true, v[TILE_K]);
+    shape.team = v[CLUSTER_M] * v[CLUSTER_N];
+    shape.steps = ceil_div(g->k, v[TILE_K]);
+    shape.slab_width = SLAB_ROW_BYTES / gemm_element_bytes(g->dtype);
     shape.stage_bytes =
         divide_side(&shape.left, v[TILE_M], v[CLUSTER_M], v[CLUSTER_N], shape.slab_width) +
         divide_side(&shape.right, v[TILE_N], v[CLUSTER_N], v[CLUSTER_M], shape.slab_width);
-    shape.units = shape.left.units * shape.right.units * g.batch;
+    shape.units = shape.left.units * shape.right.units * g->batch;
     return shape;
 }
 

@@ -243,11 +243,12 @@ status hopper_prepare(struct plan *plan, const struct binary *binary, int split,
     return STATUS_OK;
 }
 
-status hopper_encode(const struct map_form *form, struct gemm_matrix matrix, struct tensor_map *map)
+status hopper_encode(const struct map_form *form, const struct gemm_matrix *matrix,
+                     struct tensor_map *map)
 {
     /* A step that is never taken may have any value for the caller, but not for the driver. */
-    int64_t ld = form->sizes[1] > 1 ? matrix.ld : round_up((int64_t)form->sizes[0], 8);
-    int64_t stride = form->sizes[2] > 1 ? matrix.stride : ld;
+    int64_t ld = form->sizes[1] > 1 ? matrix->ld : round_up((int64_t)form->sizes[0], 8);
+    int64_t stride = form->sizes[2] > 1 ? matrix->stride : ld;
     const struct map_layout layout = {
         .sizes = {form->sizes[0], form->sizes[1], form->sizes[2]},
         .steps = {(cuuint64_t)(ld * form->element_bytes),
@@ -257,7 +258,7 @@ status hopper_encode(const struct map_form *form, struct gemm_matrix matrix, str
         .type = form->type,
         .promotion = form->promotion,
     };
-    return tensor_map_make(&layout, matrix.data, (void *)map);
+    return tensor_map_make(&layout, matrix->data, (void *)map);
 }
 
 status hopper_begin(const struct plan *plan, const struct hopper_plan *prepared,
@@ -268,6 +269,6 @@ status hopper_begin(const struct plan *plan, const struct hopper_plan *prepared,
     struct gemm_matrix first = swap ? gemm_matrix_b(operands) : gemm_matrix_a(operands);
     struct gemm_matrix second = swap ? gemm_matrix_a(operands) : gemm_matrix_b(operands);
     TRY(repack_launch(&prepared->repack, &first, &second, workspace, stream));
-    TRY(hopper_encode(&prepared->left, first, left));
-    return hopper_encode(&prepared->right, second, right);
+    TRY(hopper_encode(&prepared->left, &first, left));
+    return hopper_encode(&prepared->right, &second, right);
 }

@@ -154,7 +154,7 @@ status hopper_prepare(struct plan *plan, const struct binary *binary, int split,
                       struct hopper_plan *prepared, int *resident);
 
 CUtensorMapDataType hopper_map_type(int64_t dtype);
-status hopper_encode(const struct map_form *form, struct gemm_matrix matrix,
+status hopper_encode(const struct map_form *form, const struct gemm_matrix *matrix,
                      struct tensor_map *map);
 
 /* Queues any repacking and encodes the operands. `workspace` moves past the part that is used. */

@@ -30,23 +30,30 @@ static union gemm_real real_of(const struct gemm *g, double value)
                                 : (union gemm_real){.f32 = (float)value};
 }
 
+void gemm_fill_output(const struct gemm *g, const struct gemm_operands *operands,
+                      struct gemm_output *output)
+{
+    output->d = (struct gemm_matrix){operands->d, operands->ldd, operands->stride_d};
+    output->m = g->m;
+    output->n = g->n;
+    output->alpha = real_of(g, operands->alpha);
+    output->beta = real_of(g, operands->beta);
+    output->quads_aligned = g->align_c >= min64(16, (int64_t)QUAD * gemm_out_bytes(g));
+    output->skips_own_epilogue = operands->skips_own_epilogue;
+    output->c = (struct gemm_matrix){operands->c, operands->ldc, operands->stride_c};
+    output->device_alpha = operands->device_alpha;
+    output->device_beta = operands->device_beta;
+    if (!g->inputs[INPUT_BIAS] && !g->inputs[INPUT_RESIDUAL] && !g->epilogue)
+        return;
+    memcpy(output->inputs, operands->inputs, sizeof output->inputs);
+    for (int i = 0; i < EPILOGUE_SCALARS; i++)
+        output->scalars[i] = real_of(g, operands->scalars[i]);
+}
+
 struct gemm_output gemm_output_of(const struct gemm *g, const struct gemm_operands *operands)
 {
-    struct gemm_output output = {
-        .d = {operands->d, operands->ldd, operands->stride_d},
-        .m = g->m,
-        .n = g->n,
-        .alpha = real_of(g, operands->alpha),
-        .beta = real_of(g, operands->beta),
-        .quads_aligned = g->align_c >= min64(16, (int64_t)QUAD * gemm_out_bytes(g)),
-        .skips_own_epilogue = operands->skips_own_epilogue,
-        .c = {operands->c, operands->ldc, operands->stride_c},
-        .device_alpha = operands->device_alpha,
-        .device_beta = operands->device_beta,
-    };
-    memcpy(output.inputs, operands->inputs, sizeof output.inputs);
-    for (int i = 0; i < EPILOGUE_SCALARS; i++)
-        output.scalars[i] = real_of(g, operands->scalars[i]);
+    struct gemm_output output = {0};
+    gemm_fill_output(g, operands, &output);
     return output;
 }
 

@@ -73,6 +73,10 @@ void gemm_define_epilogue(const struct gemm *gemm, struct recipe *recipe);
 /* That file's arguments. */
 struct gemm_output gemm_output_of(const struct gemm *gemm, const struct gemm_operands *operands);
 
+/* The same in place. What the problem's kernels do not read is left as it is. */
+void gemm_fill_output(const struct gemm *gemm, const struct gemm_operands *operands,
+                      struct gemm_output *output);
+
 /* These three do nothing for one group. The second adds to the plan's workspace. */
 const char *partials_objection(const struct gemm *gemm, const struct target *target, int64_t tiles,
                                int groups);

@@ -25,8 +25,9 @@ static const struct knob knobs[KNOBS] = {
 struct state {
     struct hopper_plan hopper;
     struct stream_schedule schedule;
-    struct map_form d;
+    struct map_form d; /* up to its last whole vector */
     int buffers, zigzag_wave, d_written_once;
+    bool stores_by_tma, stages_input;
 };
 static_assert(sizeof(struct state) <= PLAN_STATE_SIZE, "the state fits in a plan");
 
@@ -229,9 +230,15 @@ static status prepare(struct plan *plan, const struct binary *binary)
     state.zigzag_wave = v[ZIGZAG] ? (int)max64(1, gemm_sms(&shape.gemm, target) / shape.team) : 0;
     const struct gemm *g = &shape.gemm;
     state.d_written_once = v[EVICT_C] && 2 * g->m * g->n * g->batch > target->l2_bytes;
-    if (store_of(g) == STORE_TMA)
+    struct gemm_input residual = gemm_input_of(g, INPUT_RESIDUAL);
+    state.stores_by_tma = store_of(g) == STORE_TMA;
+    state.stages_input =
+        state.stores_by_tma &&
+        (g->reads_c || (residual.per == PER_ELEMENT && residual.dtype == gemm_out_type(g)));
+    if (state.stores_by_tma)
         state.d = (struct map_form){
-            .sizes = {(cuuint64_t)g->n, (cuuint64_t)g->m, (cuuint64_t)g->batch},
+            .sizes = {(cuuint64_t)(g->n - g->n % STORE_VECTOR), (cuuint64_t)g->m,
+                      (cuuint64_t)g->batch},
             .box = {CHUNK, CHUNK},
             .type = hopper_map_type(gemm_out_type(g)),
             .element_bytes = gemm_out_bytes(g),
@@ -240,28 +247,23 @@ static status prepare(struct plan *plan, const struct binary *binary)
     return STATUS_OK;
 }
 
-/* D, and what kernels_src/gemm/chunks.cuh brings in through the ring. */
-static status encode_chunks(const struct gemm *g, struct map_form form,
+/* C or the residual, which kernels_src/gemm/chunks.cuh brings in through the ring. */
+static status encode_staged(const struct gemm *g, struct map_form form,
                             struct persistent_arguments *arguments)
 {
     const struct gemm_output *output = &arguments->output;
-    struct gemm_input residual = gemm_input_of(g, INPUT_RESIDUAL);
-    if (g->reads_c || (residual.per == PER_ELEMENT && residual.dtype == gemm_out_type(g))) {
-        struct gemm_matrix staged = g->reads_c ? output->c : output->inputs[INPUT_RESIDUAL];
-        struct map_form staged_form = form;
-        staged_form.sizes[2] = staged.stride ? form.sizes[2] : 1;
-        arguments->staged_batch_mask = staged.stride ? ~0 : 0;
-        TRY(hopper_encode(&staged_form, staged, &arguments->staged));
-    }
-    form.sizes[0] -= form.sizes[0] % STORE_VECTOR;
-    return hopper_encode(&form, output->d, &arguments->d_vectors);
+    const struct gemm_matrix *staged = g->reads_c ? &output->c : &output->inputs[INPUT_RESIDUAL];
+    form.sizes[0] = (cuuint64_t)g->n;
+    form.sizes[2] = staged->stride ? form.sizes[2] : 1;
+    arguments->staged_batch_mask = staged->stride ? ~0 : 0;
+    return hopper_encode(&form, staged, &arguments->staged);
 }
 
 static status launch(const struct plan *plan, const void *untyped, CUdeviceptr workspace,
                      CUstream stream)
 {
     const struct gemm_operands *operands = untyped;
-    struct gemm g = gemm_of(&plan->problem);
+    const struct gemm *g = (const void *)plan->problem.values;
     const struct state *state = (const void *)plan->state;
     struct launch kernel = state->hopper.launch;
     struct persistent_arguments arguments = {
@@ -271,10 +273,12 @@ static status launch(const struct plan *plan, const void *untyped, CUdeviceptr w
         .d_written_once = state->d_written_once,
         .buffers = state->buffers,
         .zigzag_wave = state->zigzag_wave,
-        .output = gemm_output_of(&g, operands),
     };
-    if (store_of(&g) == STORE_TMA)
-        TRY(encode_chunks(&g, state->d, &arguments));
+    gemm_fill_output(g, operands, &arguments.output);
+    if (state->stages_input)
+        TRY(encode_staged(g, state->d, &arguments));
+    if (state->stores_by_tma)
+        TRY(hopper_encode(&state->d, &arguments.output.d, &arguments.d_vectors));
     TRY(hopper_begin(plan, &state->hopper, operands, &workspace, stream, &arguments.left,
                      &arguments.right));
     arguments.schedule.workspace = state->schedule.pieces ? (void *)workspace : NULL;

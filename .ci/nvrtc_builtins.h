@@ -102,6 +102,11 @@ auto max(T a, U b) -> decltype(a + b)
 #define IN2 0
 #define IN3 0
 #define OWN_EPILOGUE 0
+#define SCALE_A 0
+#define SCALE_B 0
+#define FAST_SUMS 0
+#define GROUPED 0
+#define PACKED_GROUP 128
 #define TILE_M 128
 #define TILE_N 64
 #define TILE_K (DTYPE == DTYPE_BF16 ? 64 : 32)

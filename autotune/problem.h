@@ -6,7 +6,7 @@
 #include "autotune/quoting.h"
 
 /* An operation has at most one FIELD_TEXT. */
-enum { PROBLEM_FIELDS = 26, PROBLEM_TEXT_SIZE = 512 + QUOTED_SIZE };
+enum { PROBLEM_FIELDS = 32, PROBLEM_TEXT_SIZE = 512 + QUOTED_SIZE };
 
 /* Unused values are zero, so that problems compare and hash as bytes. */
 struct problem {

@@ -12,7 +12,7 @@ struct source {
 };
 extern const struct source embedded_sources[];
 
-enum { RECIPE_DEFINES = 40, RECIPE_OPTIONS = RECIPE_DEFINES + 5, RECIPE_OPTION_SIZE = 40 };
+enum { RECIPE_DEFINES = 48, RECIPE_OPTIONS = RECIPE_DEFINES + 5, RECIPE_OPTION_SIZE = 40 };
 
 /* How a text of the caller's becomes a header. */
 struct text_frame {

@@ -7,9 +7,24 @@
 #include "autotune/plan.h"
 #include "jitgemm.h"
 #include "kernels_src/gemm/output.h"
+#include "kernels_src/gemm/packed.h"
 
 /* In the order of the text form's words. Kernels get these values as DTYPE. */
-enum gemm_dtype { GEMM_F32, GEMM_TF32, GEMM_F16, GEMM_BF16, GEMM_F64, GEMM_TF32X3 };
+enum gemm_dtype {
+    GEMM_F32,
+    GEMM_TF32,
+    GEMM_F16,
+    GEMM_BF16,
+    GEMM_F64,
+    GEMM_TF32X3,
+    GEMM_E4M3,
+    GEMM_E5M2,
+    GEMM_I8,
+    GEMM_I32,  /* only D's */
+    GEMM_INT4, /* these three only B's */
+    GEMM_NVFP4,
+    GEMM_MXFP4,
+};
 
 /* Bits of `trans`, whose words are nn, nt, tn and tt. */
 enum { GEMM_TRANS_B = 1, GEMM_TRANS_A = 2 };
@@ -24,12 +39,12 @@ struct gemm {
     int64_t trans;
     int64_t reads_c;
     int64_t column_major; /* 0 once settled */
-    /* Bytes to which every row is aligned: 2, 4, 8, 16 or 128. 0 in text means packed rows. */
+    /* Bytes to which every row is aligned: 1, 2, 4, 8, 16 or 128. 0 in text means packed rows. */
     int64_t align_a, align_b;
     int64_t align_c; /* the least of C's, D's and a residual matrix's */
     int64_t batch;
     int64_t broadcast; /* inputs that the whole batch shares; 0 for a batch of one */
-    int64_t out;       /* D's type: 0 for that of A and B, else 1 + a gemm_dtype */
+    int64_t out;       /* D's type: 0 for gemm_usual_out's, else 1 + a gemm_dtype */
     int64_t device_scalars;
     int64_t sms; /* the most that may be used; 0 for all */
     int64_t activation, gated;
@@ -37,6 +52,13 @@ struct gemm {
     int64_t epilogue;                /* names the caller's text; 0 for none */
     int64_t transposed;              /* that text sees D's transpose: the call was column-major */
     int64_t reproducible; /* each sum is taken in one order, whatever the variant, m and n */
+    int64_t dtype_b;      /* B's type: 0 for that of A, else 1 + a gemm_dtype */
+    int64_t scales[2];    /* of A and B: SCALE_NONE and so on */
+    int64_t fast_sums;
+    int64_t pack_group; /* for int4, the k that share a scale: 32, 64, or 128 for any multiple */
+    /* The batch's matrices of B each have some of the m rows of one A and one D. Then `broadcast`
+     * has A's bit, whatever the batch. */
+    int64_t grouped;
 };
 
 /* What differs between calls of one problem. Leading dimensions and strides are in elements, and
@@ -52,6 +74,8 @@ struct gemm_operands {
     const void *device_alpha, *device_beta;
     struct gemm_matrix inputs[EPILOGUE_INPUTS];
     double scalars[EPILOGUE_SCALARS];
+    struct gemm_matrix scales[2];
+    const int32_t *group_rows;
     /* For a trial's check, whose reference cannot bound the caller's text. */
     bool skips_own_epilogue;
 };
@@ -76,8 +100,45 @@ static inline struct problem gemm_problem(const struct gemm *gemm)
     return problem;
 }
 
+static inline bool gemm_is_fp8(int64_t dtype)
+{
+    return dtype == GEMM_E4M3 || dtype == GEMM_E5M2;
+}
+
+static inline enum gemm_dtype gemm_b_type(const struct gemm *g)
+{
+    return (enum gemm_dtype)(g->dtype_b ? g->dtype_b - 1 : g->dtype);
+}
+
+/* Such a B is the header and blocks of kernels_src/gemm/packed.h, aligned to 128 bytes. Its `ldb`
+ * is 0, and its stride is in bytes. */
+static inline bool gemm_is_packed(const struct gemm *g)
+{
+    return gemm_b_type(g) >= GEMM_INT4;
+}
+
+/* The k that share one of a packed B's scales. */
+static inline int gemm_packed_group(const struct gemm *g)
+{
+    enum gemm_dtype type = gemm_b_type(g);
+    return type == GEMM_NVFP4 ? NVFP4_GROUP : type == GEMM_MXFP4 ? MXFP4_GROUP : (int)g->pack_group;
+}
+
+static inline int gemm_packed_block_bytes(const struct gemm *g)
+{
+    return PACKED_BLOCK_BYTES(gemm_packed_group(g), gemm_b_type(g) == GEMM_INT4);
+}
+
+static inline bool gemm_has_block_scales(const struct gemm *g)
+{
+    return g->scales[0] >= SCALE_1X128;
+}
+
+/* Not for the packed types. */
 static inline int gemm_element_bytes(int64_t dtype)
 {
+    if (gemm_is_fp8(dtype) || dtype == GEMM_I8)
+        return 1;
     if (dtype == GEMM_F16 || dtype == GEMM_BF16)
         return 2;
     return dtype == GEMM_F64 ? 8 : 4;
@@ -89,9 +150,19 @@ static inline enum gemm_dtype gemm_storage(int64_t dtype)
     return dtype == GEMM_TF32 || dtype == GEMM_TF32X3 ? GEMM_F32 : (enum gemm_dtype)dtype;
 }
 
+static inline bool gemm_is_quantised(const struct gemm *g)
+{
+    return gemm_element_bytes(g->dtype) == 1 || gemm_is_packed(g);
+}
+
+static inline enum gemm_dtype gemm_usual_out(int64_t dtype)
+{
+    return gemm_is_fp8(dtype) ? GEMM_BF16 : dtype == GEMM_I8 ? GEMM_I32 : gemm_storage(dtype);
+}
+
 static inline enum gemm_dtype gemm_out_type(const struct gemm *g)
 {
-    return g->out ? (enum gemm_dtype)(g->out - 1) : gemm_storage(g->dtype);
+    return g->out ? (enum gemm_dtype)(g->out - 1) : gemm_usual_out(g->dtype);
 }
 
 static inline int64_t gemm_out_columns(const struct gemm *g)

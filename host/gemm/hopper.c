@@ -83,6 +83,8 @@ const char *hopper_problem_objection(const struct gemm *g, const struct target *
         return "it needs a Hopper GPU";
     if (g->dtype == GEMM_F32 || g->dtype == GEMM_F64)
         return "it does not take f32 or f64";
+    if (gemm_is_quantised(g) || g->grouped)
+        return "it takes no quantised or grouped product";
     if (g->k == 0)
         return "there is no product";
     if (!gemm_fits_31_bits(g))

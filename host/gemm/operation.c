@@ -4,14 +4,20 @@
 #include "host/gemm/gemm.h"
 #include "jit/numbers.h"
 
-static const char *const dtype_words[] = {"f32", "tf32", "f16", "bf16", "f64", "tf32x3", NULL};
+static const char *const dtype_words[] = {"f32",    "tf32", "f16",  "bf16", "f64",
+                                          "tf32x3", "e4m3", "e5m2", "i8",   NULL};
+static const char *const dtype_b_words[] = {"same", "", "", "",     "",      "",      "",  "e4m3",
+                                            "e5m2", "", "", "int4", "nvfp4", "mxfp4", NULL};
+static const char *const scale_a_words[] = {"none", "tensor", "row", "1x128", "128x128", NULL};
+static const char *const scale_b_words[] = {"none", "tensor", "column", "1x128", "128x128", NULL};
 static const char *const trans_words[] = {"nn", "nt", "tn", "tt", NULL};
 static const char *const layout_words[] = {"row", "col", NULL};
 static const char *const broadcast_words[] = {"none", "a", "b", "ab", NULL};
 static const char *const activation_words[] = {"none", "relu", "gelu", "gelu_tanh", "silu", NULL};
 
 /* These two skip tf32, which is not a storage type. */
-static const char *const out_words[] = {"same", "f32", "", "f16", "bf16", "f64", NULL};
+static const char *const out_words[] = {"same", "f32", "", "f16", "bf16", "f64",
+                                        "",     "",    "", "",    "i32",  NULL};
 #define KINDS(suffix) "element" suffix, "row" suffix, "column" suffix, "scalar" suffix
 static const char *const input_words[] = {
     "none",        KINDS(""),      KINDS("_f32"), "",  "", "", "",
@@ -47,6 +53,12 @@ static const struct field fields[] = {
     {.name = "epilogue", .kind = FIELD_TEXT},
     {.name = "transposed", .kind = FIELD_FLAG},
     {.name = "reproducible", .kind = FIELD_FLAG},
+    {.name = "dtype_b", .kind = FIELD_WORD, .words = dtype_b_words},
+    {.name = "scale_a", .kind = FIELD_WORD, .words = scale_a_words},
+    {.name = "scale_b", .kind = FIELD_WORD, .words = scale_b_words},
+    {.name = "fast_sums", .kind = FIELD_FLAG},
+    {.name = "pack_group", .kind = FIELD_NUMBER},
+    {.name = "grouped", .kind = FIELD_FLAG},
 };
 static_assert(sizeof(struct gemm) == COUNT_OF(fields) * sizeof(int64_t), "a field for each member");
 static_assert(COUNT_OF(fields) <= PROBLEM_FIELDS, "the fields fit in a problem");

@@ -10,6 +10,12 @@ void gemm_define_epilogue(const struct gemm *g, struct recipe *recipe)
     static const char *const inputs[EPILOGUE_INPUTS] = {"BIAS", "RESIDUAL", "IN0",
                                                         "IN1",  "IN2",      "IN3"};
     recipe_define(recipe, "DTYPE", (int)g->dtype);
+    recipe_define(recipe, "DTYPE_B", (int)gemm_b_type(g));
+    recipe_define(recipe, "SCALE_A", (int)g->scales[0]);
+    recipe_define(recipe, "SCALE_B", (int)g->scales[1]);
+    recipe_define(recipe, "FAST_SUMS", (int)g->fast_sums);
+    recipe_define(recipe, "PACKED_GROUP", gemm_is_packed(g) ? gemm_packed_group(g) : 0);
+    recipe_define(recipe, "GROUPED", (int)g->grouped);
     recipe_define(recipe, "OUT_DTYPE", (int)gemm_out_type(g));
     recipe_define(recipe, "BATCHED", g->batch > 1);
     recipe_define(recipe, "READS_C", (int)g->reads_c);
@@ -43,6 +49,11 @@ void gemm_fill_output(const struct gemm *g, const struct gemm_operands *operands
     output->c = (struct gemm_matrix){operands->c, operands->ldc, operands->stride_c};
     output->device_alpha = operands->device_alpha;
     output->device_beta = operands->device_beta;
+    if (gemm_is_quantised(g) || g->grouped) {
+        memcpy(output->scales, operands->scales, sizeof output->scales);
+        output->group_rows = operands->group_rows;
+        output->groups = g->batch;
+    }
     if (!g->inputs[INPUT_BIAS] && !g->inputs[INPUT_RESIDUAL] && !g->epilogue)
         return;
     memcpy(output->inputs, operands->inputs, sizeof output->inputs);

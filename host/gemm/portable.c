@@ -35,6 +35,8 @@ const char *portable_problem_objection(const struct gemm *g, const struct target
 {
     if (target->capability < FIRST_WITH_CP_ASYNC)
         return "it needs sm_80 or later";
+    if (gemm_is_quantised(g) || g->grouped)
+        return "it takes no quantised or grouped product";
     if (g->k == 0)
         return "there is no product";
     if (!gemm_fits_31_bits(g))

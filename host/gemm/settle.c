@@ -44,7 +44,7 @@ void gemm_make_row_major(struct gemm *g)
         g->broadcast = 0;
     if (!g->epilogue)
         g->transposed = 0;
-    if (gemm_out_type(g) == gemm_storage(g->dtype))
+    if (gemm_out_type(g) == gemm_usual_out(g->dtype))
         g->out = 0;
     for (int i = 0; i < EPILOGUE_INPUTS; i++)
         if (g->inputs[i])

@@ -34,7 +34,21 @@ typedef enum { JIT_NO_TRANS = 111, JIT_TRANS = 112, JIT_CONJ_TRANS = 113 } jit_t
 
 /* The type of A, B and C. Sums are fp32 (fp64 for JIT_F64), and so are alpha and beta once
  * converted. JIT_TF32 is fp32 storage whose products may be rounded to tf32. */
-typedef enum { JIT_F32 = 1, JIT_TF32 = 2, JIT_F16 = 3, JIT_BF16 = 4, JIT_F64 = 5 } jit_dtype;
+typedef enum {
+    JIT_F32 = 1,
+    JIT_TF32 = 2,
+    JIT_F16 = 3,
+    JIT_BF16 = 4,
+    JIT_F64 = 5,
+    /* jit_gemm takes none of these: see jit_gemm_args. */
+    JIT_E4M3 = 6, /* the OCP formats; e4m3 has no infinity */
+    JIT_E5M2 = 7,
+    JIT_I8 = 8,
+    JIT_I32 = 9,
+    JIT_INT4 = 10, /* these three are weights that jit_pack has packed */
+    JIT_NVFP4 = 11,
+    JIT_MXFP4 = 12
+} jit_dtype;
 
 /* Queues C = alpha * op(A) * op(B) + beta * C on the stream. op(A) is m x k, op(B) is k x n, and
  * a, b and c are device pointers, each aligned to its element.
@@ -61,11 +75,12 @@ jit_status jit_gemm(jit_layout layout, jit_transpose trans_a, jit_transpose tran
                     int64_t ldb, double beta, void *c, int64_t ldc, jit_dtype dtype,
                     struct CUstream_st *stream);
 
-/* How jit_gemm_ex multiplies JIT_F32 inputs. Other types take only the default. */
+/* How jit_gemm_ex multiplies JIT_F32 and FP8 inputs. Other types take only the default. */
 typedef enum {
-    JIT_MATH_DEFAULT = 0, /* the inputs' own accuracy */
-    JIT_MATH_TF32 = 1,    /* inputs may be rounded to tf32 */
-    JIT_MATH_TF32X3 = 2   /* split precision: each input is two tf32 parts, for fp32-level error */
+    JIT_MATH_DEFAULT = 0,  /* the inputs' own accuracy */
+    JIT_MATH_TF32 = 1,     /* inputs may be rounded to tf32 */
+    JIT_MATH_TF32X3 = 2,   /* split precision: each input is two tf32 parts, for fp32-level error */
+    JIT_MATH_FAST_SUMS = 3 /* FP8: sums may stay in the tensor cores, which keep about 14 bits */
 } jit_math;
 
 typedef enum {
@@ -91,7 +106,11 @@ typedef enum {
     JIT_PER_ELEMENT = 0, /* a matrix in the call's layout */
     JIT_PER_ROW = 1,     /* a vector of consecutive elements */
     JIT_PER_COLUMN = 2,  /* likewise */
-    JIT_PER_MATRIX = 3   /* a scalar in device memory */
+    JIT_PER_MATRIX = 3,  /* a scalar in device memory */
+    /* For scales only: a matrix that lies as its operand does, with an element for each 128 of k in
+     * each line, or in each 128 lines. */
+    JIT_PER_1X128 = 4,
+    JIT_PER_128X128 = 5
 } jit_per;
 
 /* An operand in device memory. `ld` and `stride` are in elements, and `stride` leads from one
@@ -154,6 +173,21 @@ typedef struct {
     size_t workspace_bytes;
     int max_sms; /* the most SMs that the call occupies at a time, tuning aside; 0 for all */
     jit_tune tune;
+
+    /* Quantised products need k along the rows in memory of both A and B: row-major with B
+     * transposed, or column-major with A transposed.
+     *
+     *     FP8     A and B are each JIT_E4M3 or JIT_E5M2
+     *     INT8    both are JIT_I8, and sums are exact modulo 2^32. A JIT_I32 D takes them as they
+     *             are, with alpha 1, beta 0 or 1, and no scale or other input
+     *     4-bit   B is packed, and A is f16 or bf16; column-major, the reverse. Each weight is
+     *             rounded to that type. Its `ld` is ignored, and its `stride` is in bytes
+     *
+     * Their scales are JIT_F32, left out if NULL, and multiply op(A) and op(B): one for the matrix,
+     * or for each row of op(A) or column of op(B). FP8 may instead have JIT_PER_1X128 for one
+     * operand and JIT_PER_128X128 for the other. */
+    jit_input scale_a, scale_b;
+    int64_t pack_format, pack_group; /* of 4-bit weights: as jit_pack was given them */
 } jit_gemm_args;
 
 /* Zeroes `size` bytes, then sets size, batch 1, alpha 1, row-major and no transposes. Pass
@@ -169,6 +203,16 @@ jit_status jit_gemm_ex(const jit_gemm_args *args, struct CUstream_st *stream);
  * and loads the kernel as a first call does, and may block likewise. */
 jit_status jit_gemm_ex_workspace(const jit_gemm_args *args, struct CUstream_st *stream,
                                  size_t *bytes);
+
+/* The products of a mixture of experts, in one launch. The rows of A, C and D are in args->batch
+ * consecutive groups, and group i is multiplied by the batch's matrix i of B. `rows` is in device
+ * memory, is read when the kernel runs, and has each group's count, which may be 0. args->m is the
+ * most rows that all may have together; those beyond their sum are not written.
+ *
+ * The call is row-major, with A not transposed. The strides of A, C and D are ignored, and those of
+ * the other inputs lead from group to group. It uses no workspace. */
+jit_status jit_gemm_grouped(const jit_gemm_args *args, const int32_t *rows,
+                            struct CUstream_st *stream);
 
 /* Where a causal mask's diagonal lies, which matters when queries and keys differ in number. */
 typedef enum {

@@ -1,6 +1,7 @@
-// Stored types and their conversions. `Element` is that of A and B, and `Real` that of their sums.
+// Stored types and their conversions. `Element` is that of A and B, `Sum` that of their sums, and
+// `Real` that of the arithmetic on those.
 //
-// Parameter: DTYPE, one of the values below.
+// Parameters: DTYPE, one of the values below, and DTYPE_B if B's differs.
 #pragma once
 
 #include "device/integers.cuh"
@@ -11,6 +12,19 @@
 #define DTYPE_BF16 3
 #define DTYPE_F64 4
 #define DTYPE_TF32X3 5
+#define DTYPE_E4M3 6
+#define DTYPE_E5M2 7
+#define DTYPE_I8 8
+#define DTYPE_I32 9
+#define DTYPE_INT4 10
+#define DTYPE_NVFP4 11
+#define DTYPE_MXFP4 12
+
+#ifndef DTYPE_B
+#define DTYPE_B DTYPE
+#endif
+#define IS_FP8 (DTYPE == DTYPE_E4M3 || DTYPE == DTYPE_E5M2)
+#define IS_PACKED (DTYPE_B >= DTYPE_INT4)
 
 struct f16 {
     u16 bits;
@@ -20,12 +34,29 @@ struct bf16 {
     u16 bits;
 };
 
+struct e4m3 {
+    unsigned char bits;
+};
+
+struct e5m2 {
+    unsigned char bits;
+};
+
 template <int TYPE>
-using Stored = Either<TYPE == DTYPE_F16, f16,
-                      Either<TYPE == DTYPE_BF16, bf16, Either<TYPE == DTYPE_F64, double, float>>>;
+using StoredByte = Either<TYPE == DTYPE_E4M3, e4m3, Either<TYPE == DTYPE_E5M2, e5m2, signed char>>;
+
+template <int TYPE>
+using StoredWide = Either<TYPE == DTYPE_F64, double, Either<TYPE == DTYPE_I32, int, float>>;
+
+template <int TYPE>
+using Stored = Either<
+    TYPE == DTYPE_F16, f16,
+    Either<TYPE == DTYPE_BF16, bf16,
+           Either<TYPE >= DTYPE_E4M3 && TYPE <= DTYPE_I8, StoredByte<TYPE>, StoredWide<TYPE>>>>;
 
 using Element = Stored<DTYPE>;
 using Real = Either<DTYPE == DTYPE_F64, double, float>;
+using Sum = Either<DTYPE == DTYPE_I8, int, Real>;
 constexpr int ELEMENT_BYTES = sizeof(Element);
 
 // As the tensor cores' instructions spell it.
@@ -33,8 +64,31 @@ constexpr int ELEMENT_BYTES = sizeof(Element);
 #define PTX_TYPE "f16"
 #elif DTYPE == DTYPE_BF16
 #define PTX_TYPE "bf16"
+#elif DTYPE == DTYPE_E4M3
+#define PTX_TYPE "e4m3"
+#elif DTYPE == DTYPE_E5M2
+#define PTX_TYPE "e5m2"
+#elif DTYPE == DTYPE_I8
+#define PTX_TYPE "s8"
 #else
 #define PTX_TYPE "tf32"
+#endif
+
+#if DTYPE_B == DTYPE_E4M3
+#define PTX_TYPE_B "e4m3"
+#elif DTYPE_B == DTYPE_E5M2
+#define PTX_TYPE_B "e5m2"
+#else
+#define PTX_TYPE_B PTX_TYPE
+#endif
+
+// A sum's type there, and as an operand of asm.
+#if DTYPE == DTYPE_I8
+#define PTX_SUM "s32"
+#define SUM_OPERAND "+r"
+#else
+#define PTX_SUM "f32"
+#define SUM_OPERAND "+f"
 #endif
 
 // Neighbours in memory that move as one.
@@ -51,7 +105,7 @@ struct alignas(smaller<int>(16, COUNT * sizeof(T))) Run {
 };
 
 constexpr int QUAD = 4;
-using Quad = Run<Real, QUAD>;
+using Quad = Run<Sum, QUAD>;
 
 template <class To, class From>
 inline To bits_as(From value)
@@ -74,6 +128,29 @@ inline float widen(f16 value)
 inline float widen(bf16 value)
 {
     return __uint_as_float(u32(value.bits) << 16);
+}
+
+inline float widen(e5m2 value)
+{
+    return widen(f16{u16(value.bits << 8)});
+}
+
+// Its exponent and mantissa, read as an f16's, are too small by the difference of the biases.
+inline float widen(e4m3 value)
+{
+    constexpr u32 nan = 0x7f;
+    u32 size = value.bits & nan;
+    return 0x1p8f * widen(f16{u16((value.bits & ~nan) << 8 | (size == nan ? 0x7fff : size << 7))});
+}
+
+inline float widen(signed char value)
+{
+    return value;
+}
+
+inline float widen(int value)
+{
+    return float(value);
 }
 
 inline float widen(float value)

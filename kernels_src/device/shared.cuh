@@ -65,12 +65,12 @@ inline T load_shared(u32 address)
         asm volatile("ld.shared.f64 %0, [%1];" : "=d"(bits) : "r"(address) : "memory");
         return bits_as<T>(bits);
     } else {
-        T v;
+        Run<float, QUAD> v;
         asm volatile("ld.shared.v4.f32 {%0, %1, %2, %3}, [%4];"
                      : "=f"(v.at[0]), "=f"(v.at[1]), "=f"(v.at[2]), "=f"(v.at[3])
                      : "r"(address)
                      : "memory");
-        return v;
+        return bits_as<T>(v);
     }
 }
 

@@ -1,6 +1,6 @@
 // What becomes of a sum on its way to D, in every family:
 //
-//     acc = activation(alpha * sum + beta * C + bias), times its neighbour if gated
+//     acc = activation(alpha * scales * sum + beta * C + bias), times its neighbour if gated
 //     D   = the caller's text, of acc + residual
 //
 // Rows and columns may lie beyond the matrix. Loads then take the nearest element, and nothing is
@@ -9,6 +9,7 @@
 // Parameters:
 //   DTYPE, OUT_DTYPE
 //   BATCHED, READS_C, DEVICE_SCALARS, GATED   0 or 1
+//   SCALE_A, SCALE_B                          those of blocks are left to the main loop
 //   ACTIVATION
 //   BIAS, RESIDUAL, IN0 to IN3                INPUT_FORM of each
 //   OWN_EPILOGUE                              1 if there is a text; 2 if it sees D's transpose
@@ -80,11 +81,16 @@ class EpilogueOf
   public:
     const Index m, n, batch;
 
-    EpilogueOf(const gemm_output &output, Index batch)
-        : m(Index(output.m)), n(Index(output.n)), batch(BATCHED ? batch : 0), output(output),
-          alpha(scalar(output.alpha, output.device_alpha)),
+    // A group's rows end before the matrix does.
+    EpilogueOf(const gemm_output &output, Index batch, Index end_row = 0)
+        : m(GROUPED ? end_row : Index(output.m)), n(Index(output.n)), batch(BATCHED ? batch : 0),
+          output(output), alpha(scalar(output.alpha, output.device_alpha)),
           beta(scalar(output.beta, output.device_beta))
     {
+        if constexpr (SCALE_A == SCALE_TENSOR)
+            alpha *= scale_at(0, 0);
+        if constexpr (SCALE_B == SCALE_TENSOR)
+            alpha *= scale_at(1, 0);
     }
 
     Out *address_of_d(Index row, Index column) const
@@ -112,7 +118,24 @@ class EpilogueOf
         return fetch<BIAS>(input(INPUT_BIAS), row, min(column, n - 1));
     }
 
-    // One element, whose C, bias and residual are at hand. Not for gating.
+    Real row_scale(Index row) const
+    {
+        return SCALE_A == SCALE_LINE ? scale_at(0, min(row, m - 1)) : 1;
+    }
+
+    Real column_scale(Index column) const
+    {
+        return SCALE_B == SCALE_LINE ? scale_at(1, min(column, n - 1)) : 1;
+    }
+
+    static Real dequantise(Sum sum, Real row_scale, Real column_scale)
+    {
+        Real x = SCALE_A == SCALE_LINE ? rounded_product(Real(sum), row_scale) : Real(sum);
+        return SCALE_B == SCALE_LINE ? rounded_product(x, column_scale) : x;
+    }
+
+    // One element, which is dequantised, and whose C, bias and residual are at hand. Not for
+    // gating.
     Real apply(Real sum, Real c, Real bias, Real residual, Index row, Index column) const
     {
         return finish(activate(scale(sum, c, bias)), residual, row, column);
@@ -121,8 +144,19 @@ class EpilogueOf
     // Neighbours in a row of the product, from a multiple of COUNT on. `as_one` says that they are
     // aligned, and that the row does not end among them.
     template <int COUNT>
-    Run<Out, COUNT / FOLD> apply(Run<Real, COUNT> sums, Index row, Index column, bool as_one) const
+    Run<Out, COUNT / FOLD> apply(Run<Sum, COUNT> whole, Index row, Index column, bool as_one) const
     {
+#if OUT_DTYPE == DTYPE_I32
+#pragma unroll
+        for (int i = 0; i < COUNT && READS_C; i++)
+            whole.at[i] =
+                int(u32(whole.at[i]) + u32(*address_of_c(min(row, m - 1), min(column + i, n - 1))));
+        return whole;
+#else
+        Run<Real, COUNT> sums;
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            sums.at[i] = dequantise(whole.at[i], row_scale(row), column_scale(column + i));
         auto c = fetch_run < READS_C ? FORM_OF_D : 0, COUNT > (output.c, row, column, n, as_one);
         auto results = fetch_run<RESIDUAL, COUNT / FOLD>(input(INPUT_RESIDUAL), row, column / FOLD,
                                                          n / FOLD, as_one);
@@ -135,6 +169,7 @@ class EpilogueOf
             results.at[i / FOLD] = finish(acc, results.at[i / FOLD], row, column / FOLD + i / FOLD);
         }
         return narrow_run<Out>(results);
+#endif
     }
 
     // What `apply` gave for that place.
@@ -163,6 +198,16 @@ class EpilogueOf
         return output.inputs[index];
 #else
         return output.d;
+#endif
+    }
+
+    Real scale_at([[maybe_unused]] int operand, [[maybe_unused]] Index line) const
+    {
+#if HAS_WHOLE_OUTPUT
+        const gemm_matrix &scales = output.scales[operand];
+        return static_cast<const float *>(scales.data)[batch * scales.stride + line];
+#else
+        return 1;
 #endif
     }
 

@@ -14,6 +14,14 @@ enum { PER_NOTHING, PER_ELEMENT, PER_ROW, PER_COLUMN, PER_MATRIX };
 #define INPUT_PER(form) ((form) % 8)
 #define INPUT_DTYPE(form) ((form) / 8)
 
+/* What an operand has one scale for: a line is a row of A or a column of B. */
+#define SCALE_NONE 0
+#define SCALE_TENSOR 1
+#define SCALE_LINE 2
+#define SCALE_1X128 3
+#define SCALE_128X128 4
+enum { SCALE_BLOCK = 128 };
+
 enum { ACTIVATION_NONE, ACTIVATION_RELU, ACTIVATION_GELU, ACTIVATION_GELU_TANH, ACTIVATION_SILU };
 
 /* In elements. `stride` leads to the batch's next matrix. */
@@ -31,7 +39,8 @@ union gemm_real {
 /* A launch takes longer for each byte of its kernel's parameter. So `output` comes late in every
  * such struct, and a kernel that reads no matrix in its epilogue leaves off the end. */
 #ifdef __cplusplus
-#define HAS_WHOLE_OUTPUT (READS_C || BIAS || RESIDUAL || OWN_EPILOGUE)
+#define HAS_WHOLE_OUTPUT                                                                           \
+    (READS_C || BIAS || RESIDUAL || OWN_EPILOGUE || SCALE_A || SCALE_B || GROUPED)
 #else
 #define HAS_WHOLE_OUTPUT 1
 #endif
@@ -48,6 +57,9 @@ struct gemm_output {
 #if HAS_WHOLE_OUTPUT
     struct gemm_matrix inputs[EPILOGUE_INPUTS];
     union gemm_real scalars[EPILOGUE_SCALARS];
+    struct gemm_matrix scales[2]; /* of A and B */
+    const int *group_rows;
+    long long groups;
 #endif
 };
 

@@ -49,9 +49,10 @@ static const struct argp_option all_flags[] = {
 static const char problem_help[] =
     "A PROBLEM is MxNxK (row-major C is M x N), or fields with lists and ranges: "
     "gemm:m=1..4096,n=4096,k=4096,dtype=bf16,f16,trans=nt,beta=1. Further fields describe "
-    "a batch or an epilogue: batch=8,out=f32,bias=column,activation=gelu,epilogue=acc*s0. A FILE "
-    "is CSV with the same names as columns, a list of problems, a cuBLAS or cuBLASLt log, a "
-    "PyTorch TunableOp file or a Hugging Face config.json.";
+    "a batch or an epilogue: batch=8,out=f32,bias=column,activation=gelu,epilogue=acc*s0. "
+    "Attention is written attention:heads=32,kv_heads=8,q_len=512,kv_len=512,dim=128,causal=1. "
+    "A FILE is CSV with the same names as columns, a list of problems, a cuBLAS or cuBLASLt log, "
+    "a PyTorch TunableOp file or a Hugging Face config.json.";
 
 /* argp gives keys above a byte no short form, and keeps too few of a key's bits for it to be a
  * flag. */

@@ -20,12 +20,11 @@ static struct attender shape_of(const struct problem *problem, const struct targ
     return attender_of(problem, target, variant, 1, false);
 }
 
-static void enumerate(struct candidates *candidates)
+static void offer_tiles(struct candidates *candidates, int parts)
 {
     /* Rows, and the warps that divide them. */
     static const int tiles[][2] = {{16, 1}, {32, 2}, {64, 4}, {128, 4}, {128, 8}, {256, 8}};
     struct attention a = attention_of(candidates->problem);
-    int parts = (int)ceil_div(a.dim, WIDEST_PART);
     for (int i = 0; i < COUNT_OF(tiles); i++) {
         for (int tile_n = 16; tile_n <= 128; tile_n *= 2) {
             struct variant variant = {&attention_mma, {tiles[i][0], tile_n, parts, tiles[i][1]}};
@@ -38,6 +37,16 @@ static void enumerate(struct candidates *candidates)
                     offered |= candidates_offer(candidates, &variant);
         }
     }
+}
+
+/* Each part computes the scores again, so one more is only for when no tile fits. */
+static void enumerate(struct candidates *candidates)
+{
+    int parts = (int)ceil_div(attention_of(candidates->problem).dim, WIDEST_PART);
+    int before = candidates->count;
+    offer_tiles(candidates, parts);
+    if (candidates->count == before)
+        offer_tiles(candidates, parts + 1);
 }
 
 static const char *objection(const struct problem *problem, const struct target *target,

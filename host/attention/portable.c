@@ -5,7 +5,7 @@
 #include "host/rates.h"
 #include "jit/numbers.h"
 
-enum { MOST_REGISTERS = 255, MOST_WARPS = 8, MOST_BLOCKS = 4, COLUMN_GRAIN = 16 };
+enum { MOST_REGISTERS = 255, MOST_WARPS = 8, MOST_BLOCKS = 4, COLUMN_GRAIN = 16, SHORT_STEP = 64 };
 
 static int count_registers(const struct attender *s)
 {
@@ -15,9 +15,11 @@ static int count_registers(const struct attender *s)
     const struct attention *a = &s->tiling.attention;
     int bands = v[A_TILE_M] / v[A_WARPS_M] / BAND_ROWS;
     int held = v[A_HOLD] ? (int)round_up(a->dim, 16) / 4 : 0;
-    return FIXED + (a->page ? PAGES : 0) +
-           tiling_mask_registers(&s->tiling, v[A_TILE_N] / s->warps_n) +
-           bands * (SOFTMAX + held + (s->tiling.columns + v[A_TILE_N] / s->warps_n) / 2);
+    int keys = v[A_TILE_N] / s->warps_n;
+    /* As ptxas reports it, each key of a long step takes more than its scores. */
+    int extra = (int)max64(keys - SHORT_STEP, 0) / 4;
+    return FIXED + (a->page ? PAGES : 0) + tiling_mask_registers(&s->tiling, keys) +
+           bands * (SOFTMAX + held + extra + (s->tiling.columns + keys) / 2);
 }
 
 struct attender attender_of(const struct problem *problem, const struct target *target,

@@ -246,7 +246,8 @@ extern "C" __global__ void __launch_bounds__(HOPPER_BLOCK_THREADS(TILE_M), 1)
 {
     enum { QUERY_WARP, KEY_WARP, VALUE_WARP };
     // The loaders give up their last registers only for the largest tiles.
-    constexpr bool CROWDED = HOPPER_TILE_REGISTERS(TILE_N, COLUMNS, HOLD ? DIM : 0) > 196;
+    constexpr int ROOM = SOFTCAP ? 172 : 196;
+    constexpr bool CROWDED = HOPPER_TILE_REGISTERS(TILE_N, COLUMNS, HOLD ? DIM : 0) > ROOM;
     constexpr int LOADER_REGISTERS = CONSUMERS == 3 ? 32 : CROWDED ? 24 : 40;
     constexpr int CONSUMER_REGISTERS = CONSUMERS == 3 ? 160 : CROWDED ? 240 : 232;
     Shared shared;

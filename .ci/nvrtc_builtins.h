@@ -19,6 +19,9 @@ struct int2 {
 struct int3 {
     int x, y, z;
 };
+struct int4 {
+    int x, y, z, w;
+};
 struct uint2 {
     unsigned x, y;
 };
@@ -54,7 +57,7 @@ unsigned long __cvta_generic_to_shared(const void *);
 unsigned __float_as_uint(float);
 unsigned __umulhi(unsigned, unsigned);
 unsigned __byte_perm(unsigned, unsigned, unsigned), __funnelshift_r(unsigned, unsigned, unsigned);
-float __fmul_rn(float, float), fmaxf(float, float), fminf(float, float);
+float __fmul_rn(float, float), fmaxf(float, float), fminf(float, float), fmaf(float, float, float);
 double __dmul_rn(double, double), exp(double), exp2(double);
 template <class T>
 T erf(T);
@@ -62,7 +65,8 @@ template <class T>
 T fmax(T, T);
 template <class T>
 T fma(T, T, T);
-int __all_sync(unsigned, int);
+int __all_sync(unsigned, int), __any_sync(unsigned, int);
+int __ldcg(const int *);
 float __uint_as_float(unsigned), __int_as_float(int);
 float __cosf(float), __logf(float), fabsf(float), sqrtf(float);
 template <class T>
@@ -88,6 +92,12 @@ auto max(T a, U b) -> decltype(a + b)
 #define LSE 1
 #define RAGGED 1
 #define PAGE_ROWS 16
+#define COLUMNS 64
+#define HOLD 1
+#define Q_STAGES 1
+#define K_STAGES 2
+#define V_STAGES 2
+#define BOX_ROWS 16
 
 #define OUT_DTYPE DTYPE_BF16
 #define BATCHED 1
@@ -125,7 +135,9 @@ auto max(T a, U b) -> decltype(a + b)
 #define IN_PAIRS 1
 #define WARPS 8
 #define WARPS_M 2
+#ifndef WARPS_N
 #define WARPS_N 2
+#endif
 #define WARPS_K 1
 #define STAGES 3
 #define PASS_ROWS_OF_SUMS 64

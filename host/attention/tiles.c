@@ -24,7 +24,8 @@ struct tiling tiling_of(const struct problem *problem, bool packs, int tile_m, i
 
 int tiling_reproducible_step(const struct attention *attention)
 {
-    return attention->dim <= WIDEST_PART ? 64 : attention->dim <= 2 * WIDEST_PART ? 32 : 16;
+    int64_t parts = ceil_div(attention->dim, WIDEST_PART);
+    return parts == 1 ? 64 : parts == 2 ? 32 : 16;
 }
 
 const char *tiling_objection(const struct tiling *tiling, const struct target *target)

@@ -139,6 +139,18 @@ inline void load_queries(const hopper_attention &arguments, Shared &shared)
     }
 }
 
+template <bool VALUES>
+inline void load_box(const hopper_attention &arguments, u32 to, int4 corner, int column,
+                     u32 barrier)
+{
+#pragma unroll 1
+    for (int x = 0; x < (VALUES ? COLUMNS : DIM); x += HEAD_SLAB) {
+        corner.x = VALUES ? column + x : x;
+        tma_load(to, VALUES ? &arguments.v : &arguments.k, corner, barrier);
+        to += TILE_N * ROW_BYTES;
+    }
+}
+
 // A step's keys come in one box or, if they are paged, in one from each of the first lanes.
 template <bool VALUES>
 inline void load_keys(const hopper_attention &arguments, Shared &shared)
@@ -158,14 +170,8 @@ inline void load_keys(const hopper_attention &arguments, Shared &shared)
             u32 barrier = ring.claim();
             if (elect_one())
                 mbarrier_expect(barrier, VALUES ? V_BYTES : K_BYTES);
-            if (PAGE_ROWS ? box < BOXES : elect_one()) {
-#pragma unroll 1
-                for (int x = 0; x < (VALUES ? COLUMNS : DIM); x += HEAD_SLAB) {
-                    corner.x = VALUES ? note.column + x : x;
-                    tma_load(to, VALUES ? &arguments.v : &arguments.k, corner, barrier);
-                    to += TILE_N * ROW_BYTES;
-                }
-            }
+            if (PAGE_ROWS ? box < BOXES : elect_one())
+                load_box<VALUES>(arguments, to, corner, note.column, barrier);
             __syncwarp();
             ring.advance();
         }

@@ -9,8 +9,7 @@
 
 #include "jit/counters.h"
 #include "jit/nvrtc_library.h"
-
-enum { MOST_HEADERS = 128 };
+#include "jit/toolkit.h"
 
 /* A fork during a compile hangs the child, and an exit can crash, so both wait for this lock.
  * Compiles, and the loading of NVRTC, hold it for reading. */
@@ -101,87 +100,99 @@ static char *fetch(nvrtcProgram program, nvrtcResult (*get_size)(nvrtcProgram, s
     return data;
 }
 
-/* The caller's text, as one more header. */
-struct own_header {
-    struct source source;
-    const char *label; /* NULL if there is none */
+/* What NVRTC is given. */
+struct job {
+    const struct source *source;
+    const char **header_names, **header_texts;
+    int header_count;
+    const char
+        *label;  /* of the caller's text, which is one of the headers; NULL if there is none */
+    bool is_own; /* the source is a user's file */
+    const char *options[RECIPE_OPTIONS + TOOLKIT_OPTIONS + 2];
+    int option_count;
+    char option_texts[RECIPE_OPTIONS][RECIPE_OPTION_SIZE];
+    struct toolkit_options toolkit;
 };
 
-/* The log's first line that is like `label(3): error: ...`, or NULL. */
+/* The log's first line that is like `label(3): error: ...`, or NULL. Any line may do for a NULL
+ * label, but for those that quote the source. */
 static const char *find_error_in(const char *log, const char *label)
 {
-    size_t length = strlen(label);
+    size_t length = label ? strlen(label) : 0;
     for (const char *line = log; *line;) {
         const char *end = strchrnul(line, '\n');
         const char *error = strstr(line, "error");
         const char *warning = strstr(line, "warning");
-        if (strncmp(line, label, length) == 0 && line[length] == '(' && error && error < end &&
-            !(warning && warning < error))
+        bool is_about =
+            label ? strncmp(line, label, length) == 0 && line[length] == '(' : *line != ' ';
+        if (is_about && error && error < end && !(warning && warning < error))
             return line;
         line = end + (*end != '\0');
     }
     return NULL;
 }
 
-static status collect(nvrtcProgram program, nvrtcResult outcome, const char *name,
-                      const char *label, struct compilation *result)
+static status refuse(const struct job *job, nvrtcResult outcome, const char *log)
 {
-    result->log = fetch(program, nvrtc.GetProgramLogSize, nvrtc.GetProgramLog, NULL);
-    const char *mistake =
-        outcome != NVRTC_SUCCESS && label && result->log ? find_error_in(result->log, label) : NULL;
+    const char *mistake = job->label || job->is_own ? find_error_in(log, job->label) : NULL;
+    bool lacks_headers = job->toolkit.count == 0 && strstr(log, "open source file");
+    if (mistake && job->is_own)
+        return FAIL(status_of(outcome), "%.900s%s", mistake,
+                    lacks_headers ? "CUDA's headers were not found: set CUDA_HOME" : "");
     if (mistake)
         return FAIL(STATUS_MISTAKE, "NVRTC %d.%d could not compile the %s: %s", nvrtc.major,
-                    nvrtc.minor, label, mistake);
+                    nvrtc.minor, job->label, mistake);
+    return FAIL(status_of(outcome), "NVRTC %d.%d could not compile %s (%s): %s", nvrtc.major,
+                nvrtc.minor, job->source->name, nvrtc.GetErrorString(outcome), log);
+}
+
+static status collect(const struct job *job, nvrtcProgram program, nvrtcResult outcome,
+                      struct compilation *result)
+{
+    result->log = fetch(program, nvrtc.GetProgramLogSize, nvrtc.GetProgramLog, NULL);
     if (outcome != NVRTC_SUCCESS)
-        return FAIL(status_of(outcome), "NVRTC %d.%d could not compile %s (%s): %s", nvrtc.major,
-                    nvrtc.minor, name, nvrtc.GetErrorString(outcome),
-                    result->log ? result->log : "");
+        return refuse(job, outcome, result->log ? result->log : "");
     result->ptx = fetch(program, nvrtc.GetPTXSize, nvrtc.GetPTX, NULL);
     result->cubin = fetch(program, nvrtc.GetCUBINSize, nvrtc.GetCUBIN, &result->cubin_size);
     return result->log && result->ptx && result->cubin ? STATUS_OK : FAIL_MEMORY();
 }
 
-/* Writes the options, at most two, that this version gets beside a recipe's. Returns how many. */
-static int version_options(long major, long minor, const char **options)
+static void add_version_options(struct job *job, long major, long minor)
 {
     long version = 1000 * major + 10 * minor;
-    int count = 0;
     /* NVRTC's own cache opens the driver, and its hits come without the log that we read. */
     if (version >= 12090)
-        options[count++] = "--no-cache";
+        job->options[job->option_count++] = "--no-cache";
     /* Leaves out declarations that no kernel here uses, which take time to parse. */
-    if (version >= 12040)
-        options[count++] = "--minimal";
-    return count;
+    if (version >= 12040 && !job->is_own)
+        job->options[job->option_count++] = "--minimal";
 }
 
-/* `options` has room for two more. */
-static status compile(const struct source *source, const struct own_header *own,
-                      const char **options, int option_count, struct compilation *result)
+static void add_options(struct job *job, const struct recipe *recipe)
 {
-    const char *names[MOST_HEADERS + 1];
-    const char *texts[MOST_HEADERS + 1];
-    int headers = 0;
-    for (; embedded_sources[headers].name && headers < MOST_HEADERS; headers++) {
-        names[headers] = embedded_sources[headers].name;
-        texts[headers] = embedded_sources[headers].text;
-    }
-    if (own->label) {
-        names[headers] = own->source.name;
-        texts[headers++] = own->source.text;
-    }
+    job->is_own = recipe->own != NULL;
+    job->option_count = recipe_options(recipe, job->option_texts);
+    for (int i = 0; i < job->option_count; i++)
+        job->options[i] = job->option_texts[i];
+    if (job->is_own)
+        toolkit_find_headers(opened ? loaded.path : "", &job->toolkit);
+    for (int i = 0; i < job->toolkit.count; i++)
+        job->options[job->option_count++] = job->toolkit.texts[i];
+}
 
-    option_count += version_options(nvrtc.major, nvrtc.minor, options + option_count);
-
+static status compile(struct job *job, struct compilation *result)
+{
+    add_version_options(job, nvrtc.major, nvrtc.minor);
     *result = (struct compilation){0};
     nvrtcProgram program = NULL;
     nvrtcResult outcome =
-        nvrtc.CreateProgram(&program, source->text, source->name, headers, texts, names);
+        nvrtc.CreateProgram(&program, job->source->text, job->source->name, job->header_count,
+                            job->header_texts, job->header_names);
     if (outcome != NVRTC_SUCCESS)
         return FAIL(status_of(outcome), "nvrtcCreateProgram failed: %s",
                     nvrtc.GetErrorString(outcome));
-    outcome = nvrtc.CompileProgram(program, option_count, options);
-    status collected = collect(program, outcome, source->name, own->label, result);
+    outcome = nvrtc.CompileProgram(program, job->option_count, job->options);
+    status collected = collect(job, program, outcome, result);
     nvrtc.DestroyProgram(&program);
     if (collected != STATUS_OK)
         compilation_free(result);
@@ -192,9 +203,9 @@ static status compile(const struct source *source, const struct own_header *own,
 static status read_version(void)
 {
     const struct source empty = {"version.cu", ""};
-    const char *options[3] = {"--gpu-architecture=compute_75"};
+    struct job job = {&empty, .options = {"--gpu-architecture=compute_75"}, .option_count = 1};
     struct compilation probe;
-    if (compile(&empty, &(struct own_header){0}, options, 1, &probe) != STATUS_OK)
+    if (compile(&job, &probe) != STATUS_OK || !probe.ptx)
         return FAIL(STATUS_NO_COMPILER, "%s does not work: %s", loaded.path, failure_text());
 
     static const char marker[] = ", V";
@@ -298,31 +309,50 @@ status compiler_thread_start(pthread_t *thread, void *(*run)(void *), void *argu
     return STATUS_OK;
 }
 
+static void add_header(struct job *job, const char *name, const char *text)
+{
+    job->header_names[job->header_count] = name;
+    job->header_texts[job->header_count++] = text;
+}
+
+/* A user's file gets its own headers, and one of the library's gets all of those. The caller frees
+ * the job's two arrays. */
+static status add_headers(struct job *job, const struct recipe *recipe, const char *framed)
+{
+    const struct source *headers = recipe->own ? recipe->own->items + 1 : embedded_sources;
+    int count = 0;
+    while (recipe->own ? count < recipe->own->count - 1 : headers[count].name != NULL)
+        count++;
+    job->header_names = calloc((size_t)count + 1, sizeof *job->header_names);
+    job->header_texts = calloc((size_t)count + 1, sizeof *job->header_texts);
+    if (!job->header_names || !job->header_texts || (recipe->frame && !framed))
+        return FAIL_MEMORY();
+    for (int i = 0; i < count; i++)
+        add_header(job, headers[i].name, headers[i].text);
+    if (recipe->frame) {
+        add_header(job, recipe->frame->header, framed);
+        job->label = recipe->frame->label;
+    }
+    return STATUS_OK;
+}
+
 status compiler_run(const struct recipe *recipe, struct compilation *result)
 {
     TRY(compiler_load(NULL));
-    const struct source *source = source_find(recipe->file);
-    if (!source)
+    struct job job = {recipe->own ? recipe->own->items : source_find(recipe->file)};
+    if (!job.source)
         return FAIL(STATUS_COMPILE, "the library holds no kernel source named %s", recipe->file);
-
-    char texts[RECIPE_OPTIONS][RECIPE_OPTION_SIZE];
-    const char *options[RECIPE_OPTIONS + 2];
-    int count = recipe_options(recipe, texts);
-    for (int i = 0; i < count; i++)
-        options[i] = texts[i];
-    struct own_header own = {0};
-    char *framed = NULL;
-    if (recipe->frame) {
-        framed = recipe_framed_text(recipe);
-        if (!framed)
-            return FAIL_MEMORY();
-        own = (struct own_header){{recipe->frame->header, framed}, recipe->frame->label};
-    }
+    add_options(&job, recipe);
+    char *framed = recipe->frame ? recipe_framed_text(recipe) : NULL;
+    status outcome = add_headers(&job, recipe, framed);
 
     pthread_rwlock_rdlock(&compiling);
-    status outcome = exiting ? FAIL(STATUS_NO_COMPILER, "the process is exiting")
-                             : compile(source, &own, options, count, result);
+    if (outcome == STATUS_OK)
+        outcome =
+            exiting ? FAIL(STATUS_NO_COMPILER, "the process is exiting") : compile(&job, result);
     pthread_rwlock_unlock(&compiling);
+    free(job.header_names);
+    free(job.header_texts);
     free(framed);
     if (outcome == STATUS_OK)
         counter_add(COUNTER_COMPILED);
@@ -331,15 +361,13 @@ status compiler_run(const struct recipe *recipe, struct compilation *result)
 
 void compiler_print_options(const struct recipe *recipe, const char *version, FILE *file)
 {
-    char texts[RECIPE_OPTIONS][RECIPE_OPTION_SIZE];
-    for (int i = 0, count = recipe_options(recipe, texts); i < count; i++)
-        fprintf(file, "%s\n", texts[i]);
-    const char *added[2];
+    struct job job = {0};
     char *dot = NULL;
     long major = strtol(version, &dot, 10);
-    long minor = *dot ? strtol(dot + 1, NULL, 10) : 0;
-    for (int i = 0, count = version_options(major, minor, added); i < count; i++)
-        fprintf(file, "%s\n", added[i]);
+    add_options(&job, recipe);
+    add_version_options(&job, major, *dot ? strtol(dot + 1, NULL, 10) : 0);
+    for (int i = 0; i < job.option_count; i++)
+        fprintf(file, "%s\n", job.options[i]);
 }
 
 void compilation_free(struct compilation *compilation)

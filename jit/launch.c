@@ -36,6 +36,17 @@ status launch_kernel(const struct launch *launch, const void *arguments, CUstrea
     return CU(LaunchKernelEx, &config, launch->function, parameters, NULL);
 }
 
+status launch_ordinary(const struct launch *launch, const unsigned sides[3],
+                       void *const *parameters, CUstream stream)
+{
+    CUlaunchConfig config = configure(launch, NULL);
+    config.blockDimX = sides[0];
+    config.blockDimY = sides[1];
+    config.blockDimZ = sides[2];
+    config.hStream = stream;
+    return CU(LaunchKernelEx, &config, launch->function, (void **)parameters, NULL);
+}
+
 status launch_allow_shared(CUfunction function, int shared_bytes)
 {
     return CU(FuncSetAttribute, function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,

@@ -1,4 +1,4 @@
-/* Launches a kernel whose only parameter is one struct. */
+/* Launches kernels. */
 #ifndef JIT_LAUNCH_H
 #define JIT_LAUNCH_H
 
@@ -28,7 +28,12 @@ struct launch {
     bool dependent;   /* may start early: only for code that waits with griddepcontrol */
 };
 
+/* For a kernel whose only parameter is one struct. */
 status launch_kernel(const struct launch *launch, const void *arguments, CUstream stream);
+
+/* For any list of parameters, and a block with these sides. It sets no cluster or dependence. */
+status launch_ordinary(const struct launch *launch, const unsigned sides[3],
+                       void *const *parameters, CUstream stream);
 
 /* Lets the function have all the shared memory that a block may have. */
 status launch_allow_shared(CUfunction function, int shared_bytes);

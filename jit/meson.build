@@ -27,5 +27,6 @@ jit_sources = [embedded_sources] + files(
   'store.c',
   'target.c',
   'tensor_map.c',
+  'toolkit.c',
   'workspace.c',
 )

@@ -51,7 +51,8 @@ char *recipe_framed_text(const struct recipe *recipe)
 
 bool recipe_equal(const struct recipe *a, const struct recipe *b)
 {
-    if (a->define_count != b->define_count || a->frame != b->frame || a->line_info != b->line_info)
+    if (a->define_count != b->define_count || a->frame != b->frame ||
+        a->line_info != b->line_info || a->own != b->own)
         return false;
     if (a->frame && strcmp(a->text, b->text) != 0)
         return false;
@@ -87,7 +88,7 @@ int recipe_options(const struct recipe *recipe, char options[RECIPE_OPTIONS][REC
     return count;
 }
 
-/* The named file and all that it includes, each once. Returns how many. */
+/* The library's file and all that it includes, each once. Returns how many: 0 for a user's file. */
 static int gather_sources(const char *file, const struct source *sources[RECIPE_SOURCES])
 {
     static const char directive[] = "#include \"";
@@ -115,6 +116,8 @@ status recipe_visit_sources(const struct recipe *recipe, source_visitor *visit, 
     int count = gather_sources(recipe->file, sources);
     for (int i = 0; i < count; i++)
         TRY(visit(sources[i], user));
+    for (int i = 0; recipe->own && i < recipe->own->count; i++)
+        TRY(visit(&recipe->own->items[i], user));
     if (!recipe->frame)
         return STATUS_OK;
     char *framed = recipe_framed_text(recipe);
@@ -142,6 +145,10 @@ struct digest recipe_digest(const struct recipe *recipe)
         parts[count++] = digest_of_text(sources[i]->text);
     for (int i = 0; i < option_count; i++)
         parts[count++] = digest_of_text(options[i]);
+    if (recipe->own)
+        parts[count++] = recipe->own->digest;
+    if (recipe->own && recipe->line_info)
+        parts[count++] = digest_of_text(recipe->file);
     if (recipe->frame) {
         parts[count++] = digest_of_text(recipe->frame->opening);
         parts[count++] = digest_of_text(recipe->text);

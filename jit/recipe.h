@@ -12,7 +12,14 @@ struct source {
 };
 extern const struct source embedded_sources[];
 
-enum { RECIPE_DEFINES = 48, RECIPE_OPTIONS = RECIPE_DEFINES + 5, RECIPE_OPTION_SIZE = 40 };
+/* A user's file, then all that it includes but for CUDA's headers. */
+struct source_set {
+    const struct source *items;
+    int count;
+    struct digest digest; /* of the texts */
+};
+
+enum { RECIPE_DEFINES = 48, RECIPE_OPTIONS = RECIPE_DEFINES + 5, RECIPE_OPTION_SIZE = 48 };
 
 /* How a text of the caller's becomes a header. */
 struct text_frame {
@@ -32,6 +39,7 @@ struct recipe {
     const struct text_frame *frame; /* NULL if there is no text */
     const char *text;
     bool line_info; /* the code says which line of source each instruction came from */
+    const struct source_set *own; /* if set, `file` is its first; not copied */
 };
 
 struct recipe recipe_for(const char *file, const struct target *target);

@@ -77,7 +77,7 @@ bool borrow_variant(const struct problem *problem, const struct target *target, 
 {
     struct choice choice = {problem, &record->problem, target, only_cached, .ns = INFINITY};
     struct candidates candidates;
-    if (candidates_rank(problem, target, &candidates) == STATUS_OK) {
+    if (!problem->operation->custom && candidates_rank(problem, target, &candidates) == STATUS_OK) {
         choice.stranger = candidates.items[0].variant;
         candidates_free(&candidates);
     }

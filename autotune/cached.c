@@ -18,7 +18,7 @@ static const struct binary *find_code(const struct record *record, const struct 
 bool cached_offer(const struct problem *problem, const struct target *target, cached_taker *take,
                   void *user)
 {
-    if (problem->operation->flops(problem) <= 0)
+    if (!problem_has_work(problem))
         return false;
     struct target cards[MOST_CARDS];
     int count = cards_like(target, cards);

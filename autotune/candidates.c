@@ -1,13 +1,34 @@
 /* Lists of candidates: gathering, ranking and thinning them. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "autotune/variant.h"
+#include "autotune/search.h"
 
 /* With the trial's own kernels, the shortlist is one compile for each of 16 cores. Candidates that
  * share a recipe cost only their turn in the race. */
 enum { SHORTLIST_RECIPES = 15, SHORTLIST_PER_RECIPE = 6 };
 static const double shortlist_slack = 1.4; /* over the model's best */
+
+void candidate_reject(struct candidate *candidate, const char *reason)
+{
+    /* A compiler's message opens with a path, which would leave no room for the cause. */
+    if (reason[0] == '/')
+        reason = (const char *)memrchr(reason, '/', strcspn(reason, "(")) + 1;
+    snprintf(candidate->rejection, sizeof candidate->rejection, "%.*s", (int)strcspn(reason, "\n"),
+             reason);
+    for (char *at = candidate->rejection; *at; at++)
+        if ((unsigned char)*at > '~')
+            *at = '?';
+}
+
+bool candidates_have(const struct candidates *candidates, const struct variant *variant)
+{
+    for (int i = 0; i < candidates->count; i++)
+        if (variant_equal(&candidates->items[i].variant, variant))
+            return true;
+    return false;
+}
 
 bool candidates_offer(struct candidates *candidates, const struct variant *variant)
 {
@@ -64,7 +85,8 @@ status candidates_rank(const struct problem *problem, const struct target *targe
     if (candidates->count == 0)
         return FAIL(STATUS_UNSUPPORTED, "no kernel serves %s on %s", problem_format(problem).text,
                     target->arch);
-    candidates_sort(candidates);
+    if (!operation->custom)
+        candidates_sort(candidates);
     return STATUS_OK;
 }
 
@@ -81,6 +103,13 @@ static bool mirrors_one_of(const struct candidate *candidate, const struct candi
 
 void candidates_shortlist(struct candidates *candidates)
 {
+    const struct custom *custom = candidates->problem->operation->custom;
+    if (custom) {
+        struct search search = search_begin(candidates, custom->budget);
+        search_extend(&search, candidates);
+        candidates_free(&search.untried);
+        return;
+    }
     struct recipe recipes[SHORTLIST_RECIPES];
     int uses[SHORTLIST_RECIPES] = {0};
     int recipe_count = 0;
@@ -106,7 +135,7 @@ status candidates_recipes(const struct candidates *candidates, struct recipe **r
                           int *recipe_of)
 {
     *count = 0;
-    *recipes = malloc((size_t)candidates->count * sizeof **recipes);
+    *recipes = malloc(((size_t)candidates->count + 1) * sizeof **recipes);
     if (!*recipes)
         return FAIL_MEMORY();
     for (int i = 0; i < candidates->count; i++) {

@@ -17,6 +17,8 @@ autotune_sources = files(
   'record.c',
   'record_file.c',
   'record_memo.c',
+  'screening.c',
+  'search.c',
   'settings.c',
   'shelf.c',
   'supply.c',
@@ -25,4 +27,5 @@ autotune_sources = files(
   'tuner.c',
   'untimed.c',
   'variant.c',
+  'watch.c',
 )

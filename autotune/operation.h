@@ -15,7 +15,7 @@ struct variant;
 struct verdict;
 
 enum field_kind {
-    FIELD_SIZE,   /* required; near sizes share a bucket */
+    FIELD_SIZE,   /* required if its fallback is 0; near sizes share a bucket */
     FIELD_WORD,   /* an index into `words` */
     FIELD_FLAG,   /* written as any number, kept as whether that is non-zero */
     FIELD_NUMBER, /* a whole number, matched exactly */
@@ -44,6 +44,9 @@ struct knob {
     /* Values that the tuner tries on its leaders, one knob at a time. They must need no compile. */
     int polish_count;
     int polish[KNOB_POLISH_VALUES];
+    /* In a custom operation, all that it may be. */
+    const int *values;
+    int value_count;
 };
 
 /* One block of a variant's main kernel. */
@@ -90,6 +93,14 @@ enum arithmetic {
     ARITHMETIC_KINDS,
 };
 
+/* What sets apart an operation that is made from a user's file. Its name is that file's path. Its
+ * variants have no cost model, so they are searched, and none is trusted before it is checked. Its
+ * last family is the reference, which runs only where no variant may. */
+struct custom {
+    struct digest key; /* of its code and declarations: stands for its name in the cache */
+    int budget;        /* how many variants a tuning tries */
+};
+
 struct operation {
     const char *name;
     const struct field *fields;
@@ -98,11 +109,11 @@ struct operation {
     int family_count;
     /* A pattern of the forms that every bundle has the last family's kernel for. May be NULL. */
     const char *plain_forms;
+    const struct custom *custom; /* NULL for the library's own */
 
     /* Validates a problem read from text and makes it canonical. Settling twice changes nothing. */
     status (*settle)(struct problem *);
-    /* Useful arithmetic, and the least memory traffic. A problem with no arithmetic is not tuned.
-     */
+    /* Useful arithmetic, and the least memory traffic. */
     double (*flops)(const struct problem *);
     double (*bytes)(const struct problem *);
     /* That of `flops`. NULL for an operation that cannot say. */

@@ -11,9 +11,15 @@
 #include "jit/counters.h"
 #include "jit/log.h"
 
-static bool has_work(const struct problem *problem)
+/* A user's requirements may leave only the reference. */
+static bool has_choice(const struct problem *problem, const struct target *target)
 {
-    return problem->operation->flops(problem) > 0;
+    struct candidates candidates;
+    if (!problem->operation->custom || candidates_rank(problem, target, &candidates) != STATUS_OK)
+        return true;
+    bool has = candidates.items[0].variant.family != operation_plain_family(problem->operation);
+    candidates_free(&candidates);
+    return has;
 }
 
 static enum origin origin_of(const struct record *record, const struct problem *problem)
@@ -24,6 +30,8 @@ static enum origin origin_of(const struct record *record, const struct problem *
 static bool satisfies(const struct record *record, const struct problem *problem,
                       const struct request *request)
 {
+    if (request->anew)
+        return false;
     if (!request->exact || !tune_mode_races(request->mode))
         return true;
     return origin_of(record, problem) == ORIGIN_RECORD && !record->provisional &&
@@ -135,11 +143,13 @@ static status plan_tuned(struct context *context, const struct request *request,
                          struct model_search search, enum origin *origin)
 {
     const struct tuning_rules rules = {request->mode == TUNE_EXHAUSTIVE, request->stream,
-                                       request->seconds};
+                                       request->seconds, request->budget, request->watch};
     struct tuning tuning;
     status outcome = tuner_run(context, search.problem, &rules, &tuning);
     *origin = outcome == STATUS_OK ? ORIGIN_TUNED : ORIGIN_MODEL;
     if (outcome == STATUS_OK) {
+        if (request->anew)
+            record_save(&tuning);
         outcome = plan_settled(context, &search, &tuning, request->exact);
     } else if (!request->exact && !tuning.hopeless) {
         note_fallback(search.problem, "the model chooses, because tuning failed");
@@ -169,11 +179,12 @@ static status plan_relaxed(struct context *context, const struct problem *proble
                            const struct request *request, struct plan *plan, enum origin *origin)
 {
     struct model_search search = {problem, &context->target, request->mode != TUNE_CACHED, plan};
-    bool may_tune = tune_mode_races(request->mode) && has_work(problem);
+    bool may_tune = tune_mode_races(request->mode) && problem_has_work(problem);
     plan->context = context;
     struct record record;
-    bool found = has_work(problem) && record_find_serving(problem, &context->target, may_tune,
-                                                          !search.may_compile, &record);
+    bool found =
+        problem_has_work(problem) &&
+        record_find_serving(problem, &context->target, may_tune, !search.may_compile, &record);
     if (found && satisfies(&record, problem, request)) {
         *origin = origin_of(&record, problem);
         status outcome = plan_recorded(context, problem, &record, search.may_compile, plan);
@@ -191,12 +202,15 @@ static status plan_relaxed(struct context *context, const struct problem *proble
         if (outcome == STATUS_COMPILE)
             search.wrong = &record.winner;
     }
-    if (may_tune)
+    if (may_tune && has_choice(problem, &context->target))
         return plan_in_turn(context, request, &search, !found, origin);
+    if (may_tune && log_is_wanted())
+        log_event(EVENT_FALLBACK, "no variant is legal for %s, so the reference runs",
+                  problem_format(problem).text);
     *origin = ORIGIN_NEIGHBOUR;
     if ((!search.may_compile || request->trusts_other_cards) && untimed_recorded(search))
         return STATUS_OK;
-    if (!found && has_work(problem))
+    if (!found && problem_has_work(problem))
         note_miss(problem, request->mode);
     *origin = ORIGIN_MODEL;
     return untimed_plan(search);
@@ -241,7 +255,7 @@ status planner_predict(const struct problem *problem, const struct target *targe
                        struct variant *variant, const struct binary **binary, enum origin *origin)
 {
     struct record record;
-    if (target->gpu[0] && has_work(problem) &&
+    if (target->gpu[0] && problem_has_work(problem) &&
         record_find_serving(problem, target, false, false, &record)) {
         struct recipe recipe = variant_recipe(&record.winner, problem, target);
         *variant = record.winner;
@@ -257,29 +271,44 @@ status planner_predict(const struct problem *problem, const struct target *targe
     return STATUS_OK;
 }
 
-static status build_all(const struct recipe *recipes, int count)
+/* With `any`, NVRTC may refuse some, as long as it does not refuse all. */
+static status build_all(const struct recipe *recipes, int count, bool any)
 {
     struct build *build = NULL;
     struct built built = {0};
+    int refused = 0;
     TRY(build_start(recipes, count, &build));
     while (built.status == STATUS_OK && build_next(build, &built))
-        continue;
+        if (any && built.status == STATUS_COMPILE && ++refused < count)
+            built.status = STATUS_OK;
     build_finish(build);
     return built.status;
+}
+
+/* What a trial compiles. A custom operation's has the reference too. */
+static status build_checks(const struct problem *problem, const struct target *target)
+{
+    const struct variant reference = {operation_plain_family(problem->operation)};
+    struct recipe recipes[TRIAL_RECIPES + 1];
+    int count = TRIAL_RECIPES;
+    trial_recipes(problem, target, recipes);
+    if (problem->operation->custom)
+        recipes[count++] = variant_recipe(&reference, problem, target);
+    return build_all(recipes, count, false);
 }
 
 bool planner_would_race(const struct problem *problem, const struct target *target,
                         const struct request *request)
 {
     struct record record;
-    return tune_mode_races(request->mode) && has_work(problem) &&
-           !find_enough(problem, target, request, &record);
+    return tune_mode_races(request->mode) && problem_has_work(problem) &&
+           !find_enough(problem, target, request, &record) && has_choice(problem, target);
 }
 
 status planner_precompile(const struct problem *problem, const struct target *target,
                           enum tune_mode mode)
 {
-    if (!tune_mode_races(mode) || !has_work(problem)) {
+    if (!tune_mode_races(mode) || !problem_has_work(problem)) {
         struct candidate chosen;
         status outcome =
             untimed_choose(&(struct model_search){problem, target, mode != TUNE_CACHED}, &chosen);
@@ -293,6 +322,7 @@ status planner_precompile(const struct problem *problem, const struct target *ta
                                                                  : STATUS_OK;
     }
     struct candidates candidates;
+    TRY(build_checks(problem, target));
     TRY(candidates_rank(problem, target, &candidates));
     if (mode == TUNE_MEASURE)
         candidates_shortlist(&candidates);
@@ -300,17 +330,12 @@ status planner_precompile(const struct problem *problem, const struct target *ta
     int count = 0;
     status outcome = candidates_recipes(&candidates, &recipes, &count, NULL);
     if (outcome == STATUS_OK)
-        outcome = build_all(recipes, count);
+        outcome = build_all(recipes, count, problem->operation->custom != NULL);
     bool wants_spare = false;
     for (int i = 0; i < candidates.count; i++)
         wants_spare |= variant_needs_workspace(&candidates.items[i].variant, problem);
     free(recipes);
     candidates_free(&candidates);
     TRY(outcome);
-    if (wants_spare)
-        TRY(warm_spare(problem, target, mode));
-
-    struct recipe for_trials[TRIAL_RECIPES];
-    trial_recipes(problem, target, for_trials);
-    return build_all(for_trials, TRIAL_RECIPES);
+    return wants_spare ? warm_spare(problem, target, mode) : STATUS_OK;
 }

@@ -5,6 +5,8 @@
 #include "autotune/plan.h"
 #include "autotune/settings.h"
 
+struct watch;
+
 struct request {
     enum tune_mode mode; /* not TUNE_LOADED, which is the work of autotune/supply.h */
     /* Warm-up's rule: a neighbour's record, a provisional one, or one from a narrower search than
@@ -14,6 +16,9 @@ struct request {
     CUstream stream;         /* the caller's; only asked whether it is busy */
     double seconds;          /* the budget of a race; 0 for none */
     bool trusts_other_cards; /* the mode `estimate` takes the records that `cached` would */
+    bool anew;               /* race whatever records there are, and replace the problem's own */
+    int budget;              /* these two as in struct tuning_rules */
+    struct watch *watch;
 };
 
 enum origin {

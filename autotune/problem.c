@@ -11,6 +11,17 @@ bool problem_equal(const struct problem *a, const struct problem *b)
     return a->operation == b->operation && memcmp(a->values, b->values, sizeof a->values) == 0;
 }
 
+bool problem_has_work(const struct problem *problem)
+{
+    const struct operation *operation = problem->operation;
+    if (!operation->custom)
+        return operation->flops(problem) > 0;
+    for (int field = 0; field < operation->field_count; field++)
+        if (problem->values[field] == 0)
+            return false;
+    return true;
+}
+
 struct problem_text problem_format_value(const struct problem *problem, int field)
 {
     struct problem_text value;
@@ -24,9 +35,11 @@ struct problem_text problem_format_value(const struct problem *problem, int fiel
     return value;
 }
 
-static void append_field(struct problem_text *out, const struct problem *problem, int field)
+static void append_field(struct problem_text *out, size_t name_length,
+                         const struct problem *problem, int field)
 {
-    text_append(out->text, sizeof out->text, "%c%s=%s", strchr(out->text, ':') ? ',' : ':',
+    bool is_first = !out->text[name_length];
+    text_append(out->text, sizeof out->text, "%c%s=%s", is_first ? ':' : ',',
                 problem->operation->fields[field].name, problem_format_value(problem, field).text);
 }
 
@@ -46,8 +59,18 @@ struct problem_text problem_format(const struct problem *problem)
     snprintf(out.text, sizeof out.text, "%s", problem->operation->name);
     for (int field = 0; field < problem->operation->field_count; field++)
         if (!goes_without_saying(problem, field))
-            append_field(&out, problem, field);
+            append_field(&out, strlen(problem->operation->name), problem, field);
     return out;
+}
+
+bool problem_is_written(const struct problem *problem, const char *text)
+{
+    struct problem_text own = problem_format(problem);
+    if (!problem->operation->custom)
+        return strcmp(own.text, text) == 0;
+    const char *fields = own.text + strlen(problem->operation->name);
+    return strlen(text) > strlen(fields) &&
+           strcmp(text + strlen(text) - strlen(fields), fields) == 0;
 }
 
 /* Buckets end at 8, 16, 32, 48, 64, 96, 128, 192 and 256, and then at four points an octave: 25 of
@@ -84,13 +107,15 @@ struct digest problem_bucket(const struct problem *problem)
 {
     struct problem bucket = *problem;
     struct problem_text key;
-    snprintf(key.text, sizeof key.text, "%s", problem->operation->name);
+    const struct custom *custom = problem->operation->custom;
+    const char *name = custom ? custom->key.hex : problem->operation->name;
+    snprintf(key.text, sizeof key.text, "%s", name);
     for (int field = 0; field < problem->operation->field_count; field++) {
         const struct field *about = &problem->operation->fields[field];
         bucket.values[field] = field_bucket(about, bucket.values[field]);
         /* Defaults stay out of the key, so that a new field leaves old records where they are. */
         if (bucket.values[field] != about->fallback)
-            append_field(&key, &bucket, field);
+            append_field(&key, strlen(name), &bucket, field);
     }
     return digest_of(key.text, strlen(key.text));
 }

@@ -20,9 +20,15 @@ struct problem_text {
 
 bool problem_equal(const struct problem *a, const struct problem *b);
 
+/* Whether it is worth tuning: it has arithmetic or, in a custom operation, no size of 0. */
+bool problem_has_work(const struct problem *problem);
+
 /* gemm:m=1,n=4096,k=4096,dtype=bf16,trans=nt. Fields that would default to their value are left
  * out. */
 struct problem_text problem_format(const struct problem *problem);
+
+/* Whether that is the problem's text. A custom operation's file may have had another path. */
+bool problem_is_written(const struct problem *problem, const char *text);
 
 /* One field's value, as the text form spells it. */
 struct problem_text problem_format_value(const struct problem *problem, int field);

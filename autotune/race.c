@@ -7,6 +7,8 @@
 
 const struct race_rules race_full = {.turns = 30, .turn_ns = 1e6, .most_calls = 2048};
 
+static const double longest_pass_ns = 2e7; /* through every set */
+
 struct lane {
     CUgraphExec graph;
     int calls;
@@ -25,6 +27,8 @@ static int count_calls(const struct track *track, const struct race_rules *rules
 {
     int64_t sets = track->trial->set_count;
     int64_t calls = (int64_t)fmin(ceil(rules->turn_ns / call_ns), rules->most_calls);
+    if (track->trial->may_be_slow && (double)sets * call_ns > longest_pass_ns)
+        return (int)calls;
     calls = max64(calls, ceil_div(sets, track->count));
     /* In whole passes, a graph never starts on the set that another just left in the L2. */
     if (calls >= sets)
@@ -105,6 +109,7 @@ static struct timing summarise(float *turn_ms, int turns, int calls)
     return (struct timing){
         .mean_ns = total_ms * 1e6 / turns / calls,
         .spread = turn_ms[turns * 3 / 4] / turn_ms[0],
+        .fastest_ns = turn_ms[0] * 1e6 / calls,
     };
 }
 

@@ -20,8 +20,9 @@ struct race_rules {
 extern const struct race_rules race_full;
 
 struct timing {
-    double mean_ns; /* of one call */
-    double spread;  /* the upper quartile of the turns over the fastest */
+    double mean_ns;    /* of one call */
+    double spread;     /* the upper quartile of the turns over the fastest */
+    double fastest_ns; /* of one call, in the fastest turn */
 };
 
 /* `call_ns` is a guess at one call's time, which sizes the graphs; 0 has it measured first. */

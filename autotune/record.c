@@ -29,7 +29,7 @@ static bool varies_in_bucket(const struct problem *problem, int field)
            (about->kind == FIELD_COUNT && problem->values[field] != about->fallback);
 }
 
-/* What differs within a bucket names the file: 300x4096x4096.json. */
+/* What differs within a bucket names the file: 300x4096x4096.json, or 0.json if nothing does. */
 struct name record_name(const struct problem *problem, const struct target *target)
 {
     struct name name = folder_of(problem, target);
@@ -41,7 +41,7 @@ struct name record_name(const struct problem *problem, const struct target *targ
             separator = "x";
         }
     }
-    text_append(name.text, sizeof name.text, "%s", record_suffix);
+    text_append(name.text, sizeof name.text, "%s%s", separator[0] ? "" : "0", record_suffix);
     return name;
 }
 
@@ -118,6 +118,9 @@ static bool save(const struct tuning *tuning, bool replace)
         problem_format(candidates->problem).text, "winner", variant_format(&winner->variant).text,
         "recipe", winner->binary->recipe.hex, "compiler", winner->binary->compiler, "exhaustive",
         tuning->exhaustive, "provisional", tuning->provisional, "candidates", entries);
+    const struct custom *custom = candidates->problem->operation->custom;
+    if (custom)
+        json_object_set_new(document, "source", json_string(custom->key.hex));
     struct name name = record_name(candidates->problem, candidates->target);
     return publish(&name, document, replace);
 }
@@ -155,8 +158,7 @@ void record_renew(const struct record *record, const struct target *target,
 bool record_read(const struct problem *tuned, const struct target *target, struct record *record)
 {
     json_t *document = record_load(tuned, target);
-    bool sound = document &&
-                 strcmp(record_file_text(document, "problem"), problem_format(tuned).text) == 0 &&
+    bool sound = document && problem_is_written(tuned, record_file_text(document, "problem")) &&
                  strcmp(record_file_text(document, "arch"), target->arch) == 0 &&
                  variant_parse(tuned->operation, record_file_text(document, "winner"),
                                &record->winner) == STATUS_OK;

@@ -34,6 +34,8 @@ struct trial {
      * struct shares its memory. */
     int first_timed;
     void *state;
+    /* Calls may be slow on little data. Then the L2 hardly matters, and a turn may skip sets. */
+    bool may_be_slow;
 
     int next_set; /* where the next timed graph starts its rotation */
     CUdeviceptr allocations[TRIAL_ALLOCATIONS];

@@ -4,6 +4,8 @@
 
 #include "autotune/variant.h"
 
+struct watch;
+
 /* Times compare only within a round, because the clock moves between rounds. */
 enum round {
     ROUND_NONE,
@@ -20,6 +22,8 @@ struct tuning_rules {
     /* Once these have passed and some candidate is sound, no compile or round begins. 0 for ever.
      */
     double seconds;
+    int budget;          /* in variants, in place of a custom operation's own; or 0 */
+    struct watch *watch; /* if another process watches this one; or NULL */
 };
 
 struct tuning {

@@ -48,6 +48,20 @@ static status try_candidate(const struct model_search *search, struct candidate 
                      search->plan);
 }
 
+/* A user's variant runs unchecked only in the mode that asks for that. There the reference must not
+ * hide that none compiles. */
+static void keep_trusted(const struct model_search *search, struct candidates *candidates)
+{
+    const struct family *reference = operation_plain_family(search->problem->operation);
+    bool only_reference =
+        search->raced || !search->may_compile || candidates->items[0].variant.family == reference;
+    int kept = 0;
+    for (int i = 0; i < candidates->count; i++)
+        if ((candidates->items[i].variant.family == reference) == only_reference)
+            candidates->items[kept++] = candidates->items[i];
+    candidates->count = kept;
+}
+
 status untimed_choose(const struct model_search *search, struct candidate *chosen)
 {
     /* After this many bad compiles the fault is hardly a tile's: only the plain family is tried. */
@@ -55,6 +69,8 @@ status untimed_choose(const struct model_search *search, struct candidate *chose
     const struct family *plain = operation_plain_family(search->problem->operation);
     struct candidates candidates;
     TRY(candidates_rank(search->problem, search->target, &candidates));
+    if (search->problem->operation->custom)
+        keep_trusted(search, &candidates);
     status outcome = STATUS_NOT_CACHED;
     for (int i = 0, bad_compiles = 0; i < candidates.count; i++) {
         *chosen = candidates.items[i];
@@ -93,7 +109,7 @@ bool untimed_recorded(struct model_search search)
 static status advise_warming(const struct problem *problem)
 {
     struct problem_text shown = problem_format(problem);
-    const char *quote = strchr(shown.text, '"') ? "'" : "";
+    const char *quote = strpbrk(shown.text, "\" ") ? "'" : "";
     return FAIL(
         STATUS_NOT_CACHED,
         "JITGEMM_TUNE is cached, or the call's tune is, and no cached kernel serves this call: run "

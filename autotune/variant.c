@@ -4,6 +4,14 @@
 
 #include "jit/text.h"
 
+int knob_place(const struct knob *knob, int value)
+{
+    for (int i = 0; i < knob->value_count; i++)
+        if (knob->values[i] == value)
+            return i;
+    return -1;
+}
+
 struct variant variant_default(const struct family *family)
 {
     struct variant variant = {.family = family};

@@ -16,6 +16,9 @@ struct variant_text {
     char text[VARIANT_TEXT_SIZE];
 };
 
+/* Where the value is among those that the knob lists, or -1. */
+int knob_place(const struct knob *knob, int value);
+
 /* Every knob at its fallback. */
 struct variant variant_default(const struct family *family);
 bool variant_equal(const struct variant *a, const struct variant *b);
@@ -44,6 +47,9 @@ struct candidate {
     const struct binary *binary;    /* once compiled */
 };
 
+/* Keeps the start of the reason's first line, in ASCII. */
+void candidate_reject(struct candidate *candidate, const char *reason);
+
 struct candidates {
     const struct problem *problem;
     const struct target *target;
@@ -55,8 +61,9 @@ struct candidates {
     void *user;
 };
 
-/* Every legal variant that the families offer, the model's favourite first. Never empty. The
- * problem and the target must outlive the list. */
+/* Every legal variant that the families offer, the model's favourite first; a custom
+ * operation's stay in the order of their offers. Never empty. The problem and the target must
+ * outlive the list. */
 status candidates_rank(const struct problem *problem, const struct target *target,
                        struct candidates *candidates);
 
@@ -66,7 +73,10 @@ void candidates_sort(struct candidates *candidates);
 /* Appends the variant if it is legal, and says whether it did. Pointers to items may move. */
 bool candidates_offer(struct candidates *candidates, const struct variant *variant);
 
-/* Keeps the model's best: those that default tuning compiles and races. */
+bool candidates_have(const struct candidates *candidates, const struct variant *variant);
+
+/* Keeps the model's best: those that default tuning compiles and races. Of a custom operation's,
+ * those that it starts with, which may be none. */
 void candidates_shortlist(struct candidates *candidates);
 
 /* The distinct recipes, in rank order, for the caller to free. `recipe_of` may be NULL; otherwise

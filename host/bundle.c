@@ -7,18 +7,22 @@
 #include "autotune/import.h"
 #include "autotune/record.h"
 #include "autotune/record_file.h"
+#include "host/kernel/kernel.h"
 #include "host/operations.h"
 #include "host/pattern.h"
 #include "jit/bundle_file.h"
 #include "jit/log.h"
 
-/* A pattern is too large for the stack of a caller's thread. */
-static status expand(const char *text, problem_visitor *visit, void *user)
+/* A pattern is too large for the stack of a caller's thread. A kernel, if there is one, takes the
+ * place of the file that the text names. */
+static status expand(const struct kernel *kernel, const char *text, problem_visitor *visit,
+                     void *user)
 {
     struct pattern *pattern = malloc(sizeof *pattern);
     if (!pattern)
         return FAIL_MEMORY();
-    status outcome = pattern_parse(text, pattern);
+    status outcome =
+        kernel ? pattern_parse_as(&kernel->operation, text, pattern) : pattern_parse(text, pattern);
     if (outcome == STATUS_OK)
         outcome = pattern_expand(pattern, visit, user);
     free(pattern);
@@ -37,27 +41,30 @@ static status keep_only(const struct problem *problem, void *user)
 status bundle_parse_problem(const char *text, struct problem *problem)
 {
     *problem = (struct problem){0};
-    return expand(text, keep_only, problem);
+    return expand(NULL, text, keep_only, problem);
 }
 
 status bundle_visit_plain_forms(problem_visitor *visit, void *user)
 {
     for (int i = 0; operations[i]; i++)
         if (operations[i]->plain_forms)
-            TRY(expand(operations[i]->plain_forms, visit, user));
+            TRY(expand(NULL, operations[i]->plain_forms, visit, user));
     return STATUS_OK;
 }
 
 struct gathering {
     const struct target *target;
-    json_t *texts; /* a set */
+    json_t *texts; /* each with the key of its kernel file, or null */
 };
 
 /* Takes the reference to the document, which may be NULL. */
 static void gather_record(const struct gathering *gathering, json_t *document)
 {
-    if (document && strcmp(record_file_text(document, "arch"), gathering->target->arch) == 0)
-        json_object_set_new(gathering->texts, record_file_text(document, "problem"), json_null());
+    const char *key = record_file_text(document, "source");
+    if (document && strcmp(record_file_text(document, "arch"), gathering->target->arch) == 0 &&
+        (!key || kernel_find(key)))
+        json_object_set_new(gathering->texts, record_file_text(document, "problem"),
+                            key ? json_string(key) : json_null());
     json_decref(document);
 }
 
@@ -73,7 +80,8 @@ static status gather_lines(const struct gathering *gathering, const struct membe
         return FAIL_MEMORY();
     char *rest = NULL;
     for (char *line = strtok_r(lines, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
-        json_object_set_new_nocheck(gathering->texts, line, json_null());
+        if (!json_object_get(gathering->texts, line))
+            json_object_set_new_nocheck(gathering->texts, line, json_null());
     free(lines);
     return STATUS_OK;
 }
@@ -89,16 +97,22 @@ static status gather_member(const struct member *member, void *gathering)
     return STATUS_OK;
 }
 
-/* A later release may know problems that this one does not. No call here can ask for those. */
+/* A later release may know problems that this one does not. No call here can ask for those, nor
+ * for a kernel file that this process has not opened: what is at its path may be anything by now.
+ */
 static status visit_texts(json_t *texts, problem_visitor *visit, void *user)
 {
     const char *text = NULL;
-    json_t *unused = NULL;
-    json_object_foreach (texts, text, unused) {
-        struct problem problem;
+    json_t *key = NULL;
+    json_object_foreach (texts, text, key) {
+        const struct kernel *kernel =
+            json_is_string(key) ? kernel_find(json_string_value(key)) : NULL;
+        if (!kernel && pattern_names_kernel(text))
+            continue;
+        struct problem problem = {0};
         char earlier[FAILURE_TEXT_SIZE];
         failure_save(earlier);
-        status parsed = bundle_parse_problem(text, &problem);
+        status parsed = expand(kernel, text, keep_only, &problem);
         if (parsed == STATUS_NO_MEMORY)
             return parsed;
         if (parsed != STATUS_OK)

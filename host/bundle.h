@@ -4,7 +4,8 @@
 
 #include "autotune/problem.h"
 
-/* A visit that fails ends the walk, with its status. */
+/* A visit that fails ends the walk, with its status. The problems of a kernel file are visited only
+ * if they have a record, and this process has opened that kernel. */
 typedef status problem_visitor(const struct problem *problem, void *user);
 
 /* Checks the whole bundle and merges it into the cache. What the cache will not take is held in

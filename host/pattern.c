@@ -7,7 +7,9 @@
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <unistd.h>
 
+#include "host/kernel/kernel.h"
 #include "host/operations.h"
 #include "jit/numbers.h"
 #include "jit/text.h"
@@ -219,7 +221,8 @@ static status find_field(const struct operation *operation, const char *text, si
     char known[NAMES_SIZE] = "";
     for (int i = 0; i < operation->field_count; i++)
         text_append(known, sizeof known, "%s%s", i ? ", " : "", operation->fields[i].name);
-    return FAIL(STATUS_INVALID, "%s has no field '%s': it has %s", operation->name, name, known);
+    return FAIL(STATUS_INVALID, "%s has no field '%s': it has %s", operation->name, name,
+                known[0] ? known : "none");
 }
 
 /* name=value,value,name=value: an item with no name belongs to the one before. */
@@ -274,9 +277,44 @@ static status parse_sizes(const char *text, struct pattern *pattern)
     return STATUS_OK;
 }
 
+/* Copies the path of the kernel file that the text opens with. False if it names none. */
+static bool find_kernel_path(const char *text, char path[PATH_MAX])
+{
+    static const char suffix[] = ".cu";
+    for (const char *end = text; (end = strstr(end, suffix));) {
+        end += strlen(suffix);
+        if ((*end && *end != ':') || end - text >= PATH_MAX)
+            continue;
+        snprintf(path, PATH_MAX, "%.*s", (int)(end - text), text);
+        /* An epilogue may end so too. */
+        return !strchr(path, '=') || access(path, F_OK) == 0;
+    }
+    return false;
+}
+
+bool pattern_names_kernel(const char *text)
+{
+    char path[PATH_MAX];
+    return find_kernel_path(text, path);
+}
+
+static status parse_kernel(const char *path, const char *rest, struct pattern *pattern)
+{
+    const struct kernel *kernel = NULL;
+    TRY(kernel_open(path, NULL, &kernel));
+    pattern_init(pattern, &kernel->operation);
+    if (!*rest)
+        return STATUS_OK;
+    bool is_bare = isdigit((unsigned char)rest[1]) && !strchr(rest, '=');
+    return is_bare ? parse_sizes(rest + 1, pattern) : parse_fields(rest + 1, pattern);
+}
+
 status pattern_parse(const char *text, struct pattern *pattern)
 {
+    char path[PATH_MAX];
     pattern_init(pattern, operations[0]);
+    if (find_kernel_path(text, path))
+        return parse_kernel(path, text + strlen(path), pattern);
     const char *colon = text + strcspn(text, ":=");
     if (*colon != ':')
         return *colon ? parse_fields(text, pattern) : parse_sizes(text, pattern);
@@ -290,13 +328,22 @@ status pattern_parse(const char *text, struct pattern *pattern)
     return parse_fields(colon + 1, pattern);
 }
 
+status pattern_parse_as(const struct operation *operation, const char *text,
+                        struct pattern *pattern)
+{
+    const char *colon = strrchr(text, ':');
+    pattern_init(pattern, operation);
+    return colon && operation->field_count > 0 ? parse_fields(colon + 1, pattern) : STATUS_OK;
+}
+
 status pattern_expand(const struct pattern *pattern,
                       status (*visit)(const struct problem *problem, void *user), void *user)
 {
     const struct operation *operation = pattern->operation;
     int64_t total = 1;
     for (int field = 0; field < operation->field_count; field++) {
-        if (pattern->counts[field] == 0 && operation->fields[field].kind == FIELD_SIZE)
+        if (pattern->counts[field] == 0 && operation->fields[field].kind == FIELD_SIZE &&
+            operation->fields[field].fallback == 0)
             return FAIL(STATUS_INVALID, "%s is missing", operation->fields[field].name);
         total *= max64(pattern->counts[field], 1);
         if (total > PATTERN_PROBLEMS)

@@ -3,6 +3,7 @@
  *
  *   gemm:m=1..4096,n=4096,k=4096,dtype=bf16,f16,trans=nt,beta=1
  *   300x4096x4096       the first operation's sizes, in order
+ *   my.cu:n=1..4096     a user's kernel file, which is read
  *
  * A range stands for the largest of its sizes in each tuning bucket that it touches. A text is
  * quoted as autotune/quoting.h says, or bare up to the first comma outside brackets. */
@@ -29,8 +30,15 @@ int pattern_field(const struct operation *operation, const char *name);
  * A FIELD_TEXT takes all of `text` as it is, unless that opens with a quote. */
 status pattern_set(struct pattern *pattern, int field, const char *text);
 
-/* Either form above. */
+/* Whether the text has the last form above, be it sound or not. */
+bool pattern_names_kernel(const char *text);
+
+/* Any form above. */
 status pattern_parse(const char *text, struct pattern *pattern);
+
+/* For a text that problem_format wrote for this custom operation, under whatever path. */
+status pattern_parse_as(const struct operation *operation, const char *text,
+                        struct pattern *pattern);
 
 /* Calls `visit` with each problem, settled, and stops at its first failure. Fields that were not
  * given take their defaults. More than PATTERN_PROBLEMS is an error before the first call. */

@@ -57,6 +57,15 @@ static status load_bundle(const char *path, struct preload *preload)
     return bundle_visit_plain_forms(load_plain_form, context);
 }
 
+/* For a text that has just failed to be a problem. */
+static status load_file(const char *path, struct preload *preload)
+{
+    if (access(path, F_OK) != 0)
+        return FAIL(STATUS_INVALID, "'%.200s' is neither a file nor a problem: %s", path,
+                    failure_text());
+    return bundle_file_is_at(path) ? load_bundle(path, preload) : load_shapes(path, preload);
+}
+
 static status load_named(const char *what, struct preload *preload)
 {
     /* Too large for a caller's stack. */
@@ -66,11 +75,8 @@ static status load_named(const char *what, struct preload *preload)
     status outcome = pattern_parse(what, pattern);
     if (outcome == STATUS_OK)
         outcome = pattern_expand(pattern, load_written, preload);
-    else if (access(what, F_OK) == 0)
-        outcome = bundle_file_is_at(what) ? load_bundle(what, preload) : load_shapes(what, preload);
-    else
-        outcome = FAIL(STATUS_INVALID, "'%.200s' is neither a file nor a problem: %s", what,
-                       failure_text());
+    else if (!pattern_names_kernel(what))
+        outcome = load_file(what, preload);
     free(pattern);
     return outcome;
 }

@@ -80,6 +80,10 @@ kernel_sources = files(
   'probe/scalar.cu',
   'probe/shared.cu',
   'probe/wgmma.cu',
+  'kernel/signature.cuh',
+  'kernel/standard.cuh',
+  'kernel/trial.cu',
+  'kernel/trial.h',
   'trial/data.cuh',
   'trial/data.h',
 )

@@ -293,6 +293,24 @@ jit_status jit_attention(const jit_attention_args *args, struct CUstream_st *str
 jit_status jit_attention_workspace(const jit_attention_args *args, struct CUstream_st *stream,
                                    size_t *bytes);
 
+/* A kernel of your own: a .cu file that states its arguments, parameters, launch and reference in
+ * `#pragma jitgemm` lines. It lasts as long as the process, and serves every thread and context. */
+typedef struct jit_kernel jit_kernel;
+
+/* Reads the file and the headers that it includes, and touches neither CUDA nor NVRTC. While they
+ * are unchanged it gives the same kernel again. If `text` is not NULL it stands in for the file,
+ * which then need not exist. A mistake in the declarations gives JIT_ERROR_COMPILE. */
+jit_status jit_kernel_open(const char *path, const char *text, const jit_kernel **kernel);
+
+/* Queues the variant that is fastest for these sizes. `arguments` has a pointer to each of the
+ * `count` arguments, as for cuLaunchKernel. Contexts, captures and tuning modes are as for
+ * jit_gemm, and the first call of some sizes may block likewise.
+ *
+ * A variant that crashes while it is tuned here ruins the context, and one that hangs hangs the
+ * call: `jitgemm tune` survives both, and leaves the winner in the cache. */
+jit_status jit_kernel_launch(const jit_kernel *kernel, void *const *arguments, int count,
+                             struct CUstream_st *stream);
+
 /* Later releases may add values. */
 typedef enum {
     JIT_EVENT_MISS = 1, /* a shape has no tuning record, or was not preloaded */

@@ -49,6 +49,8 @@ programs = {
   'host/fork': fake_cuda,
   'host/gemm': fake_cuda,
   'host/gemm_ex': fake_cuda,
+  'host/kernel_calls': fake_cuda,
+  'host/kernel_file': support,
   'host/kernels': fake_cuda,
   'host/library': support,
   'host/older_arch': fake_cuda,
@@ -81,6 +83,7 @@ programs = {
   'tools/report': [support, command_core],
   'tools/shape_file': [support, command_core],
   'tools/shapes': support,
+  'tools/tune': [fake_cuda, command_core],
   'tools/warmup': support,
 }
 if have_cublas
@@ -94,6 +97,7 @@ if have_cudnn
 endif
 paths = [
   '-DDATA_FOLDER="@0@"'.format(meson.current_source_dir() / 'data'),
+  '-DEXAMPLE_FOLDER="@0@"'.format(meson.project_source_root() / 'tools/examples/kernels'),
   '-DFUZZ_SEEDS="@0@"'.format(meson.current_source_dir() / 'fuzz/seeds'),
   '-DGEMM_CLIENT="@0@"'.format(gemm_client.full_path()),
   '-DJITGEMM_COMMAND="@0@"'.format(jitgemm_command.full_path()),

@@ -57,6 +57,8 @@ command_sources = files(
   'cli/shapes.c',
   'cli/shard.c',
   'cli/source.c',
+  'cli/tune.c',
+  'cli/tune_guard.c',
   'cli/unserved.c',
   'cli/warmup.c',
   'cli/workload.c',

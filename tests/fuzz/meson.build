@@ -6,6 +6,7 @@ fuzz_names = [
   'cublas',
   'cublaslt',
   'entry',
+  'kernel',
   'list',
   'problem',
   'record',

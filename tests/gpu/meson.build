@@ -123,6 +123,17 @@ test_probe = executable('test_probe', 'acceptance/test_probe.c',
   dependencies: [command_core, gpu_support])
 test('probe', test_probe, suite: 'gpu', is_parallel: false, timeout: 600)
 
+saxpy_examples = is_variable('saxpy_example') ? [saxpy_example] : []
+test_own = executable('test_own', 'own/main.c', 'own/workshop.c',
+  c_args: [
+    '-DEXAMPLE_FOLDER="@0@"'.format(meson.project_source_root() / 'tools/examples/kernels'),
+    '-DJITGEMM_COMMAND="@0@"'.format(jitgemm_command.full_path()),
+    '-DSAXPY_EXAMPLE="@0@"'.format(saxpy_examples.length() > 0 ? saxpy_example.full_path() : ''),
+  ],
+  dependencies: [jitgemm, gpu_support, dependency('jansson')])
+test('own', test_own, depends: [jitgemm_command] + saxpy_examples, suite: 'gpu', is_parallel: false,
+  timeout: 1800)
+
 test_shapes = executable('test_shapes', 'acceptance/test_shapes.c',
   dependencies: [jitgemm, gpu_support])
 test('shapes', test_shapes, args: files('../../tools/shapes/gemm.csv'),

@@ -8,7 +8,7 @@ support = declare_dependency(
   link_with: static_library('test_support',
     'attention_calls.c',
     'device.c', 'ex_calls.c', 'kernels.c', 'launches.c',
-    'layer.c', 'listing.c', 'problems.c', 'process.c', 'sample.c', 'scratch.c',
+    'layer.c', 'listing.c', 'own_kernel.c', 'problems.c', 'process.c', 'sample.c', 'scratch.c',
     c_args: [
       '-DFAKE_CUDA_FOLDER="@0@"'.format(fake_cuda_folder),
       '-DNO_DRIVER_FOLDER="@0@"'.format(no_driver_folder),

@@ -36,6 +36,7 @@ int scratch_open(void **state)
     unsetenv("JITGEMM_REPRODUCIBLE");
     unsetenv("JITGEMM_RECORD");
     unsetenv("JITGEMM_LOG");
+    unsetenv("JITGEMM_INCLUDE");
     unsetenv("JITGEMM_DUMP_DIR");
     unsetenv("JITGEMM_DISASSEMBLER");
     unsetenv("JITGEMM_CACHE_LAYERS");

@@ -77,6 +77,7 @@ static status bench_workload(const struct options *options, struct workload *wor
     struct bench bench = {.report = report_for(options)};
     if (options->chart)
         TRY(chart_check_path(options->chart));
+    TRY(planning_guard(options, workload, true));
     TRY(planning_open(options, workload, planning_advise_gpu, &bench.planning));
     bench.planning.request.exact = true;
     match_prepare(workload, options->apart, &bench.rules);

@@ -88,6 +88,12 @@ static void add_named_record(const char *name, void *user)
     json_t *document = record_load_named(name);
     if (document && strcmp(record_file_text(document, "arch"), cargo->typical->arch) == 0) {
         cargo->records += packing_add_stored(cargo->packing, name);
+        /* A user's kernel file may have moved, and its record then leads to no recipe. */
+        struct digest recipe;
+        snprintf(recipe.hex, sizeof recipe.hex, "%s", record_file_text(document, "recipe"));
+        if (json_object_get(document, "source"))
+            packing_add_stored(cargo->packing,
+                               entry_name(&recipe, record_file_text(document, "compiler")).text);
         const char *start = strchr(name, '/') + 1;
         struct name folder;
         snprintf(folder.text, sizeof folder.text, "%.*s", (int)strcspn(start, "/"), start);

@@ -11,9 +11,9 @@
 
 enum { EXIT_USAGE = 2 };
 
-static const struct verb *const verbs[] = {&info_verb,    &run_verb,   &warmup_verb, &shapes_verb,
-                                           &ptx_verb,     &sass_verb,  &source_verb, &diff_verb,
-                                           &explain_verb, &bench_verb, &cache_verb,  &probe_verb};
+static const struct verb *const verbs[] = {
+    &info_verb, &run_verb,     &warmup_verb, &shapes_verb, &ptx_verb,  &sass_verb, &source_verb,
+    &diff_verb, &explain_verb, &bench_verb,  &cache_verb,  &tune_verb, &probe_verb};
 
 struct invocation {
     const struct verb *verb;

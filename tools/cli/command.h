@@ -5,7 +5,7 @@
 #include "tools/cli/options.h"
 
 extern const struct verb bench_verb, cache_verb, info_verb, probe_verb, ptx_verb, run_verb,
-    shapes_verb, warmup_verb;
+    shapes_verb, tune_verb, warmup_verb;
 extern const struct verb diff_verb, explain_verb, sass_verb, source_verb;
 
 /* Returns the exit status. Help, the version and a malformed command line end the process. */

@@ -54,6 +54,8 @@ static status explain_problem(const struct options *options, struct workload *wo
     struct checkup checkup = checkup_none;
     if (options->html)
         TRY(page_check_path(options->html));
+    if (workload->count == 1)
+        TRY(planning_guard(options, workload, true));
     TRY(subject_plan("explain", options, workload, &planning));
     if (planning.context) {
         /* A neighbour's race says nothing of this problem's candidates. */

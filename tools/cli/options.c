@@ -27,6 +27,9 @@ static const struct argp_option all_flags[] = {
     {"shard", FLAG_SHARD, "I/N", 0, "Keep only part I of N, counted from 1", 0},
     {"tune", FLAG_TUNE, "MODE", 0,
      "Overrides JITGEMM_TUNE: measure (the default), exhaustive, estimate or cached", 0},
+    {"budget", FLAG_BUDGET, "N", 0, "Race anew, and try at most N variants (default 256)", 0},
+    {"timeout", FLAG_TIMEOUT, "SECONDS", 0, "A call that takes longer has hung (default 10)", 0},
+    {"again", FLAG_AGAIN, NULL, 0, "Race even if the cache has a winner", 0},
     {"arch", FLAG_ARCH, "sm_XX", 0, "Compile for this architecture; needs no GPU or driver", 0},
     {"variant", FLAG_VARIANT, "TEXT", 0, "Use this kernel: FAMILY or FAMILY:KNOB=VALUE,...", 0},
     {"against", FLAG_AGAINST, "TEXT", 0,
@@ -51,6 +54,7 @@ static const char problem_help[] =
     "gemm:m=1..4096,n=4096,k=4096,dtype=bf16,f16,trans=nt,beta=1. Further fields describe "
     "a batch or an epilogue: batch=8,out=f32,bias=column,activation=gelu,epilogue=acc*s0. "
     "Attention is written attention:heads=32,kv_heads=8,q_len=512,kv_len=512,dim=128,causal=1. "
+    "A kernel of your own is written my.cu:n=4096. "
     "A FILE is CSV with the same names as columns, a list of problems, a cuBLAS or cuBLASLt log, "
     "a PyTorch TunableOp file or a Hugging Face config.json.";
 
@@ -76,7 +80,8 @@ static const char **text_of(struct options *options, int key)
         {FLAG_GROUP, &options->group},     {FLAG_BETA, &options->beta},
         {FLAG_TOKENS, &options->tokens},   {FLAG_PROJECTIONS, &options->projections},
         {FLAG_CONTEXT, &options->context}, {FLAG_CHART, &options->chart},
-        {FLAG_COVERS, &options->covers},
+        {FLAG_COVERS, &options->covers},   {FLAG_BUDGET, &options->budget},
+        {FLAG_TIMEOUT, &options->timeout},
     };
     for (int i = 0; i < COUNT_OF(texts); i++)
         if (texts[i].key == key)
@@ -134,6 +139,9 @@ static error_t parse_flag(int key, char *argument, struct argp_state *state)
         return 0;
     }
     switch (key) {
+    case FLAG_AGAIN:
+        options->again = true;
+        return 0;
     case FLAG_APART:
         options->apart = true;
         return 0;

@@ -29,6 +29,9 @@ enum flag {
     FLAG_AGAINST = 1 << 19,
     FLAG_CODE = 1 << 20,
     FLAG_HTML = 1 << 21,
+    FLAG_BUDGET = 1 << 22,
+    FLAG_TIMEOUT = 1 << 23,
+    FLAG_AGAIN = 1 << 24,
     FLAG_LIST = 1 << 30,
 };
 
@@ -48,6 +51,8 @@ struct options {
     const char *dtype, *trans, *tune, *arch, *variant, *group, *chart;
     const char *against, *code, *html;
     const char *beta, *tokens, *projections, *context, *covers;
+    const char *budget, *timeout;
+    bool again;
     int tp, shard, shards; /* 0 if not given */
     bool apart, csv, json, list;
     int given; /* the flags, as bits */

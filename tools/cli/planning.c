@@ -8,6 +8,7 @@
 #include "jit/counters.h"
 #include "jit/span.h"
 #include "tools/cli/output.h"
+#include "tools/cli/tune_guard.h"
 
 const char planning_forced[] = "forced";
 const char planning_advise_arch[] =
@@ -94,6 +95,27 @@ static status plan_for_profiler(const struct planning *planning, const struct pr
     return plan_make(planning->context, problem, &choice.variant, choice.binary, &planned->plan);
 }
 
+status planning_guard(const struct options *options, const struct workload *workload, bool exact)
+{
+    struct request request = {.exact = exact};
+    TRY(planning_mode(options, &request.mode));
+    if (options->given & (FLAG_ARCH | FLAG_VARIANT | FLAG_ONCE))
+        return STATUS_OK;
+    return guard_tune(workload, &request, 0);
+}
+
+/* It must not be raced again here, where a crash would be the end. */
+static status plan_guarded(const struct planning *planning, const struct problem *problem,
+                           const struct guarded *guarded, struct planned *planned)
+{
+    if (guarded->outcome != STATUS_OK)
+        return FAIL(guarded->outcome, "%s", guarded->failure);
+    enum origin origin = ORIGIN_MODEL;
+    planned->origin = planning_origin_name(guarded->origin);
+    return planner_plan(planning->context, problem, &(struct request){TUNE_ESTIMATE},
+                        &planned->plan, &origin);
+}
+
 static status make_plan(const struct planning *planning, const struct problem *problem,
                         struct planned *planned)
 {
@@ -116,9 +138,12 @@ status planning_plan(const struct planning *planning, const struct problem *prob
 {
     long compiled = counter_read(COUNTER_COMPILED);
     double start = span_now();
-    status outcome = make_plan(planning, problem, planned);
-    planned->seconds = span_now() - start;
-    planned->compiled = counter_read(COUNTER_COMPILED) - compiled;
-    planned->compiler_loaded = compiler_is_loaded();
+    struct guarded guarded = {0};
+    status outcome = guard_find(problem, &guarded)
+                         ? plan_guarded(planning, problem, &guarded, planned)
+                         : make_plan(planning, problem, planned);
+    planned->seconds = span_now() - start + guarded.seconds;
+    planned->compiled = counter_read(COUNTER_COMPILED) - compiled + guarded.compiled;
+    planned->compiler_loaded = compiler_is_loaded() || guarded.compiled > 0;
     return outcome;
 }

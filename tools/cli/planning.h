@@ -29,6 +29,10 @@ status planning_open(const struct options *options, const struct workload *workl
                      const char *advice, struct planning *planning);
 extern const char planning_advise_arch[], planning_advise_gpu[];
 
+/* Before planning_open, in a verb that will call planning_plan: tunes users' kernels as
+ * tools/cli/tune_guard.h does. `exact` is as in struct request. */
+status planning_guard(const struct options *options, const struct workload *workload, bool exact);
+
 status planning_plan(const struct planning *planning, const struct problem *problem,
                      struct planned *planned);
 

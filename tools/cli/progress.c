@@ -28,10 +28,15 @@ void progress_begin(int step, int total, const char *label)
     fprintf(stderr, "%s%.*s", clear_line, terminal_columns() - 1, line);
 }
 
-void progress_end(int step, int total, const char *label, double seconds)
+void progress_clear(void)
 {
     if (isatty(STDERR_FILENO))
         fputs(clear_line, stderr);
-    else
+}
+
+void progress_end(int step, int total, const char *label, double seconds)
+{
+    progress_clear();
+    if (!isatty(STDERR_FILENO))
         fprintf(stderr, "[%d/%d] %s  %.2f s\n", step + 1, total, label, seconds);
 }

@@ -6,4 +6,7 @@
 void progress_begin(int step, int total, const char *label);
 void progress_end(int step, int total, const char *label, double seconds);
 
+/* Takes the bar away, with no line in its place. */
+void progress_clear(void);
+
 #endif

@@ -34,7 +34,8 @@ static void print_result(const char *problem, const char *gpu, const struct resu
     if (!isnan(checkup->us))
         printf("  time     %.2f us, %.1f TFLOP/s, %.0f GB/s\n", checkup->us, checkup->tflops,
                checkup->gb_per_second);
-    printf("  error    %.2e against fp64: ", checkup->verdict.error);
+    printf("  error    %.2e against %s: ", checkup->verdict.error,
+           planned->plan.problem.operation->custom ? "the reference" : "fp64");
     if (checkup->verdict.passed)
         printf("ok\n");
     else
@@ -76,6 +77,7 @@ static status run_problem(const struct planning *planning, const struct problem 
 static status run_workload(const struct options *options, struct workload *workload)
 {
     struct planning planning;
+    TRY(planning_guard(options, workload, false));
     TRY(planning_open(options, workload, planning_advise_gpu, &planning));
     json_t *results = options->json ? json_array() : NULL;
     status outcome = options->json && !results ? FAIL_MEMORY() : STATUS_OK;

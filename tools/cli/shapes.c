@@ -73,6 +73,9 @@ static status print_table(const struct workload *workload, const struct operatio
 
 static status print_csv(const struct workload *workload)
 {
+    for (int i = 0; i < workload->count; i++)
+        if (workload->jobs[i].problem.operation->custom)
+            return FAIL(STATUS_INVALID, "CSV cannot name a kernel file: use --json");
     for (int i = 0; operations[i]; i++)
         TRY(print_table(workload, operations[i]));
     return output_flush();

@@ -86,7 +86,9 @@ static status print_counts(const struct options *options, const struct workload 
 static status warm_workload(const struct options *options, struct workload *workload)
 {
     struct planning planning;
+    double start = span_now();
     TRY(shard_keep(workload, options->shard, options->shards));
+    TRY(planning_guard(options, workload, true));
     TRY(planning_open(options, workload, planning_advise_arch, &planning));
     planning.request.exact = true;
 
@@ -95,7 +97,6 @@ static status warm_workload(const struct options *options, struct workload *work
     if (!writable)
         output_note("warning: nothing new can be kept: %s", failure_text());
 
-    double start = span_now();
     int failed = warm_each(&planning, workload);
     TRY(print_counts(options, workload, failed, span_now() - start));
 

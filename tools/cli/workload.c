@@ -78,11 +78,14 @@ static status read_argument(const char *argument, struct reading *reading)
 {
     struct pattern pattern;
     enter_group("", reading);
-    if (pattern_parse(argument, &pattern) == STATUS_OK) {
+    status parsed = pattern_parse(argument, &pattern);
+    if (parsed == STATUS_OK) {
         TRY(shapes_fill(&pattern, &reading->options));
         status added = pattern_expand(&pattern, add_problem, reading);
         return added == STATUS_OK ? added : blame(argument, added);
     }
+    if (pattern_names_kernel(argument))
+        return parsed;
     if (access(argument, R_OK) == 0)
         return read_file(argument, reading);
     if (resembles_problem(argument))

@@ -210,12 +210,15 @@ static json_t *explain_choice(const struct survey *survey, const json_t *candida
     else if (place == 0 && text_in(chosen, "round")[0])
         explain_win(candidates, why, sizeof why);
     else if (subject->origin == planning_origin_name(ORIGIN_MODEL))
-        text_append(why, sizeof why, "No race chose it: it is the model's first that is usable.");
+        text_append(why, sizeof why, "No race chose it: it is the %s first that is usable.",
+                    subject->problem->operation->custom ? "file's" : "model's");
     else
         text_append(why, sizeof why, "It comes from the race of a near shape or another card.");
 
     double rank = number_in(chosen, "model_rank");
-    if (isnan(rank))
+    if (subject->problem->operation->custom)
+        text_append(why, sizeof why, " It has no cost model: that column is its memory's floor.");
+    else if (isnan(rank))
         text_append(why, sizeof why, " It is not among the %d variants that the model ranks%s.",
                     survey->legal.count,
                     text_in(chosen, "round")[0] ? ", but came of polishing one of them" : "");

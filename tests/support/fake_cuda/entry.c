@@ -22,6 +22,7 @@ static struct injection {
     long successes;
     CUresult result;
     bool happened;
+    CUresult fault;
 } injection;
 
 int lock_take(void)
@@ -56,6 +57,8 @@ CUresult call_begin(const char *function)
 {
     current_call = function + strlen("fake_");
     calls[entry_index(current_call)]++;
+    if (injection.fault && strstr(current_call, "Synchronize"))
+        return injection.fault;
     if (injection.result == CUDA_SUCCESS || injection.happened)
         return CUDA_SUCCESS;
     bool meant =
@@ -92,6 +95,12 @@ void fake_fail(const char *call, long successes, CUresult result)
 {
     LOCK();
     injection = (struct injection){.call = call, .successes = successes, .result = result};
+}
+
+void fake_fault(CUresult result)
+{
+    LOCK();
+    injection.fault = result;
 }
 
 bool fake_stop_failing(void)

@@ -90,6 +90,9 @@ void fake_fail(const char *call, long successes, CUresult result);
 /* Withdraws the failure, and says whether it had happened. */
 bool fake_stop_failing(void);
 
+/* As after a kernel's fault: until the restart, every wait fails. */
+void fake_fault(CUresult result);
+
 /* Calls of that name since the restart; of any name for NULL. */
 long fake_calls(const char *call);
 

@@ -3,7 +3,7 @@
 
 #include "tests/support/fake_cuda/internal.h"
 
-enum { DEFAULT_SHARED_BYTES = 48 * 1024 };
+enum { DEFAULT_SHARED_BYTES = 48 * 1024, MOST_THREADS = 1024 };
 
 struct CUmod_st {
     struct object object;
@@ -65,9 +65,15 @@ CUresult fake_FuncGetAttribute(int *value, CUfunction_attribute attribute, CUfun
 {
     ENTER();
     CHECK(object_check(function, FAKE_FUNCTION));
-    if (attribute != CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)
+    const struct kernel_facts *facts = &function->facts;
+    if (attribute == CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)
+        *value = fake_gpu(function->object.context->device)->local_bytes;
+    else if (attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)
+        *value = (int)facts->static_shared_bytes;
+    else if (attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)
+        *value = facts->most_threads ? (int)facts->most_threads : MOST_THREADS;
+    else
         return misuse(CUDA_ERROR_INVALID_VALUE, "the double lacks attribute %d", (int)attribute);
-    *value = fake_gpu(function->object.context->device)->local_bytes;
     return CUDA_SUCCESS;
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "autotune/plan.h"
+#include "jit/numbers.h"
 #include "jitgemm.h"
 #include "kernels_src/gemm/output.h"
 #include "kernels_src/gemm/packed.h"
@@ -105,6 +106,11 @@ static inline bool gemm_is_fp8(int64_t dtype)
     return dtype == GEMM_E4M3 || dtype == GEMM_E5M2;
 }
 
+static inline bool gemm_is_4_bit(int64_t dtype)
+{
+    return dtype >= GEMM_INT4;
+}
+
 static inline enum gemm_dtype gemm_b_type(const struct gemm *g)
 {
     return (enum gemm_dtype)(g->dtype_b ? g->dtype_b - 1 : g->dtype);
@@ -114,7 +120,7 @@ static inline enum gemm_dtype gemm_b_type(const struct gemm *g)
  * is 0, and its stride is in bytes. */
 static inline bool gemm_is_packed(const struct gemm *g)
 {
-    return gemm_b_type(g) >= GEMM_INT4;
+    return gemm_is_4_bit(gemm_b_type(g));
 }
 
 /* The k that share one of a packed B's scales. */
@@ -127,6 +133,13 @@ static inline int gemm_packed_group(const struct gemm *g)
 static inline int gemm_packed_block_bytes(const struct gemm *g)
 {
     return PACKED_BLOCK_BYTES(gemm_packed_group(g), gemm_b_type(g) == GEMM_INT4);
+}
+
+/* Of one packed B, with its header. */
+static inline int64_t gemm_packed_bytes(const struct gemm *g)
+{
+    return PACKED_HEADER_BYTES +
+           ceil_div(g->n, PACKED_LINES) * ceil_div(g->k, PACKED_DEPTH) * gemm_packed_block_bytes(g);
 }
 
 static inline bool gemm_has_block_scales(const struct gemm *g)
@@ -202,21 +215,18 @@ static inline int64_t gemm_copies(const struct gemm *g, int broadcast_bit)
     return g->broadcast & broadcast_bit ? 1 : g->batch;
 }
 
-/* The least memory traffic. */
-static inline double gemm_bytes(const struct gemm *g)
+/* How many matrices of C and of D. */
+static inline int64_t gemm_out_copies(const struct gemm *g)
 {
-    double lines = (double)g->m * (double)gemm_copies(g, GEMM_BROADCAST_A) +
-                   (double)g->n * (double)gemm_copies(g, GEMM_BROADCAST_B);
-    double row_bytes =
-        (double)(g->n * g->reads_c + gemm_out_columns(g)) * gemm_element_bytes(gemm_out_type(g));
-    for (int i = 0; i < EPILOGUE_INPUTS; i++) {
-        struct gemm_input input = gemm_input_of(g, i);
-        if (input.per == PER_ELEMENT)
-            row_bytes += (double)gemm_out_columns(g) * gemm_element_bytes(input.dtype);
-    }
-    return lines * (double)g->k * gemm_element_bytes(g->dtype) +
-           (double)g->batch * (double)g->m * row_bytes;
+    return g->grouped ? 1 : g->batch;
 }
+
+/* How many of the batch's matrices have rows: in a grouped product, as many as are expected to if
+ * each row goes to a group at random. */
+double gemm_busy_matrices(const struct gemm *g);
+
+/* The least memory traffic. */
+double gemm_bytes(const struct gemm *g);
 
 /* Whether the operand's rows in memory run across k, and not along it. */
 static inline bool gemm_a_across(const struct gemm *g)
@@ -242,6 +252,17 @@ static inline struct extent gemm_extent_a(const struct gemm *g)
 static inline struct extent gemm_extent_b(const struct gemm *g)
 {
     return gemm_b_across(g) ? (struct extent){g->k, g->n} : (struct extent){g->n, g->k};
+}
+
+/* The scales of one A (0) or B (1), with k along their rows. */
+static inline struct extent gemm_extent_scales(const struct gemm *g, int operand)
+{
+    int64_t mode = g->scales[operand];
+    int64_t lines = operand ? g->n : g->m;
+    if (mode < SCALE_1X128)
+        return (struct extent){mode != SCALE_NONE, mode == SCALE_LINE ? lines : 1};
+    return (struct extent){mode == SCALE_1X128 ? lines : ceil_div(lines, SCALE_BLOCK),
+                           ceil_div(g->k, SCALE_BLOCK)};
 }
 
 /* The alignment class of rows whose first address and pitch in bytes, ORed, give `bits`. TMA needs
@@ -271,9 +292,11 @@ static inline bool gemm_addressable(int64_t rows, int64_t pitch, int element_byt
 /* Swaps the operands' roles in a column-major problem, and drops what cannot matter. */
 void gemm_make_row_major(struct gemm *gemm);
 
-/* The operation's settle hook, and two of its checks that a call shares. */
+/* The operation's settle hook, and those of its checks that a call shares. */
 status gemm_settle(struct problem *problem);
 status gemm_check_pairs(const struct gemm *gemm);
+status gemm_check_kinds(const struct gemm *gemm);       /* `out` must not be 0 */
+status gemm_check_packed_size(const struct gemm *gemm); /* of a row-major problem */
 status gemm_check_mix(const struct gemm *gemm, const char *name, enum gemm_dtype dtype);
 
 /* jit_gemm's arguments, as the caller gave them. */

@@ -78,6 +78,8 @@ static const char *objection(const struct problem *problem, const struct target 
     struct gemm g = gemm_of(problem);
     if (g.k == 0)
         return "there is no product";
+    if (gemm_is_quantised(&g) || g.grouped)
+        return "it takes no quantised or grouped product";
     if (g.reproducible)
         return IN_ORDER_ONLY;
     if ((v[SWAP] ? g.m : g.n) > GEMV_MOST_VECTORS)

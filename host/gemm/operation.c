@@ -4,10 +4,12 @@
 #include "host/gemm/gemm.h"
 #include "jit/numbers.h"
 
-static const char *const dtype_words[] = {"f32",    "tf32", "f16",  "bf16", "f64",
-                                          "tf32x3", "e4m3", "e5m2", "i8",   NULL};
-static const char *const dtype_b_words[] = {"same", "", "", "",     "",      "",      "",  "e4m3",
-                                            "e5m2", "", "", "int4", "nvfp4", "mxfp4", NULL};
+/* i32 is only D's. */
+#define OPERAND_TYPES                                                                              \
+    "f32", "tf32", "f16", "bf16", "f64", "tf32x3", "e4m3", "e5m2", "i8", "", "int4", "nvfp4",      \
+        "mxfp4"
+static const char *const dtype_words[] = {OPERAND_TYPES, NULL};
+static const char *const dtype_b_words[] = {"same", OPERAND_TYPES, NULL};
 static const char *const scale_a_words[] = {"none", "tensor", "row", "1x128", "128x128", NULL};
 static const char *const scale_b_words[] = {"none", "tensor", "column", "1x128", "128x128", NULL};
 static const char *const trans_words[] = {"nn", "nt", "tn", "tt", NULL};
@@ -23,7 +25,7 @@ static const char *const input_words[] = {
     "none",        KINDS(""),      KINDS("_f32"), "",  "", "", "",
     KINDS("_f16"), KINDS("_bf16"), KINDS("_f64"), NULL};
 
-static const int64_t alignments[] = {2, 4, 8, 16, 128, 0};
+static const int64_t alignments[] = {1, 2, 4, 8, 16, 128, 0};
 
 /* In the order of struct gemm. */
 static const struct field fields[] = {
@@ -70,7 +72,7 @@ static const struct family *const families[] = {&gemm_persistent, &gemm_split, &
 static double flops(const struct problem *problem)
 {
     struct gemm g = gemm_of(problem);
-    return 2.0 * (double)g.batch * (double)g.m * (double)g.n * (double)g.k;
+    return 2.0 * (double)gemm_out_copies(&g) * (double)g.m * (double)g.n * (double)g.k;
 }
 
 static double bytes(const struct problem *problem)
@@ -86,7 +88,9 @@ static enum arithmetic arithmetic(const struct problem *problem)
         [GEMM_F16] = ARITHMETIC_16_BIT, [GEMM_BF16] = ARITHMETIC_16_BIT,
         [GEMM_F64] = ARITHMETIC_F64,    [GEMM_TF32X3] = ARITHMETIC_TF32X3,
     };
-    return of_dtype[gemm_of(problem).dtype];
+    int64_t dtype = gemm_of(problem).dtype;
+    /* No ceiling is measured for the 8-bit types. */
+    return dtype < COUNT_OF(of_dtype) ? of_dtype[dtype] : ARITHMETIC_KINDS;
 }
 
 const struct operation gemm_operation = {

@@ -18,6 +18,12 @@ static void transpose(struct gemm *g)
     g->broadcast = swap_bits(was.broadcast, GEMM_BROADCAST_A, GEMM_BROADCAST_B);
     g->align_a = was.align_b;
     g->align_b = was.align_a;
+    g->scales[0] = was.scales[1];
+    g->scales[1] = was.scales[0];
+    if (was.dtype_b) {
+        g->dtype = gemm_b_type(&was);
+        g->dtype_b = 1 + was.dtype;
+    }
     for (int i = 0; i < EPILOGUE_INPUTS; i++) {
         int per = gemm_input_of(g, i).per;
         if (per == PER_ROW || per == PER_COLUMN)
@@ -27,10 +33,27 @@ static void transpose(struct gemm *g)
     g->column_major = 0;
 }
 
+static void simplify_quantised(struct gemm *g)
+{
+    if (g->k == 0) {
+        g->dtype = gemm_out_type(g) == GEMM_I32 ? GEMM_I8 : GEMM_BF16;
+        g->dtype_b = g->scales[0] = g->scales[1] = g->fast_sums = 0;
+    }
+    if (gemm_b_type(g) != GEMM_INT4)
+        g->pack_group = 0;
+    else if (g->pack_group == 0 || g->pack_group > PACKED_DEPTH)
+        g->pack_group = PACKED_DEPTH;
+    /* Such sums are rounded as each kernel sees fit. */
+    if (g->reproducible)
+        g->fast_sums = 0;
+}
+
 void gemm_make_row_major(struct gemm *g)
 {
     if (g->column_major)
         transpose(g);
+    if (gemm_is_quantised(g))
+        simplify_quantised(g);
     /* Its three partial products cannot be summed in one order by every variant. */
     if (g->reproducible && g->dtype == GEMM_TF32X3)
         g->dtype = GEMM_F32;
@@ -42,6 +65,8 @@ void gemm_make_row_major(struct gemm *g)
     }
     if (g->k == 0 || g->batch == 1)
         g->broadcast = 0;
+    if (g->grouped)
+        g->broadcast |= GEMM_BROADCAST_A;
     if (!g->epilogue)
         g->transposed = 0;
     if (gemm_out_type(g) == gemm_usual_out(g->dtype))
@@ -97,14 +122,20 @@ static status check_alignment(const char *name, int64_t bytes, int element_bytes
     return STATUS_OK;
 }
 
+/* To which an operand's rows are aligned at the least. */
+static int grain_of(int64_t dtype)
+{
+    return gemm_is_4_bit(dtype) ? (int)gemm_alignment(0) : gemm_element_bytes(dtype);
+}
+
 static status check_alignments(const struct gemm *g)
 {
     struct gemm_input residual = gemm_input_of(g, INPUT_RESIDUAL);
     int narrowest = gemm_element_bytes(gemm_out_type(g));
     if (residual.per == PER_ELEMENT && gemm_element_bytes(residual.dtype) < narrowest)
         narrowest = gemm_element_bytes(residual.dtype);
-    TRY(check_alignment("align_a", g->align_a, gemm_element_bytes(g->dtype)));
-    TRY(check_alignment("align_b", g->align_b, gemm_element_bytes(g->dtype)));
+    TRY(check_alignment("align_a", g->align_a, grain_of(g->dtype)));
+    TRY(check_alignment("align_b", g->align_b, grain_of(gemm_b_type(g))));
     return check_alignment("align_c", g->align_c, narrowest);
 }
 
@@ -127,30 +158,60 @@ static status pack(struct extent extent, int64_t copies, int64_t dtype, int64_t 
     return STATUS_OK;
 }
 
+status gemm_check_packed_size(const struct gemm *g)
+{
+    if (gemm_addressable(g->n / PACKED_LINES + 1, g->k / PACKED_DEPTH + 1,
+                         gemm_packed_block_bytes(g)) &&
+        gemm_addressable(gemm_copies(g, GEMM_BROADCAST_B), gemm_packed_bytes(g), 1))
+        return STATUS_OK;
+    return FAIL(STATUS_INVALID,
+                "packed weights of %" PRId64 " x %" PRId64 ", in a batch of %" PRId64
+                ", are too large to address",
+                g->n, g->k, g->batch);
+}
+
 static status settle_alignments(struct gemm *g)
 {
     int64_t a = 0;
-    int64_t b = 0;
+    int64_t b = gemm_alignment(0);
     int64_t c = 0;
     struct extent out = {g->m, gemm_out_columns(g)};
     struct gemm_input residual = gemm_input_of(g, INPUT_RESIDUAL);
     TRY(pack(gemm_extent_a(g), gemm_copies(g, GEMM_BROADCAST_A), g->dtype, &a));
-    TRY(pack(gemm_extent_b(g), gemm_copies(g, GEMM_BROADCAST_B), g->dtype, &b));
-    TRY(pack(out, g->batch, gemm_out_type(g), &c));
+    if (gemm_is_packed(g))
+        TRY(gemm_check_packed_size(g));
+    else
+        TRY(pack(gemm_extent_b(g), gemm_copies(g, GEMM_BROADCAST_B), g->dtype, &b));
+    TRY(pack(out, gemm_out_copies(g), gemm_out_type(g), &c));
     if (g->reads_c)
-        TRY(pack((struct extent){g->m, g->n}, g->batch, gemm_out_type(g), &c));
+        TRY(pack((struct extent){g->m, g->n}, gemm_out_copies(g), gemm_out_type(g), &c));
     if (residual.per == PER_ELEMENT)
-        TRY(pack(out, g->batch, residual.dtype, &c));
+        TRY(pack(out, gemm_out_copies(g), residual.dtype, &c));
     g->align_a = g->align_a ? gemm_alignment((uint64_t)g->align_a) : a;
     g->align_b = g->align_b ? gemm_alignment((uint64_t)g->align_b) : b;
     g->align_c = g->align_c ? gemm_alignment((uint64_t)g->align_c) : c;
     return STATUS_OK;
 }
 
+/* Fills in the types that a text leaves out. A 4-bit type alone is the weights', beside bf16. */
+static void complete_types(struct gemm *g)
+{
+    if (g->dtype_b == 1 + g->dtype && !gemm_is_4_bit(g->dtype))
+        g->dtype_b = 0;
+    if (gemm_is_4_bit(g->dtype) && !g->dtype_b) {
+        g->dtype_b = 1 + (g->column_major ? GEMM_BF16 : g->dtype);
+        g->dtype = g->column_major ? g->dtype : GEMM_BF16;
+    }
+    if (!g->out)
+        g->out = 1 + gemm_usual_out(gemm_is_4_bit(g->dtype) ? gemm_b_type(g) : g->dtype);
+}
+
 status gemm_settle(struct problem *problem)
 {
     struct gemm g = gemm_of(problem);
     TRY(check_sizes(&g));
+    complete_types(&g);
+    TRY(gemm_check_kinds(&g));
     TRY(gemm_check_mix(&g, "out", gemm_out_type(&g)));
     TRY(check_inputs(&g));
     TRY(check_alignments(&g));

@@ -58,6 +58,8 @@ static const char *objection(const struct problem *problem, const struct target 
     const char *shared_objection = hopper_problem_objection(&g, target);
     if (shared_objection)
         return shared_objection;
+    if (gemm_is_quantised(&g) || g.grouped)
+        return "it takes no quantised or grouped product";
     if (gemm_element_bytes(g.dtype) != 2 || g.align_a < 16 || g.align_b < 16 || g.batch > 1)
         return "it takes one product of f16 or bf16, with A and B aligned to 16 bytes";
     if (g.reproducible)

@@ -126,17 +126,20 @@ static status read_tables(const jit_attention_args *args, struct attention_call 
     return read_pages(args, call);
 }
 
+static jit_rows rows_of(jit_output_rows rows)
+{
+    return (jit_rows){rows.data, rows.batch_stride, rows.head_stride, rows.row_stride};
+}
+
 /* Also finds whether the problem is unaligned. */
 static status read_tensors(const jit_attention_args *args, struct attention *a,
                            struct attention_call *call)
 {
-    const jit_rows out = {args->out.data, args->out.batch_stride, args->out.head_stride,
-                          args->out.row_stride};
-    const jit_rows *const given[TENSORS] = {&args->q,    &args->k, &args->v,
-                                            &args->mask, &out,     &args->lse};
+    const jit_rows given[TENSORS] = {
+        args->q, args->k, args->v, args->mask, rows_of(args->out), rows_of(args->lse)};
     for (enum tensor_role role = 0; role < TENSORS; role++) {
         const struct tensor_shape shape = attention_shape(a, role);
-        const jit_rows *rows = given[role];
+        const jit_rows *rows = &given[role];
         struct attention_tensor *tensor = attention_tensor_in(call, role);
         if (shape.columns == 0)
             continue;

@@ -259,7 +259,7 @@ typedef struct {
 
     /* These two are left out if their data is NULL. */
     jit_rows mask;        /* a row has an element for each key; a stride of 0 shares rows */
-    jit_rows lse;         /* output: a row is one float, the log of the sum of exp(score) */
+    jit_output_rows lse;  /* a row is one float, the log of the sum of exp(score) */
     jit_dtype mask_dtype; /* `dtype` or JIT_F32 */
     jit_tune tune;
 

@@ -4,6 +4,7 @@
 
 static const int32_t *const table = (const int32_t *)0x1000;
 static const jit_rows floats = {(void *)0x2000, 64, 16, 1};
+static const jit_output_rows logs = {(void *)0x2000, 64, 16, 1};
 
 /* A sound call after some statements that change `args`. */
 #define CHANGED(...)                                                                               \
@@ -107,7 +108,7 @@ TEST(bad_addresses_and_strides_are_named)
     assert_invalid("v.data is NULL", args.v.data = NULL);
     assert_invalid("out.data is NULL", args.out.data = NULL);
     assert_invalid("k.data is 0x1001", args.k.data = (void *)0x1001);
-    assert_invalid("lse.data is 0x2002", args.lse = floats, args.lse.data = (void *)0x2002);
+    assert_invalid("lse.data is 0x2002", args.lse = logs, args.lse.data = (void *)0x2002);
     assert_invalid("kv_lens is 0x1002", args.kv_lens = (void *)0x1002);
     assert_invalid("k.row_stride is -64", args.k.row_stride = -64);
     assert_invalid("v.head_stride is 9223372036854775807", args.v.head_stride = INT64_MAX);
@@ -116,12 +117,12 @@ TEST(bad_addresses_and_strides_are_named)
 TEST(outputs_that_overlap_are_refused_and_interleaved_ones_are_not)
 {
     assert_invalid("out.data is q.data", args.out.data = (void *)args.q.data);
-    assert_invalid("lse.data is out.data", args.lse = floats, args.lse.data = args.out.data);
+    assert_invalid("lse.data is out.data", args.lse = logs, args.lse.data = args.out.data);
     assert_invalid("out.row_stride is 56", args.out.row_stride = 56);
     assert_invalid("out.batch_stride is 0", args.out.batch_stride = 0);
     assert_invalid("out.head_stride is 64 and", args.out.head_stride = 64);
     assert_invalid("out.head_stride is 1016 and", args.out.head_stride = 1016);
-    assert_invalid("lse.head_stride is 15 and", args.lse = floats, args.lse.head_stride = 15);
+    assert_invalid("lse.head_stride is 15 and", args.lse = logs, args.lse.head_stride = 15);
     assert_invalid("out.row_stride is 0", args.q_starts = table, args.out.row_stride = 0);
     accepted(CHANGED(args.out.head_stride = 64, args.out.row_stride = 256));
     accepted(
@@ -157,7 +158,7 @@ TEST(strides_that_no_kernel_steps_along_are_zeroed)
 
 TEST(only_the_four_large_tensors_decide_alignment)
 {
-    assert_false(accepted(CHANGED(args.lse = floats)).unaligned);
+    assert_false(accepted(CHANGED(args.lse = logs)).unaligned);
     assert_false(accepted(CHANGED(args.mask = floats, args.mask_dtype = JIT_BF16)).unaligned);
     assert_false(accepted(CHANGED(args.batch = 1, args.k.batch_stride = 1)).unaligned);
     assert_true(accepted(CHANGED(args.k.batch_stride += 4)).unaligned);

@@ -72,7 +72,7 @@ jit_attention_args random_attention_call(struct random *random)
     draw_masks(random, &args);
     draw_lengths(random, &args);
     if (random_one_in(random, 4))
-        args.lse = dense(6, heads, q_len, 1);
+        args.lse = (jit_output_rows){address(6), heads * q_len, q_len, 1};
     args.softcap = random_one_in(random, 4) ? 30 : 0;
     args.max_sms = random_one_in(random, 6) ? random_between(random, 1, 200) : 0;
     args.v.row_stride += random_one_in(random, 6);

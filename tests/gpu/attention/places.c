@@ -6,24 +6,25 @@
 jit_rows operand_rows(const jit_attention_args *args, enum operand operand)
 {
     const jit_output_rows *out = &args->out;
+    const jit_output_rows *lse = &args->lse;
     const jit_rows rows[OPERANDS] = {
         args->q,
         args->k,
         args->v,
         args->mask,
         {out->data, out->batch_stride, out->head_stride, out->row_stride},
-        args->lse,
+        {lse->data, lse->batch_stride, lse->head_stride, lse->row_stride},
     };
     return rows[operand];
 }
 
 void operand_set_rows(jit_attention_args *args, enum operand operand, jit_rows rows)
 {
-    jit_rows *const members[OPERANDS] = {&args->q,    &args->k, &args->v,
-                                         &args->mask, NULL,     &args->lse};
-    if (operand == OPERAND_OUT)
-        args->out = (jit_output_rows){(void *)rows.data, rows.batch_stride, rows.head_stride,
-                                      rows.row_stride};
+    jit_rows *const members[OPERANDS] = {&args->q, &args->k, &args->v, &args->mask};
+    jit_output_rows *output = operand == OPERAND_OUT ? &args->out : &args->lse;
+    if (operand == OPERAND_OUT || operand == OPERAND_LSE)
+        *output = (jit_output_rows){(void *)rows.data, rows.batch_stride, rows.head_stride,
+                                    rows.row_stride};
     else
         *members[operand] = rows;
 }

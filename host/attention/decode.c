@@ -46,14 +46,14 @@ static bool has_clusters(const struct target *target)
     return target->capability >= FIRST_WITH_CLUSTERS;
 }
 
-/* Divisions of the keys that give each SM about so many blocks. */
-static void offer_divisions(struct candidates *candidates, struct variant variant)
+/* Divisions of the keys that give each SM about so many blocks. False if the form does not fit. */
+static bool offer_divisions(struct candidates *candidates, struct variant variant)
 {
     static const double blocks_per_sm[] = {0.25, 0.5, 1, 2, 4};
     int *v = variant.knobs;
     v[SPLIT] = v[GROUPS] = 1;
     if (!candidates_offer(candidates, &variant))
-        return;
+        return false;
     struct tiling t = shape_of(candidates->problem, candidates->target, &variant).tiling;
     double fitting = attention_sms(&t.attention, candidates->target) / (double)t.count;
     double most = fmin(tiling_steps(&t).most, MOST_GROUPS);
@@ -69,6 +69,17 @@ static void offer_divisions(struct candidates *candidates, struct variant varian
             candidates_offer(candidates, &variant);
         }
     }
+    return true;
+}
+
+/* For few queries, and for a long cache with too few large tiles to fill the GPU, as a chunk of a
+ * prompt with few heads has. */
+static bool is_worth_dividing(const struct candidates *candidates, int parts)
+{
+    enum { FEW_ROWS = 1024, LARGE_TILE = 128, LONG_CACHE = 4096 };
+    struct tiling t = tiling_of(candidates->problem, true, LARGE_TILE, 0, parts, MERGE_COLUMNS);
+    return t.rows <= FEW_ROWS || (t.attention.kv_len >= LONG_CACHE &&
+                                  t.count < attention_sms(&t.attention, candidates->target));
 }
 
 static void enumerate(struct candidates *candidates)
@@ -78,21 +89,27 @@ static void enumerate(struct candidates *candidates)
                                    {2, 1, 16}, {2, 2, 32}, {2, 2, 64}, {2, 4, 128}, {4, 1, 32},
                                    {4, 1, 64}, {4, 2, 64}, {8, 1, 64}};
     static const int stages[] = {2, 3, 5};
-    enum { MOST_ROWS = 1024 };
     struct attention a = attention_of(candidates->problem);
     int64_t rows = a.q_len * (a.heads / a.kv_heads);
     int parts = (int)ceil_div(a.dim, WIDEST_PART);
-    for (int i = 0; i < COUNT_OF(forms) && rows <= MOST_ROWS; i++) {
+    if (!is_worth_dividing(candidates, parts))
+        return;
+    for (int i = 0; i < COUNT_OF(forms); i++) {
         int tile_m = forms[i][0] * BAND_ROWS;
         if (tile_m > BAND_ROWS && tile_m >= 2 * rows)
             continue;
         struct variant variant = {&attention_decode, {tile_m, forms[i][2], parts, forms[i][0]}};
         variant.knobs[A_HOLD] = a.dim <= WIDEST_PART / 2;
         variant.knobs[WARPS_N] = forms[i][1];
+        bool offered = false;
         for (int j = 0; j < COUNT_OF(stages); j++) {
             variant.knobs[A_STAGES] = stages[j];
-            offer_divisions(candidates, variant);
+            offered |= offer_divisions(candidates, variant);
         }
+        /* A single stage is for wide heads, when no more fit. */
+        variant.knobs[A_STAGES] = 1;
+        if (!offered && parts > 1)
+            offer_divisions(candidates, variant);
     }
 }
 
@@ -131,12 +148,14 @@ static double cost(const struct problem *problem, const struct target *target,
     int64_t sms = attention_sms(&t->attention, target);
     int64_t pieces = (int64_t)v[SPLIT] * v[GROUPS];
     int64_t per_sm = ceil_div(t->count * pieces, sms);
-    int blocks = (int)min64(shape.blocks_per_sm, per_sm);
+    int blocks = (int)min64(shape.running_blocks, per_sm);
     double step_ns = fmax(attender_step_ns(&shape, target, blocks),
                           blocks * shape.stage_bytes / sm_bytes_per_ns);
     double ending_ns = tile_ns + warp_ns * shape.warps + (v[SPLIT] > 1 ? cluster_ns : 0);
-    double ns = (double)ceil_div(per_sm, blocks) *
-                (ceil(tiling_steps(t).mean / (double)pieces) * step_ns + ending_ns);
+    struct steps steps = tiling_steps(t);
+    double waves = (double)ceil_div(per_sm, blocks);
+    double ns = fmax(waves * (ceil(steps.mean / (double)pieces) * step_ns + ending_ns),
+                     ceil(steps.most / (double)pieces) * step_ns + ending_ns);
     double shares_ns =
         2 * (double)count_workspace_bytes(t, v[GROUPS]) / target->memory_bytes_per_ns;
     double memory_ns = attention_memory_ns(problem, target) / memory_share + ending_ns;

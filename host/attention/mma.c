@@ -63,7 +63,7 @@ static double cost(const struct problem *problem, const struct target *target,
     const double tile_ns = 2000;
     struct attender shape = shape_of(problem, target, variant);
     int64_t sms = attention_sms(&shape.tiling.attention, target);
-    int blocks = (int)min64(shape.blocks_per_sm, ceil_div(shape.tiling.count, sms));
+    int blocks = (int)min64(shape.running_blocks, ceil_div(shape.tiling.count, sms));
     const struct schedule schedule = {variant->knobs[SECTION], sms * blocks, false,
                                       attender_step_ns(&shape, target, blocks), tile_ns};
     return start_ns + tiling_ns(problem, target, &shape.tiling, &schedule);

@@ -43,6 +43,8 @@ struct attender attender_of(const struct problem *problem, const struct target *
         REGISTERS_PER_SM / (min64(s.registers + SLACK, MOST_REGISTERS) * s.warps * WARP_THREADS);
     s.blocks_per_sm = (int)min64(min64(by_registers, MOST_BLOCKS),
                                  launch_blocks_by_shared(target, s.shared_bytes));
+    bool limited = attention_sms(&s.tiling.attention, target) < target->sm_count;
+    s.running_blocks = limited ? 1 : s.blocks_per_sm;
     return s;
 }
 

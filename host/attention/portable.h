@@ -24,7 +24,8 @@ struct attender {
     int warps_n, warps;
     int registers; /* that a thread needs */
     int stage_bytes, shared_bytes;
-    int blocks_per_sm;
+    int blocks_per_sm;  /* that fit */
+    int running_blocks; /* on an SM: a call with a limit on SMs launches one for each */
 };
 
 /* `warps_n` divide each step's keys. With `merges`, their shares meet in shared memory. */

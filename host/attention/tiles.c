@@ -41,7 +41,7 @@ const char *tiling_objection(const struct tiling *tiling, const struct target *t
     if (tiling->tile_n % STEP_GRAIN != 0)
         return "a step has a multiple of 16 keys";
     if (tiling->columns > WIDEST_PART)
-        return "a part of the output has at most 256 columns";
+        return "a part of the output has at most 256 columns, so `parts` must be higher";
     if (tiling->count > INT32_MAX)
         return "the tiles are too many for one grid";
     if (a->reproducible && tiling->tile_n != tiling_reproducible_step(a))

@@ -78,6 +78,28 @@ TEST(every_head_dimension_is_served_in_the_reproducible_mode)
     }
 }
 
+static struct variant first_choice(const char *arch, const char *text)
+{
+    struct target target = target_named(arch);
+    struct problem problem = problem_from(text);
+    struct candidates candidates;
+    assert_ok(candidates_rank(&problem, &target, &candidates));
+    struct variant first = candidates.items[0].variant;
+    candidates_free(&candidates);
+    return first;
+}
+
+TEST(a_long_cache_is_divided_when_the_queries_cannot_fill_the_gpu)
+{
+    static const char *const cases[][2] = {
+        {"sm_90", "attention:heads=8,kv_heads=1,q_len=256,kv_len=131072,dim=128,causal=1"},
+        {"sm_80", "attention:q_len=2048,kv_len=65536,dim=64"},
+        {"sm_86", "attention:heads=2,kv_len=32768,dim=1024"},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(first_choice(cases[i][0], cases[i][1]).family->name, "decode");
+}
+
 TEST(every_candidate_launches_within_the_drivers_limits)
 {
     for_random_problems(300, 1, check_as_offered);
@@ -107,6 +129,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         roomy_test(every_legal_problem_has_candidates_with_finite_costs_on_every_architecture),
         roomy_test(every_head_dimension_is_served_in_the_reproducible_mode),
+        roomy_test(a_long_cache_is_divided_when_the_queries_cannot_fill_the_gpu),
         roomy_test(every_candidate_launches_within_the_drivers_limits),
         roomy_test(a_gpu_with_few_sms_gets_legal_launches_too),
         roomy_test(polishing_needs_no_compile_and_keeps_launches_legal),

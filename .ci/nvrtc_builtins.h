@@ -52,6 +52,7 @@ template <class T>
 T __shfl_xor_sync(unsigned, T, int);
 template <class T, class U>
 T atomicAdd(T *, U);
+unsigned atomicAnd(unsigned *, unsigned);
 unsigned long __cvta_generic_to_shared(const void *);
 
 unsigned __float_as_uint(float);

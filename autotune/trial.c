@@ -134,10 +134,16 @@ status trial_allocate(struct trial *trial, size_t bytes, CUdeviceptr *address)
 
 status trial_count_sets(const struct trial *trial, size_t set_bytes, int *count)
 {
+    return trial_count_sparse_sets(trial, set_bytes, set_bytes, count);
+}
+
+status trial_count_sparse_sets(const struct trial *trial, size_t set_bytes, size_t used_bytes,
+                               int *count)
+{
     size_t free_bytes = 0;
     size_t total_bytes = 0;
     TRY(CU(MemGetInfo, &free_bytes, &total_bytes));
-    int64_t wanted = ceil_div(L2_PASSES * trial->context->target.l2_bytes, (int64_t)set_bytes);
+    int64_t wanted = ceil_div(L2_PASSES * trial->context->target.l2_bytes, (int64_t)used_bytes);
     /* Half is left for the caller's other threads, and for candidates' code and workspaces. */
     int64_t affordable = (int64_t)(free_bytes / 2 / set_bytes);
     *count = (int)max64(1, min64(min64(wanted, affordable), MOST_SETS));

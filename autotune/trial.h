@@ -81,4 +81,8 @@ status trial_allocate(struct trial *trial, size_t bytes, CUdeviceptr *address);
  * free memory allows; at least 1. */
 status trial_count_sets(const struct trial *trial, size_t set_bytes, int *count);
 
+/* The same where a call touches only `used_bytes` of each set. */
+status trial_count_sparse_sets(const struct trial *trial, size_t set_bytes, size_t used_bytes,
+                               int *count);
+
 #endif

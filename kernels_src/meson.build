@@ -66,6 +66,8 @@ kernel_sources = files(
   'gemm/tiny.h',
   'gemm/trial.cu',
   'gemm/trial.h',
+  'gemm/trial_product.cuh',
+  'gemm/trial_weights.cuh',
   'gemm/walk.cuh',
   'gemm/walk.h',
   'gemm/weights.cuh',

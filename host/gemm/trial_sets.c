@@ -1,5 +1,7 @@
 #include "host/gemm/trial_sets.h"
 
+#include <stdlib.h>
+
 #include "jit/numbers.h"
 
 enum { GUARD_BYTES = 256 };
@@ -35,21 +37,49 @@ static status append(struct set_layout *layout, int index, struct operand operan
     return STATUS_OK;
 }
 
+static status append_vector(struct set_layout *layout, int index, int64_t length, int64_t copies,
+                            enum gemm_dtype dtype)
+{
+    TRY(append(layout, index, (struct operand){{1, length}, copies, dtype, gemm_alignment(0)}));
+    layout->places[index].ld = 0;
+    return STATUS_OK;
+}
+
 /* The problem does not say whether a batch shares an input, so each matrix gets its own. */
 static status append_input(struct set_layout *layout, const struct gemm *g, int index)
 {
     struct gemm_input input = gemm_input_of(g, index);
     int64_t columns = index == INPUT_BIAS ? g->n : gemm_out_columns(g);
-    struct operand operand = {{g->m, columns}, g->batch, input.dtype, g->align_c};
-    if (input.per != PER_ELEMENT) {
-        int64_t length = input.per == PER_ROW ? g->m : input.per == PER_COLUMN ? columns : 1;
-        operand.extent = (struct extent){1, length};
-        operand.alignment = gemm_alignment(0);
-    }
-    TRY(append(layout, SET_INPUTS + index, operand));
-    if (input.per != PER_ELEMENT)
-        layout->places[SET_INPUTS + index].ld = 0;
+    int place = SET_INPUTS + index;
+    if (input.per == PER_ELEMENT)
+        return append(
+            layout, place,
+            (struct operand){{g->m, columns}, gemm_out_copies(g), input.dtype, g->align_c});
+    if (input.per == PER_ROW)
+        return append_vector(layout, place, g->m, gemm_out_copies(g), input.dtype);
+    return append_vector(layout, place, input.per == PER_COLUMN ? columns : 1, g->batch,
+                         input.dtype);
+}
+
+/* `side` is 0 for A and 1 for B. */
+static status append_scales(struct set_layout *layout, const struct gemm *g, int side)
+{
+    struct extent extent = gemm_extent_scales(g, side);
+    TRY(append_vector(layout, SET_SCALES + side, extent.rows * extent.columns,
+                      side ? g->batch : gemm_out_copies(g), GEMM_F32));
+    if (gemm_has_block_scales(g))
+        layout->places[SET_SCALES + side].ld = extent.columns;
     return STATUS_OK;
+}
+
+static status append_b(struct set_layout *layout, const struct gemm *g)
+{
+    int64_t copies = gemm_copies(g, GEMM_BROADCAST_B);
+    if (!gemm_is_packed(g))
+        return append(
+            layout, SET_B,
+            (struct operand){gemm_extent_b(g), copies, gemm_storage(gemm_b_type(g)), g->align_b});
+    return append_vector(layout, SET_B, gemm_packed_bytes(g), copies, GEMM_I8);
 }
 
 status set_lay_out(const struct gemm *g, struct set_layout *layout)
@@ -57,19 +87,27 @@ status set_lay_out(const struct gemm *g, struct set_layout *layout)
     enum gemm_dtype in = gemm_storage(g->dtype);
     enum gemm_dtype out = gemm_out_type(g);
     const struct operand a = {gemm_extent_a(g), gemm_copies(g, GEMM_BROADCAST_A), in, g->align_a};
-    const struct operand b = {gemm_extent_b(g), gemm_copies(g, GEMM_BROADCAST_B), in, g->align_b};
-    const struct operand c = {{g->m, g->n}, g->batch, out, g->align_c};
-    const struct operand d = {{g->m, gemm_out_columns(g)}, g->batch, out, g->align_c};
+    const struct operand c = {{g->m, g->n}, gemm_out_copies(g), out, g->align_c};
+    const struct operand d = {{g->m, gemm_out_columns(g)}, gemm_out_copies(g), out, g->align_c};
     *layout = (struct set_layout){0};
     TRY(append(layout, SET_A, a));
-    TRY(append(layout, SET_B, b));
+    TRY(append_b(layout, g));
     if (g->reads_c && g->gated)
         TRY(append(layout, SET_C, c));
     TRY(append(layout, SET_D, d));
     for (int i = 0; i < EPILOGUE_INPUTS; i++)
         if (g->inputs[i])
             TRY(append_input(layout, g, i));
+    for (int side = 0; side < COUNT_OF(g->scales); side++)
+        if (g->scales[side])
+            TRY(append_scales(layout, g, side));
     return STATUS_OK;
+}
+
+static struct gemm_matrix matrix_at(const struct set_place *place, CUdeviceptr address)
+{
+    return (struct gemm_matrix){place->end ? (void *)(address + place->offset) : NULL, place->ld,
+                                place->stride};
 }
 
 struct gemm_operands set_operands(const struct set_layout *layout, CUdeviceptr address)
@@ -92,11 +130,17 @@ struct gemm_operands set_operands(const struct set_layout *layout, CUdeviceptr a
         .stride_c = c->stride,
         .stride_d = d->stride,
     };
-    for (int i = 0; i < EPILOGUE_INPUTS; i++) {
-        const struct set_place *input = &layout->places[SET_INPUTS + i];
-        if (input->end)
-            operands.inputs[i] =
-                (struct gemm_matrix){(void *)(address + input->offset), input->ld, input->stride};
-    }
+    for (int i = 0; i < EPILOGUE_INPUTS; i++)
+        operands.inputs[i] = matrix_at(&layout->places[SET_INPUTS + i], address);
+    for (int side = 0; side < COUNT_OF(operands.scales); side++)
+        operands.scales[side] = matrix_at(&layout->places[SET_SCALES + side], address);
     return operands;
+}
+
+void set_route(const struct gemm *g, int32_t *rows)
+{
+    unsigned short seed[3] = {0x330e, 0xabcd, 0x1234};
+    memset(rows, 0, (size_t)g->batch * sizeof *rows);
+    for (int64_t row = 0; row < g->m; row++)
+        rows[(int64_t)(erand48(seed) * (double)g->batch)]++;
 }

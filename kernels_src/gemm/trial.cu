@@ -2,17 +2,20 @@
 // shares no product, indexing, conversion or epilogue code with any family.
 //
 // It has no parameters: types are arguments, so that one compile serves every problem.
-#include "gemm/trial.h"
-#include "trial/data.cuh"
+#include "gemm/trial_product.cuh"
 
-constexpr int PATCH = REFERENCE_TILE / TRIAL_SIDE;
-constexpr int DEPTH = 16;
-static_assert(TRIAL_SIDE * TRIAL_SIDE == TRIAL_THREADS);
+// From 0.375 to 0.75, or from 1.5 to 3: never so near 1 that a kernel could leave it out.
+inline Bits random_scale(i64 seed)
+{
+    u64 bits = scramble(seed);
+    return __float_as_uint((bits & 1 ? 0.375f : 1.5f) * (1 + float(bits >> 40) * 0x1p-24f));
+}
 
 // What an element holds before any call, unless it is poisoned.
 inline Bits initial(const trial_span &span, i64 index)
 {
-    return random_normal(span.offset + index * bytes_of(span.type), span.type);
+    i64 seed = span.offset + index * bytes_of(span.type);
+    return span.has_scales ? random_scale(seed) : random_element(seed, span.type);
 }
 
 struct Reference {
@@ -53,35 +56,13 @@ extern "C" __global__ void fill(const trial_fill arguments)
 
 extern "C" __global__ void reset(const trial_arguments arguments)
 {
-    constexpr Bits nan = ~0ull; // of every type
+    constexpr Bits nan = ~0ull; // of every floating type
     const trial_span &span = arguments.span;
     for_each_index(span.count, [&](i64 i) {
         bool poisoned = arguments.poisons && load_reference(arguments, i).is_output();
         store(span.pool + span.offset, i, span.type, poisoned ? nan : initial(span, i));
     });
 }
-
-struct Place {
-    i64 batch, row, column;
-};
-
-inline i64 index_of(const trial_matrix &matrix, Place place)
-{
-    return place.batch * matrix.batch_stride + place.row * matrix.row_stride +
-           place.column * matrix.column_stride;
-}
-
-inline double element(const trial_matrix &matrix, Place place)
-{
-    return matrix.data
-               ? value_of(load(matrix.data, index_of(matrix, place), matrix.type), matrix.type)
-               : 0;
-}
-
-// A product's element, and that of (|A| |B|).
-struct Sum {
-    double value, magnitude;
-};
 
 inline Reference scale(const trial_arguments &arguments, Sum sum, Place place)
 {
@@ -135,73 +116,10 @@ inline void finish(const trial_arguments &arguments, const Sum *sums, Place plac
     y.bound += bounds.rounding * (fabs(y.value) + y.bound) + bounds.underflow;
 
     const trial_span &span = arguments.span;
+    if (span.type == TRIAL_I32)
+        y.value = int(i64(y.value));
     i64 lead_bytes = static_cast<const char *>(arguments.d.data) - (span.pool + span.offset);
     store_reference(arguments, lead_bytes / bytes_of(span.type) + index_of(arguments.d, place), y);
-}
-
-// A bound needs no more than f32, and most GPUs are slow in f64.
-struct Panel {
-    double values[DEPTH][REFERENCE_TILE + 1];
-    float magnitudes[DEPTH][REFERENCE_TILE + 1];
-};
-
-inline void load_panel(Panel &panel, const trial_matrix &matrix, Place first, i64 rows, i64 k)
-{
-#pragma unroll
-    for (int pass = 0; pass < DEPTH * REFERENCE_TILE / TRIAL_THREADS; pass++) {
-        int i = pass * TRIAL_THREADS + int(threadIdx.x);
-        int depth = matrix.column_stride == 1 ? i % DEPTH : i / REFERENCE_TILE;
-        int at = matrix.column_stride == 1 ? i / DEPTH : i % REFERENCE_TILE;
-        Place place = {first.batch, first.row + at, first.column + depth};
-        double value = place.row < rows && place.column < k ? element(matrix, place) : 0;
-        panel.values[depth][at] = value;
-        panel.magnitudes[depth][at] = fabsf(float(value));
-    }
-}
-
-// Where a thread's sums lie in the tile. Its columns come in pairs, for gating.
-inline int row_of(int i)
-{
-    return int(threadIdx.x) / TRIAL_SIDE + i / PATCH * TRIAL_SIDE;
-}
-
-inline int column_of(int i)
-{
-    return 2 * (int(threadIdx.x) % TRIAL_SIDE + i % PATCH / 2 * TRIAL_SIDE) + i % 2;
-}
-
-inline void multiply(const trial_arguments &arguments, Place corner, Sum (&sums)[PATCH * PATCH])
-{
-    __shared__ Panel a;
-    __shared__ Panel b;
-    double values[PATCH * PATCH] = {};
-    double magnitudes[PATCH * PATCH] = {};
-    for (i64 k = 0; k < arguments.k; k += DEPTH) {
-        load_panel(a, arguments.a, {corner.batch, corner.row, k}, arguments.m, arguments.k);
-        load_panel(b, arguments.b, {corner.batch, corner.column, k}, arguments.n, arguments.k);
-        __syncthreads();
-        // Summed apart, so that the reference is well ahead of an f64 kernel's own error.
-        double recent[PATCH * PATCH] = {};
-        float recent_magnitudes[PATCH * PATCH] = {};
-#pragma unroll 2
-        for (int depth = 0; depth < DEPTH; depth++) {
-#pragma unroll
-            for (int i = 0; i < PATCH * PATCH; i++) {
-                recent[i] += a.values[depth][row_of(i)] * b.values[depth][column_of(i)];
-                recent_magnitudes[i] +=
-                    a.magnitudes[depth][row_of(i)] * b.magnitudes[depth][column_of(i)];
-            }
-        }
-#pragma unroll
-        for (int i = 0; i < PATCH * PATCH; i++) {
-            values[i] += recent[i];
-            magnitudes[i] += recent_magnitudes[i];
-        }
-        __syncthreads();
-    }
-#pragma unroll
-    for (int i = 0; i < PATCH * PATCH; i++)
-        sums[i] = {values[i], magnitudes[i]};
 }
 
 template <class Real>
@@ -211,7 +129,7 @@ inline void store_scalars(const trial_arguments &arguments)
     static_cast<Real *>(arguments.scalars)[1] = Real(arguments.beta);
 }
 
-// One block for each tile of each matrix.
+// One block for each tile of each matrix or group.
 extern "C" __global__ void __launch_bounds__(TRIAL_THREADS) refer(const trial_arguments arguments)
 {
     if (blockIdx.x == 0 && threadIdx.x == 0) {
@@ -222,15 +140,18 @@ extern "C" __global__ void __launch_bounds__(TRIAL_THREADS) refer(const trial_ar
     }
     u32 tiles_m = u32(ceil_div<i64>(arguments.m, REFERENCE_TILE));
     u32 tiles_n = u32(ceil_div<i64>(arguments.n, REFERENCE_TILE));
-    Place corner = {blockIdx.x / tiles_n / tiles_m,
-                    i64(blockIdx.x / tiles_n % tiles_m) * REFERENCE_TILE,
-                    i64(blockIdx.x % tiles_n) * REFERENCE_TILE};
+    u32 down = blockIdx.x / tiles_n;
+    trial_band band =
+        arguments.bands
+            ? arguments.bands[down]
+            : trial_band{down / tiles_m, i64(down % tiles_m) * REFERENCE_TILE, arguments.m};
+    Place corner = {band.batch, band.first_row, i64(blockIdx.x % tiles_n) * REFERENCE_TILE};
     Sum sums[PATCH * PATCH];
-    multiply(arguments, corner, sums);
+    multiply(arguments, corner, band.end_row, sums);
 #pragma unroll 1
     for (int i = 0; i < PATCH * PATCH; i += arguments.gated ? 2 : 1) {
         Place place = {corner.batch, corner.row + row_of(i), corner.column + column_of(i)};
-        if (place.row < arguments.m && place.column < arguments.n)
+        if (place.row < band.end_row && place.column < arguments.n)
             finish(arguments, sums + i, place);
     }
 }
@@ -246,7 +167,7 @@ extern "C" __global__ void judge(const trial_arguments arguments)
             tally.wrong += found != initial(span, i);
             return;
         }
-        double error = value_of(found, span.type) - reference.value;
+        double error = any_value_of(found, span.type) - reference.value;
         tally.wrong += !(fabs(error) <= reference.bound);
         tally.squared_error += error * error;
         tally.squared_reference += reference.value * reference.value;

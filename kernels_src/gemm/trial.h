@@ -24,6 +24,7 @@ struct trial_span {
     long long offset; /* in bytes */
     long long count;
     int type;
+    int has_scales;
 };
 
 struct trial_fill {
@@ -38,6 +39,29 @@ struct trial_matrix {
     int type;
 };
 
+enum { TRIAL_UNPACKED, TRIAL_INT4, TRIAL_NVFP4, TRIAL_MXFP4 };
+
+/* A or B, with k along its rows. */
+struct trial_operand {
+    /* If packed, this leads in bytes from block to block, and has A's type. */
+    struct trial_matrix values;
+    struct trial_matrix scales; /* each serves 128 of k, and 2^line_bits rows */
+    int line_bits;
+    int packing;
+    int group_bits; /* 2^group_bits of k share a packed scale */
+};
+
+struct trial_weights {
+    struct trial_operand b; /* of the first set */
+    long long n, k, copies;
+    long long set_count, set_bytes;
+};
+
+/* Rows of one matrix or group, of which the reference's tiles take the first REFERENCE_TILE. */
+struct trial_band {
+    long long batch, first_row, end_row;
+};
+
 /* An element may be off by shares of some magnitudes, and by `underflow`. */
 struct trial_bounds {
     double summation;  /* of |alpha| |A| |B| + |beta C| + |bias| */
@@ -49,10 +73,11 @@ struct trial_bounds {
 
 /* All of the first set. */
 struct trial_arguments {
-    struct trial_matrix a, b; /* m x k and n x k */
+    struct trial_operand a, b;
     struct trial_matrix c, bias, residual;
     struct trial_matrix d;
     long long m, n, k;
+    const struct trial_band *bands; /* of a grouped product */
     double alpha, beta;
     int activation, gated;
     struct trial_bounds bounds;

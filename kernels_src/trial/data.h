@@ -4,7 +4,7 @@
 
 enum { TRIAL_THREADS = 256 };
 
-enum { TRIAL_F16, TRIAL_BF16, TRIAL_F32, TRIAL_F64 };
+enum { TRIAL_F16, TRIAL_BF16, TRIAL_F32, TRIAL_F64, TRIAL_I32, TRIAL_I8, TRIAL_E4M3, TRIAL_E5M2 };
 
 struct trial_tally {
     double squared_error, squared_reference;

@@ -33,6 +33,7 @@ host_sources = files(
   'gemm/portable.c',
   'gemm/portable_cost.c',
   'gemm/portable_space.c',
+  'gemm/quantised.c',
   'gemm/repack.c',
   'gemm/settle.c',
   'gemm/simt.c',

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "autotune/texts.h"
-#include "host/gemm/matrix.h"
+#include "host/gemm/reading.h"
 #include "host/public.h"
 
 static_assert((int)JIT_EXTRAS == EPILOGUE_INPUTS - INPUT_EXTRA &&
@@ -16,13 +16,6 @@ static_assert((int)JIT_ACTIVATION_RELU == ACTIVATION_RELU &&
                   (int)JIT_ACTIVATION_SILU == ACTIVATION_SILU,
               "the kernels number activations as a call does");
 
-struct call_names {
-    struct matrix_names a, b, c, d;
-};
-
-#define MEMBERS_OF(member)                                                                         \
-    member ".data", member ".ld", member ".stride", member ".dtype", member ".per"
-
 static const struct call_names blas_names = {
     {"A", "a", "lda"}, {"B", "b", "ldb"}, {"C", "c", "ldc"}, {"C", "c", "ldc"}};
 static const struct call_names ex_names = {
@@ -33,13 +26,8 @@ static const struct matrix_names input_names[EPILOGUE_INPUTS] = {
     {"in[2]", MEMBERS_OF("in[2]")}, {"in[3]", MEMBERS_OF("in[3]")},
 };
 
-/* A call on its way. Until the last step the problem is in the caller's layout. */
-struct reading {
-    const jit_gemm_args *args;
-    const struct call_names *names;
-    struct gemm g;
-    bool has_product, needed;
-};
+/* Stands for the members that a caller does not have. */
+static const jit_gemm_args unset;
 
 static const jit_input *input_at(const jit_gemm_args *args, int index)
 {
@@ -89,17 +77,45 @@ static status read_shape(const jit_gemm_args *args, struct gemm *g)
     return gemm_check_pairs(g);
 }
 
-static status read_storage(const char *name, jit_dtype given, enum gemm_dtype *dtype)
+/* Which of them a type may be. */
+enum role { AS_INPUT = 1, AS_FACTOR = 2, AS_OUTPUT = 4, AS_ANY = 7 };
+
+static const struct {
+    const char *name;
+    enum gemm_dtype dtype;
+    int roles;
+} types[] = {
+    [JIT_F32] = {"JIT_F32", GEMM_F32, AS_ANY},
+    [JIT_F16] = {"JIT_F16", GEMM_F16, AS_ANY},
+    [JIT_BF16] = {"JIT_BF16", GEMM_BF16, AS_ANY},
+    [JIT_F64] = {"JIT_F64", GEMM_F64, AS_ANY},
+    [JIT_E4M3] = {"JIT_E4M3", GEMM_E4M3, AS_FACTOR},
+    [JIT_E5M2] = {"JIT_E5M2", GEMM_E5M2, AS_FACTOR},
+    [JIT_I8] = {"JIT_I8", GEMM_I8, AS_FACTOR},
+    [JIT_I32] = {"JIT_I32", GEMM_I32, AS_OUTPUT},
+    [JIT_INT4] = {"JIT_INT4", GEMM_INT4, AS_FACTOR},
+    [JIT_NVFP4] = {"JIT_NVFP4", GEMM_NVFP4, AS_FACTOR},
+    [JIT_MXFP4] = {"JIT_MXFP4", GEMM_MXFP4, AS_FACTOR},
+};
+
+static status refuse_type(const char *name, jit_dtype given)
 {
-    static const enum gemm_dtype dtypes[] = {
-        [JIT_F32] = GEMM_F32, [JIT_F16] = GEMM_F16, [JIT_BF16] = GEMM_BF16, [JIT_F64] = GEMM_F64};
     if (given == JIT_TF32)
         return FAIL(STATUS_INVALID,
                     "%s is JIT_TF32, which is not a storage type: use JIT_F32, and set math", name);
-    if (given < JIT_F32 || given > JIT_F64)
-        return FAIL(STATUS_INVALID, "%s is %d, but must be JIT_F32, JIT_F16, JIT_BF16 or JIT_F64",
-                    name, (int)given);
-    *dtype = dtypes[given];
+    if (given < JIT_F32 || given > JIT_MXFP4)
+        return FAIL(STATUS_INVALID, "%s is %d, which is not a value of jit_dtype", name,
+                    (int)given);
+    return FAIL(STATUS_UNSUPPORTED, "%s is %s, which only %s may be", name, types[given].name,
+                types[given].roles == AS_FACTOR ? "A and B" : "C and D");
+}
+
+static inline status read_storage(const char *name, jit_dtype given, enum role role,
+                                  enum gemm_dtype *dtype)
+{
+    if ((size_t)given >= COUNT_OF(types) || !(types[given].roles & role))
+        return refuse_type(name, given);
+    *dtype = types[given].dtype;
     return STATUS_OK;
 }
 
@@ -109,28 +125,50 @@ static status check_same_type(const char *name, jit_dtype given, const char *oth
     enum gemm_dtype unused = GEMM_F32;
     if (given == other)
         return STATUS_OK;
-    TRY(read_storage(name, given, &unused));
+    TRY(read_storage(name, given, AS_ANY, &unused));
     return FAIL(STATUS_UNSUPPORTED, "%s differs from %s, which is not offered", name, other_name);
+}
+
+static status read_math(jit_math math, struct gemm *g)
+{
+    TRY(public_check_enumerator("math", (int)math, JIT_MATH_FAST_SUMS, "jit_math"));
+    g->fast_sums = math == JIT_MATH_FAST_SUMS;
+    if (g->fast_sums ? !gemm_is_fp8(g->dtype) : g->dtype != GEMM_F32)
+        return FAIL(STATUS_UNSUPPORTED, "math is %d, but only %s inputs have that mode", (int)math,
+                    g->fast_sums ? "FP8" : "JIT_F32");
+    if (!g->fast_sums)
+        g->dtype = math == JIT_MATH_TF32 ? GEMM_TF32 : GEMM_TF32X3;
+    return STATUS_OK;
 }
 
 static status read_types(const jit_gemm_args *args, struct gemm *g)
 {
-    enum gemm_dtype in = GEMM_F32;
-    enum gemm_dtype out = GEMM_F32;
-    TRY(read_storage("a.dtype", args->a.dtype, &in));
-    TRY(check_same_type("b.dtype", args->b.dtype, "a.dtype", args->a.dtype));
-    TRY(read_storage("d.dtype", args->d.dtype, &out));
+    enum gemm_dtype dtype = GEMM_F32;
+    TRY(read_storage("a.dtype", args->a.dtype, AS_FACTOR, &dtype));
+    g->dtype = dtype;
+    if (args->b.dtype != args->a.dtype) {
+        TRY(read_storage("b.dtype", args->b.dtype, AS_FACTOR, &dtype));
+        g->dtype_b = 1 + dtype;
+        if (args->a.dtype <= JIT_F64 && args->b.dtype <= JIT_F64)
+            TRY(check_same_type("b.dtype", args->b.dtype, "a.dtype", args->a.dtype));
+    }
+    TRY(read_storage("d.dtype", args->d.dtype, AS_OUTPUT, &dtype));
+    g->out = 1 + dtype;
     if (g->reads_c)
         TRY(check_same_type("c.dtype", args->c.dtype, "d.dtype", args->d.dtype));
-    TRY(public_check_enumerator("math", (int)args->math, JIT_MATH_TF32X3, "jit_math"));
-    if (args->math != JIT_MATH_DEFAULT && in != GEMM_F32)
-        return FAIL(STATUS_UNSUPPORTED, "math is %d, but only JIT_F32 inputs have that mode",
-                    (int)args->math);
     if (args->math != JIT_MATH_DEFAULT)
-        in = args->math == JIT_MATH_TF32 ? GEMM_TF32 : GEMM_TF32X3;
-    g->dtype = in;
-    g->out = 1 + out;
-    return gemm_check_mix(g, "d.dtype", out);
+        TRY(read_math(args->math, g));
+    return gemm_check_mix(g, "d.dtype", dtype);
+}
+
+/* Whether nothing about the call is quantised or grouped, so that it is spared those checks. */
+static bool is_plain(const struct reading *reading)
+{
+    const jit_gemm_args *args = reading->args;
+    const jit_gemm_args *added = reading->added;
+    return args->a.dtype <= JIT_F64 && args->b.dtype <= JIT_F64 && args->d.dtype <= JIT_F64 &&
+           !added->scale_a.data && !added->scale_b.data && !added->pack_format &&
+           !added->pack_group && !reading->grouped;
 }
 
 static status check_device_scalar(const char *name, const void *scalar, const struct gemm *g)
@@ -154,8 +192,11 @@ static status read_input_kind(const jit_gemm_args *args, int index, struct gemm 
     if (index >= INPUT_EXTRA && !g->epilogue)
         return FAIL(STATUS_INVALID, "%s is given, but there is no epilogue to read it",
                     names->data);
+    if (input->per == JIT_PER_1X128 || input->per == JIT_PER_128X128)
+        return FAIL(STATUS_INVALID, "%s is %d, but only scales are by blocks", names->per,
+                    (int)input->per);
     TRY(public_check_enumerator(names->per, (int)input->per, JIT_PER_MATRIX, "jit_per"));
-    TRY(read_storage(names->dtype, input->dtype, &dtype));
+    TRY(read_storage(names->dtype, input->dtype, AS_INPUT, &dtype));
     TRY(gemm_check_mix(g, names->dtype, dtype));
     gemm_set_input(g, index, (struct gemm_input){pers[input->per], dtype});
     return STATUS_OK;
@@ -213,6 +254,10 @@ static status check_factor(const struct reading *reading, const struct matrix_na
     if (input->per != JIT_PER_ELEMENT)
         return FAIL(STATUS_INVALID, "%s is %d, but %s must be a matrix: JIT_PER_ELEMENT",
                     names->per, (int)input->per, names->matrix);
+    if (gemm_is_4_bit(dtype)) {
+        *alignment = gemm_alignment(0); /* quantised_place checks it */
+        return STATUS_OK;
+    }
     struct gemm_matrix place = {input->data, input->ld, input->stride};
     struct matrix_argument matrix = describe(reading, names, place, extent, dtype);
     matrix.used &= used;
@@ -233,13 +278,14 @@ static status check_matrices(struct reading *reading)
     struct gemm *g = &reading->g;
     TRY(check_factor(reading, &names->a, &args->a, gemm_extent_a(g), g->dtype, reading->has_product,
                      &g->align_a));
-    TRY(check_factor(reading, &names->b, &args->b, gemm_extent_b(g), g->dtype, reading->has_product,
-                     &g->align_b));
+    TRY(check_factor(reading, &names->b, &args->b, gemm_extent_b(g), gemm_b_type(g),
+                     reading->has_product, &g->align_b));
     struct gemm_matrix place = {args->d.data, args->d.ld, args->d.stride};
     struct matrix_argument d =
         describe(reading, &names->d, place, extent_of_d(g), gemm_out_type(g));
     TRY(matrix_check(&d, &g->align_c));
-    TRY(matrix_check_apart(&d));
+    if (gemm_out_copies(g) > 1)
+        TRY(matrix_check_apart(&d));
     if (!g->reads_c)
         return STATUS_OK;
 
@@ -323,29 +369,35 @@ static void fill_operands(const struct reading *reading, struct gemm_operands *o
     memcpy(operands->scalars, args->s, sizeof operands->scalars);
 }
 
-static status read_call(const jit_gemm_args *args, const struct call_names *names,
-                        struct problem *problem, struct gemm_operands *operands, bool *needed)
+static status read_call(struct reading *reading, struct problem *problem,
+                        struct gemm_operands *operands, bool *needed)
 {
-    struct reading reading = {args, names};
-    struct gemm *g = &reading.g;
+    const jit_gemm_args *args = reading->args;
+    struct gemm *g = &reading->g;
+    bool plain = is_plain(reading);
     TRY(read_shape(args, g));
+    g->grouped = reading->grouped;
     TRY(read_types(args, g));
     TRY(read_epilogue(args, g));
-    find_work(&reading);
-    TRY(check_matrices(&reading));
+    if (!plain)
+        TRY(quantised_read(reading));
+    find_work(reading);
+    TRY(check_matrices(reading));
     for (int i = 0; i < EPILOGUE_INPUTS; i++)
         if (g->inputs[i])
-            TRY(check_input(&reading, i));
+            TRY(check_input(reading, i));
+    fill_operands(reading, operands);
+    if (!plain)
+        TRY(quantised_place(reading, operands));
 
     bool reproducible = false;
     TRY(settings_reproducible(&reproducible));
     g->reproducible = reproducible;
-    fill_operands(&reading, operands);
-    if (!reading.has_product)
+    if (!reading->has_product)
         g->k = 0;
     gemm_make_row_major(g);
     *problem = gemm_problem(g);
-    *needed = reading.needed;
+    *needed = reading->needed;
     return STATUS_OK;
 }
 
@@ -354,8 +406,11 @@ status gemm_canonical(const struct gemm_call *call, struct problem *problem,
 {
     if (call->dtype < JIT_F32 || call->dtype > JIT_F64)
         return FAIL(STATUS_INVALID,
-                    "dtype is %d, but must be JIT_F32, JIT_TF32, JIT_F16, JIT_BF16 or JIT_F64",
-                    (int)call->dtype);
+                    "dtype is %d, but must be JIT_F32, JIT_TF32, JIT_F16, JIT_BF16 or JIT_F64%s",
+                    (int)call->dtype,
+                    call->dtype > JIT_F64 && call->dtype <= JIT_MXFP4
+                        ? ": quantised types need jit_gemm_ex"
+                        : "");
     const struct gemm_operands *given = &call->operands;
     jit_dtype storage = call->dtype == JIT_TF32 ? JIT_F32 : call->dtype;
     const jit_gemm_args args = {
@@ -374,13 +429,56 @@ status gemm_canonical(const struct gemm_call *call, struct problem *problem,
         .alpha = given->alpha,
         .beta = given->beta,
     };
-    return read_call(&args, &blas_names, problem, operands, needed);
+    struct reading reading = {&args, &unset, &blas_names};
+    return read_call(&reading, problem, operands, needed);
+}
+
+/* The first release's struct ended before the scales. */
+static size_t known_size(const jit_gemm_args *args)
+{
+    const size_t first_size = offsetof(jit_gemm_args, scale_a);
+    return args && args->size == first_size ? first_size : sizeof *args;
+}
+
+static status check_struct(const jit_gemm_args *args)
+{
+    TRY(public_check_struct("args", "jit_gemm_args", args, known_size(args)));
+    return public_check_options(args->tune, args->workspace, args->workspace_bytes);
 }
 
 status gemm_canonical_ex(const jit_gemm_args *args, struct problem *problem,
                          struct gemm_operands *operands, bool *needed)
 {
-    TRY(public_check_struct("args", "jit_gemm_args", args, sizeof *args));
-    TRY(public_check_options(args->tune, args->workspace, args->workspace_bytes));
-    return read_call(args, &ex_names, problem, operands, needed);
+    TRY(check_struct(args));
+    struct reading reading = {args, known_size(args) == sizeof *args ? args : &unset, &ex_names};
+    return read_call(&reading, problem, operands, needed);
+}
+
+/* What has an element for each row is numbered as A's rows are, across the groups. */
+static void join_groups(jit_gemm_args *args)
+{
+    args->a.stride = args->c.stride = args->d.stride = args->scale_a.stride = 0;
+    for (int i = 0; i < EPILOGUE_INPUTS; i++) {
+        jit_input *input = (jit_input *)input_at(args, i);
+        if (input->per == JIT_PER_ELEMENT || input->per == JIT_PER_ROW)
+            input->stride = 0;
+    }
+}
+
+status gemm_canonical_grouped(const jit_gemm_args *args, const int32_t *rows,
+                              struct problem *problem, struct gemm_operands *operands, bool *needed)
+{
+    TRY(check_struct(args));
+    jit_gemm_args joined = {0};
+    memcpy(&joined, args, known_size(args));
+    join_groups(&joined);
+    struct reading reading = {&joined, &joined, &ex_names, .grouped = true};
+    TRY(read_call(&reading, problem, operands, needed));
+    operands->group_rows = rows;
+    if (*needed && !rows)
+        return FAIL(STATUS_INVALID, "rows is NULL");
+    if (*needed && (uintptr_t)rows % sizeof *rows != 0)
+        return FAIL(STATUS_INVALID, "rows is %p, which is not aligned to its 4-byte elements",
+                    (const void *)rows);
+    return STATUS_OK;
 }

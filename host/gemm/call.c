@@ -46,6 +46,19 @@ jit_status jit_gemm_ex(const jit_gemm_args *args, struct CUstream_st *stream)
     return publish(dispatch(&problem, &operands, &options));
 }
 
+jit_status jit_gemm_grouped(const jit_gemm_args *args, const int32_t *rows,
+                            struct CUstream_st *stream)
+{
+    struct problem problem;
+    struct gemm_operands operands;
+    bool needed = false;
+    status outcome = gemm_canonical_grouped(args, rows, &problem, &operands, &needed);
+    if (outcome != STATUS_OK || !needed)
+        return publish(outcome);
+    const struct call_options options = public_options(args->tune, NULL, 0, stream);
+    return publish(dispatch(&problem, &operands, &options));
+}
+
 jit_status jit_gemm_ex_workspace(const jit_gemm_args *args, struct CUstream_st *stream,
                                  size_t *bytes)
 {

@@ -313,6 +313,9 @@ status gemm_canonical(const struct gemm_call *call, struct problem *problem,
                       struct gemm_operands *operands, bool *needed);
 status gemm_canonical_ex(const jit_gemm_args *args, struct problem *problem,
                          struct gemm_operands *operands, bool *needed);
+status gemm_canonical_grouped(const jit_gemm_args *args, const int32_t *rows,
+                              struct problem *problem, struct gemm_operands *operands,
+                              bool *needed);
 
 /* If there is a caller's text, supplies it as the header "caller/epilogue": an expression that
  * needs `acc` in scope, and has its type. */

@@ -143,7 +143,7 @@ typedef struct {
     jit_transpose trans_a, trans_b;
     jit_math math;
 
-    jit_input a, b; /* of one type */
+    jit_input a, b; /* of one type, unless quantised: see scale_a */
     jit_input c;    /* of D's type; it may be D itself. Ignored if beta is 0 */
     jit_output d;   /* f32, f16 or bf16, whatever A and B are; but f64 goes only with f64 */
     double alpha, beta;
@@ -179,7 +179,7 @@ typedef struct {
      *
      *     FP8     A and B are each JIT_E4M3 or JIT_E5M2
      *     INT8    both are JIT_I8, and sums are exact modulo 2^32. A JIT_I32 D takes them as they
-     *             are, with alpha 1, beta 0 or 1, and no scale or other input
+     *             are, with alpha and beta 0 or 1, and no scale or other input
      *     4-bit   B is packed, and A is f16 or bf16; column-major, the reverse. Each weight is
      *             rounded to that type. Its `ld` is ignored, and its `stride` is in bytes
      *
@@ -209,8 +209,9 @@ jit_status jit_gemm_ex_workspace(const jit_gemm_args *args, struct CUstream_st *
  * memory, is read when the kernel runs, and has each group's count, which may be 0. args->m is the
  * most rows that all may have together; those beyond their sum are not written.
  *
- * The call is row-major, with A not transposed. The strides of A, C and D are ignored, and those of
- * the other inputs lead from group to group. It uses no workspace. */
+ * The call is row-major, with A not transposed. Rows are numbered across the groups, so these
+ * strides are ignored: A's and its scales', C's, D's, and those of inputs per row or element. The
+ * others lead from group to group. It uses no workspace. */
 jit_status jit_gemm_grouped(const jit_gemm_args *args, const int32_t *rows,
                             struct CUstream_st *stream);
 

@@ -99,12 +99,12 @@ TEST(a_newer_callers_struct_is_taken_only_if_its_new_fields_are_zero)
 
 TEST(an_unknown_enumerator_or_a_negative_number_is_named)
 {
-    assert_invalid("math is 3", args.math = 3);
+    assert_invalid("math is 4", args.math = 4);
     assert_invalid("activation is -1", args.activation = -1);
     assert_invalid("tune is 6", args.tune = 6);
     assert_invalid("a.dtype is JIT_TF32", args.a.dtype = args.b.dtype = JIT_TF32);
     assert_invalid("b.dtype is 0", args.b.dtype = 0);
-    assert_invalid("d.dtype is 6", args.d.dtype = 6);
+    assert_invalid("d.dtype is 13", args.d.dtype = 13);
     assert_invalid("b.per is 1", args.b.per = JIT_PER_ROW);
     assert_invalid("bias.per is 4", args.bias = vector, args.bias.per = 4);
     assert_invalid("residual.dtype is 0", args.residual.data = matrix.data);

@@ -1,0 +1,31 @@
+/* What the files that read a call's arguments share. */
+#ifndef HOST_GEMM_READING_H
+#define HOST_GEMM_READING_H
+
+#include "host/gemm/matrix.h"
+
+#define MEMBERS_OF(member)                                                                         \
+    member ".data", member ".ld", member ".stride", member ".dtype", member ".per"
+
+struct call_names {
+    struct matrix_names a, b, c, d;
+};
+
+/* A call on its way. Until the last step the problem is in the caller's layout. */
+struct reading {
+    const jit_gemm_args *args;
+    /* For the members from scale_a on: `args`, or zeros if an older caller's struct lacks them. */
+    const jit_gemm_args *added;
+    const struct call_names *names;
+    bool grouped;
+    struct gemm g;
+    bool has_product, needed;
+};
+
+/* Reads the scales' kinds and the packing, and checks that all the kinds go together. */
+status quantised_read(struct reading *reading);
+
+/* Checks the scales and packed weights, and gives the scales' places. */
+status quantised_place(const struct reading *reading, struct gemm_operands *operands);
+
+#endif

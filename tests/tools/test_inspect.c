@@ -268,6 +268,34 @@ TEST(the_page_needs_nothing_else_and_keeps_the_users_text_as_text)
     free(page);
 }
 
+TEST(a_users_kernel_shows_its_own_lines_its_local_memory_and_no_model)
+{
+    scratch_write("pick.cuh", "__device__ float pick(const float *t, int i)\n"
+                              "{\n"
+                              "    return 3 * t[i & 63];\n"
+                              "}\n");
+    struct path file = scratch_write(
+        "my.cu", "#include \"pick.cuh\"\n"
+                 "#pragma jitgemm arguments int n = 64, in float x[n], out float y[n]\n"
+                 "#pragma jitgemm tune THREADS = 64, 2048\n"
+                 "#pragma jitgemm kernel mine grid(1) block(THREADS)\n"
+                 "#pragma jitgemm reference plain grid(1) block(64)\n"
+                 "__global__ void plain(int n, const float *x, float *y) { y[0] = x[0]; }\n"
+                 "__global__ void mine(int n, const float *x, float *y)\n"
+                 "{\n"
+                 "    float table[64];\n"
+                 "    for (int i = 0; i < n; i++) table[i & 63] = x[i];\n"
+                 "    y[threadIdx.x] = pick(table, threadIdx.x);\n"
+                 "}\n");
+    assert_contains(FOR_ARCH("sm_90", "ptx", file.text, "--lines").out,
+                    "\n// pick.cuh:3: return 3 * t[i & 63];\n");
+    const json_t *all = explained("sm_90", file.text);
+    assert_true(is_set(member(all, "path"), "local_memory"));
+    assert_int_equal(count(member(all, "resources"), "stack_bytes"), 256);
+    assert_true(json_is_null(member(item(all, "candidates", 0), "model_us")));
+    assert_contains(text(item(item(all, "families", 0), "objections", 0), "reason"), "1024");
+}
+
 TEST(once_makes_one_call_with_line_information_and_no_race)
 {
     scratch_share_cubins();
@@ -302,6 +330,7 @@ int main(void)
         scratch_test(a_wgmma_is_seen_to_use_all_its_sums),
         scratch_test(with_a_gpu_explain_tunes_once_and_shows_the_race),
         scratch_test(the_page_needs_nothing_else_and_keeps_the_users_text_as_text),
+        scratch_test(a_users_kernel_shows_its_own_lines_its_local_memory_and_no_model),
         scratch_test(once_makes_one_call_with_line_information_and_no_race),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

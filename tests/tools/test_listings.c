@@ -102,6 +102,7 @@ TEST(opcodes_have_the_same_kinds_in_both_languages)
         {"sync", "cp.async.bulk.wait_group.read", "LDGDEPBAR"},
         {"sync", "wgmma.fence.sync.aligned", "WARPGROUP.ARRIVE"},
         {"float", "add.rn.bf16x2", "HFMA2.BF16_V2"},
+        {"float", "fma.rn.f16x2", "HFMA2.MMA"},
         {"other", "add.s32", "LDC.64"},
         {"other", "redux.sync.add.s32", "REDUX"},
     };

@@ -32,10 +32,10 @@ static json_t *describe(const struct family *family, const struct problem *probl
         json_t *reason = output_text(variant_objection(&usual, problem, target));
         json_array_append_new(objections, json_pack("{so sn}", "reason", reason, "count"));
     }
+    bool modelled = offered.count > 0 && families_have_model(problem);
     json_t *described = json_pack(
         "{so si so so}", "family", output_text(family->name), "legal", offered.count, "model_us",
-        output_number(offered.count > 0 ? offered.items[0].model_ns / 1e3 : NAN), "objections",
-        objections);
+        output_number(modelled ? offered.items[0].model_ns / 1e3 : NAN), "objections", objections);
     candidates_free(&offered);
     return described;
 }

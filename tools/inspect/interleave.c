@@ -48,6 +48,14 @@ static const char *find_line(const char *text, long number)
     return text + strspn(text, " \t");
 }
 
+/* A user's files have whole paths, of which the kernel's own folder is left out. */
+static const char *short_name(json_t *sources, const char *name)
+{
+    const char *first = json_object_iter_key(json_object_iter(sources));
+    size_t folder = first[0] == '/' ? (size_t)(basename(first) - first) : 0;
+    return strncmp(name, first, folder) == 0 ? name + folder : name;
+}
+
 static void show_pending(struct weaving *weaving, FILE *out)
 {
     struct place place = weaving->pending;
@@ -56,7 +64,8 @@ static void show_pending(struct weaving *weaving, FILE *out)
         return;
     const char *text = json_string_value(json_object_get(weaving->sources, place.file));
     const char *line = find_line(text ? text : "", place.line);
-    fprintf(out, "// %s:%ld: %.*s\n", place.file, place.line, (int)strcspn(line, "\r\n"), line);
+    fprintf(out, "// %s:%ld: %.*s\n", short_name(weaving->sources, place.file), place.line,
+            (int)strcspn(line, "\r\n"), line);
     weaving->shown = place;
 }
 

@@ -6,9 +6,9 @@
 
 #include "tools/inspect/listing.h"
 
-/* `listing` has line information, and `sources` maps the names of files to their texts. An
- * instruction from the device vocabulary, or from a file that is not among them, is put down to the
- * line that called for it. For the caller to free; NULL if out of memory. */
+/* `listing` has line information, and `sources` maps the names of files to their texts, the
+ * kernel's first. An instruction from the device vocabulary, or from a file that is not among them,
+ * is put down to the line that called for it. For the caller to free; NULL if out of memory. */
 char *interleave(const char *listing, enum language language, json_t *sources);
 
 #endif

@@ -15,7 +15,7 @@ static const struct kind {
     bool keeps_modifiers; /* which say a shape or a width */
     const char *patterns;
 } kinds[] = {
-    {"tensor", true, "@(wgmma.mma_async|mma|wmma.mma|tcgen05.mma|[A-Z]*MMA)?(.*)"},
+    {"tensor", true, "@(wgmma.mma_async|mma|wmma.mma|tcgen05.mma|+([A-Z])MMA)?(.*)"},
     {"copy", true,
      "@(cp.async.c[ag]|cp?(.reduce).async.bulk.!(commit*|wait*)|LDGSTS|UTMA@(LDG|STG|PF|REDG)|UBLK*"
      ")?(.*)"},

@@ -32,6 +32,7 @@ static const char style[] =
     ".bad{color:var(--bad);fill:var(--bad);overflow-wrap:anywhere}\n"
     "summary{cursor:pointer;padding:4px 0}summary span{color:var(--soft)}\n"
     "pre{margin:4px 0 12px;padding:10px;max-height:640px;tab-size:4}\n"
+    ".numbered{display:flex;gap:16px}.numbered>.c{text-align:right;user-select:none}\n"
     "pre i{font-style:normal}pre b{font-weight:400;scroll-margin:200px}\n"
     ".c{color:var(--soft)}.at,.s{color:var(--s)}.k{color:var(--k)}.r,.d{color:var(--r)}"
     ".n{color:var(--n)}\n"
@@ -92,7 +93,7 @@ static void write_candidates(FILE *out, const json_t *explanation)
             wording_has_column(candidates, &(struct column){"", "us"})
                 ? "By the last round that each reached. The clock moves between rounds, so compare "
                   "within one, or by <i>screen</i>."
-                : "None has been timed on this problem: these are the cost model's estimates.");
+                : "None has been timed on this problem. Any times are the cost model's estimates.");
     plot_candidates(out, explanation);
     fputs("<div class=scroll><table>\n<tr><th>#", out);
     unsigned shown = 0;
@@ -215,6 +216,17 @@ static bool write_listing(FILE *out, const struct subject *subject, enum languag
     return true;
 }
 
+static void write_numbered(FILE *out, const char *source)
+{
+    fputs("<pre class=numbered><span class=c>1", out);
+    int line = 1;
+    for (const char *at = source; (at = strchr(at, '\n')) && *++at;)
+        fprintf(out, "\n%d", ++line);
+    fputs("</span><span>", out);
+    highlight_source(out, source);
+    fputs("</span></pre></details>\n", out);
+}
+
 static void write_code(FILE *out, const struct subject *subject)
 {
     fputs("<h2>Code</h2>\n", out);
@@ -236,9 +248,7 @@ static void write_code(FILE *out, const struct subject *subject)
     const json_t *text = NULL;
     json_object_foreach (sources, name, text) {
         open_listing(out, name, "", false);
-        fputs("<pre>\n", out);
-        highlight_source(out, json_string_value(text));
-        fputs("</pre></details>\n", out);
+        write_numbered(out, json_string_value(text));
     }
     json_decref(sources);
 }

@@ -55,7 +55,7 @@ static int colour_of(json_t *seen, const char *family)
     return (int)json_integer_value(json_object_get(seen, family)) % COLOURS;
 }
 
-static void draw_legend(FILE *out, json_t *families, bool timed, bool has_rejected)
+static void draw_legend(FILE *out, json_t *families, bool has_dots, bool has_rejected)
 {
     int x = LEFT;
     const char *family = NULL;
@@ -68,7 +68,7 @@ static void draw_legend(FILE *out, json_t *families, bool timed, bool has_reject
         x += 32 + LETTER_WIDTH * (int)strlen(family);
     }
     fprintf(out, "<text x=%d y=14 class=end>&#9660; chosen%s%s</text>\n", RIGHT,
-            timed ? " &#8195; &#9679; the model's estimate" : "",
+            has_dots ? " &#8195; &#9679; the model's estimate" : "",
             has_rejected ? " &#8195; &#215; rejected" : "");
 }
 
@@ -194,7 +194,8 @@ void plot_candidates(FILE *out, const json_t *explanation)
             draw_tick(out, bars.left + bars.pitch / 2, (double)index + 1);
         bars.left += bars.pitch;
     }
-    draw_legend(out, bars.families, timed,
+    draw_legend(out, bars.families,
+                timed && wording_has_column(candidates, &(struct column){"", "model_us"}),
                 wording_has_column(candidates, &(struct column){"", "rejected"}));
     json_decref(bars.families);
     fputs("</svg>\n", out);

@@ -5,7 +5,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-/* A bar for each candidate's time, or for the model's if none was timed. */
+/* A bar for each candidate's time, or for the model's if none was timed; or nothing. */
 void plot_candidates(FILE *out, const json_t *explanation);
 
 /* Draws nothing if the problem's arithmetic or traffic is unknown. */

@@ -46,6 +46,10 @@ static json_t *summarise(const struct roofline *r, bool has_gpu)
             text, sizeof text,
             "Bound by %s: the measured ceilings, %.0f GB/s and %.1f TFLOP/s, allow %.2f us.",
             r->bound, r->roof_gb_per_second, r->roof_tflops, r->floor_us);
+    else if (isnan(r->flops) && r->measured)
+        text_append(text, sizeof text,
+                    "The measured %.0f GB/s allows %.2f us. No FLOPs are stated.",
+                    r->roof_gb_per_second, r->floor_us);
     else if (isnan(r->bytes))
         text_append(text, sizeof text,
                     "The measured %.1f TFLOP/s allows %.2f us. The traffic is unknown.",

@@ -150,6 +150,7 @@ static json_t *describe(const struct survey *survey, const json_t *entry)
     const char *text = text_in(entry, "variant");
     struct variant variant;
     bool legal = read_variant(survey, entry, &variant);
+    bool modelled = families_have_model(survey->subject->problem);
     int rank = 0;
     while (legal && rank < survey->legal.count &&
            !variant_equal(&survey->legal.items[rank].variant, &variant))
@@ -159,8 +160,9 @@ static json_t *describe(const struct survey *survey, const json_t *entry)
         strcspn(text, ":"), "parameters", legal ? standings_parameters(&variant) : json_null(),
         "chosen", legal && variant_equal(&variant, &survey->subject->variant), "us",
         microseconds(entry, "ns"), "round", json_object_get(entry, "round"), "screen_us",
-        microseconds(entry, "screen_ns"), "model_us", microseconds(entry, "model_ns"), "model_rank",
-        legal && rank < survey->legal.count ? json_integer(rank + 1) : NULL, "rejected",
+        microseconds(entry, "screen_ns"), "model_us",
+        modelled ? microseconds(entry, "model_ns") : json_null(), "model_rank",
+        modelled && legal && rank < survey->legal.count ? json_integer(rank + 1) : NULL, "rejected",
         json_object_get(entry, "rejected"), "resources");
     if (legal)
         add_code(survey, entry, &variant, candidate);
@@ -211,19 +213,17 @@ static json_t *explain_choice(const struct survey *survey, const json_t *candida
         explain_win(candidates, why, sizeof why);
     else if (subject->origin == planning_origin_name(ORIGIN_MODEL))
         text_append(why, sizeof why, "No race chose it: it is the %s first that is usable.",
-                    subject->problem->operation->custom ? "file's" : "model's");
+                    families_have_model(subject->problem) ? "model's" : "file's");
     else
         text_append(why, sizeof why, "It comes from the race of a near shape or another card.");
 
     double rank = number_in(chosen, "model_rank");
-    if (subject->problem->operation->custom)
-        text_append(why, sizeof why, " It has no cost model: that column is its memory's floor.");
-    else if (isnan(rank))
-        text_append(why, sizeof why, " It is not among the %d variants that the model ranks%s.",
-                    survey->legal.count,
-                    text_in(chosen, "round")[0] ? ", but came of polishing one of them" : "");
-    else
+    if (!isnan(rank))
         text_append(why, sizeof why, " Its rank by the model is %.0f of %d.", rank,
+                    survey->legal.count);
+    else if (text_in(chosen, "round")[0] && families_have_model(subject->problem))
+        text_append(why, sizeof why,
+                    " It is a polished form of one of the %d that the model ranks.",
                     survey->legal.count);
     if (flag_in(survey->record, "provisional"))
         text_append(why, sizeof why, " The race is provisional.");

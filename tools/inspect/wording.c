@@ -104,9 +104,10 @@ static struct phrase describe_time(const json_t *explanation)
         ADD(phrase, "Not measured.");
         return phrase;
     }
-    ADD(phrase, "%.2f us, %.1f TFLOP/s, %.0f GB/s. %s, with an error of %.2e.",
-        number_in(explanation, "us"), number_in(explanation, "tflops"),
-        number_in(explanation, "gb_per_second"),
+    ADD(phrase, "%.2f us, ", number_in(explanation, "us"));
+    if (number_in(explanation, "tflops") > 0)
+        ADD(phrase, "%.1f TFLOP/s, ", number_in(explanation, "tflops"));
+    ADD(phrase, "%.0f GB/s. %s, with an error of %.2e.", number_in(explanation, "gb_per_second"),
         strcmp(check, "ok") == 0 ? "It passed its check" : "It FAILED its check",
         number_in(explanation, "error"));
     return phrase;

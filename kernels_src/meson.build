@@ -30,7 +30,6 @@ kernel_sources = files(
   'device/power.cuh',
   'device/ring.cuh',
   'device/shared.cuh',
-  'device/special.cuh',
   'device/sync.cuh',
   'device/tensor_map.h',
   'device/tma.cuh',

@@ -61,11 +61,12 @@ static status make_map(unsigned box_bytes, struct probe_arguments *arguments)
     const struct map_layout layout = {
         .sizes = {PROBE_ROW_BYTES, bytes / PROBE_ROW_BYTES, 1},
         .steps = {PROBE_ROW_BYTES, bytes},
+        .rank = 3,
         .box = {PROBE_ROW_BYTES, box_bytes / PROBE_ROW_BYTES},
         .type = CU_TENSOR_MAP_DATA_TYPE_UINT8,
         .promotion = CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
     };
-    return tensor_map_make(&layout, arguments->data, (void *)arguments->map);
+    return tensor_map_make(&layout, arguments->data, (void *)&arguments->map);
 }
 
 status bench_load(struct bench *bench, const struct measurement *measurement, struct errand *errand)
@@ -79,6 +80,7 @@ status bench_load(struct bench *bench, const struct measurement *measurement, st
         .launch = {.blocks = {1, 1, 1},
                    .threads = measurement->threads ? measurement->threads : PROBE_THREADS,
                    .shared_bytes = measurement->shared_bytes,
+                   .cluster = measurement->cluster,
                    .dependent = measurement->dependent},
     };
     struct context *context = bench->trial.context;

@@ -16,14 +16,15 @@ struct way {
 
 static const struct way memory_ways[MOST_WAYS] = {{"memory.read", 1}, {"memory.copy", 1}};
 
-/* Wider arithmetic serves too: a GPU may have nothing else, or be faster at it. */
+/* Wider arithmetic serves too: a GPU may have nothing else, or be faster at it. wgmma counts as
+ * fed, because no useful kernel can do without bringing it operands. */
 static const struct {
     const char *name;
     struct way ways[MOST_WAYS];
 } arithmetics[ARITHMETIC_KINDS] = {
-    [ARITHMETIC_16_BIT] = {"f16/bf16", {{"wgmma.bf16", 1}, {"mma.bf16", 1}, {"mma.f16", 1}}},
-    [ARITHMETIC_TF32] = {"tf32", {{"wgmma.tf32", 1}, {"mma.tf32", 1}, {"fma.f32", 1}}},
-    [ARITHMETIC_TF32X3] = {"tf32x3", {{"wgmma.tf32", 3}, {"mma.tf32", 3}, {"fma.f32", 1}}},
+    [ARITHMETIC_16_BIT] = {"f16/bf16", {{"wgmma.bf16.fed", 1}, {"mma.bf16", 1}, {"mma.f16", 1}}},
+    [ARITHMETIC_TF32] = {"tf32", {{"wgmma.tf32.fed", 1}, {"mma.tf32", 1}, {"fma.f32", 1}}},
+    [ARITHMETIC_TF32X3] = {"tf32x3", {{"wgmma.tf32.fed", 3}, {"mma.tf32", 3}, {"fma.f32", 1}}},
     [ARITHMETIC_F32] = {"f32", {{"fma.f32", 1}, {"mma.f64", 1}}},
     [ARITHMETIC_F64] = {"f64", {{"fma.f64", 1}, {"mma.f64", 1}}},
 };

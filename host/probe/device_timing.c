@@ -45,8 +45,10 @@ static double ghz_of(const struct probe_report *report)
 
 static unsigned count_blocks(const struct bench *bench, const struct measurement *measurement)
 {
+    unsigned filling =
+        (unsigned)(measurement->blocks_per_sm * bench->trial.context->target.sm_count);
     if (measurement->reach != REACH_MEMORY)
-        return (unsigned)(measurement->blocks_per_sm * bench->trial.context->target.sm_count);
+        return measurement->cluster ? filling - filling % measurement->cluster : filling;
     double block_bytes = measurement->work * measurement->stride * measurement->rounds;
     return (unsigned)fmax(1, (double)bench->data_bytes / block_bytes);
 }

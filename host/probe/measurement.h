@@ -41,6 +41,7 @@ struct measurement {
     enum reach reach;
     unsigned stride;
     unsigned threads;      /* 0 for PROBE_THREADS */
+    unsigned cluster;      /* its blocks; 0 for none */
     unsigned shared_bytes; /* of a block */
     int blocks_per_sm;     /* for a rate, unless the grid makes one pass through memory */
     unsigned box_bytes;    /* of the tensor map; 0 for none */

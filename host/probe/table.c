@@ -43,11 +43,14 @@ enum { WARP = 32, WARPGROUP = 4 * WARP, CHAIN_STEPS = 4096, TRANSFER_BYTES = 64 
 #define MMA(type, depth, rounds)                                                                   \
     RATE(QUANTITY_FLOPS, "mma", "products", 2 * 16 * 8 * (depth)*STEPS / WARP, rounds),            \
         .dtype = (type), .blocks_per_sm = 1
-#define ON_OPERANDS(type) .need = NEED_HOPPER, .dtype = (type), .shared_bytes = PROBE_OPERAND_BYTES
-#define WGMMA(type, bytes)                                                                         \
-    RATE(QUANTITY_FLOPS, "wgmma", "products",                                                      \
-         2.0 * PROBE_TILE_M * PROBE_TILE_N * PROBE_STAGES * PROBE_ROW_BYTES / (bytes), 400),       \
+#define ON_OPERANDS(type) .need = NEED_HOPPER, .dtype = (type), .shared_bytes = PROBE_WGMMA_BYTES
+#define WGMMA(kernel, type, bytes)                                                                 \
+    RATE(QUANTITY_FLOPS, "wgmma", kernel,                                                          \
+         2.0 * PROBE_TILE_M * PROBE_TILE_N * PROBE_ROW_BYTES / (bytes), 1600),                     \
         ON_OPERANDS(type), .blocks_per_sm = 1
+#define FED(type, bytes)                                                                           \
+    WGMMA("fed_products", type, bytes), .threads = PROBE_FED_THREADS, .cluster = PROBE_CLUSTER,    \
+                                        .box_bytes = PROBE_TILE_BYTES
 #define SCALAR(kernel) RATE(QUANTITY_OPERATIONS, "scalar", kernel, STEPS, 100), .blocks_per_sm = 4
 
 #define ATOMIC(kernel, gap, rounds)                                                                \
@@ -113,23 +116,25 @@ const struct measurement measurements[] = {
     {"mma.bf16", "mma.sync m16n8k16", MMA(PROBE_BF16, 16, 400), .need = NEED_SM_80},
     {"mma.tf32", "mma.sync m16n8k8", MMA(PROBE_TF32, 8, 400), .need = NEED_SM_80},
     {"mma.f64", "mma.sync m16n8k8", MMA(PROBE_F64, 8, 32), .need = NEED_SM_80},
-    {"wgmma.f16", "m64n256k16 from shared memory, f32 sums", WGMMA(PROBE_F16, 2)},
+    {"wgmma.f16", "m64n256k16 from shared memory, f32 sums", WGMMA("products", PROBE_F16, 2)},
     {"wgmma.f16.latency", "one of them, and the wait",
      CHAIN("wgmma", "product_chain", 1, WARPGROUP), ON_OPERANDS(PROBE_F16)},
-    {"wgmma.bf16", "m64n256k16", WGMMA(PROBE_BF16, 2)},
-    {"wgmma.tf32", "m64n256k8", WGMMA(PROBE_TF32, 4)},
+    {"wgmma.bf16", "m64n256k16", WGMMA("products", PROBE_BF16, 2)},
+    {"wgmma.bf16.fed", "while TMA brings the operands from the L2", FED(PROBE_BF16, 2)},
+    {"wgmma.tf32", "m64n256k8", WGMMA("products", PROBE_TF32, 4)},
+    {"wgmma.tf32.fed", "while TMA brings the operands from the L2", FED(PROBE_TF32, 4)},
 
     {"shuffle.rate", "lanes of shfl.sync", SCALAR("shuffles")},
     {"shuffle.latency", "one shuffle", CHAIN("scalar", "shuffle_chain", PROBE_STEPS, WARP)},
     {"ex2.rate", "lanes of ex2.approx.ftz.f32", SCALAR("powers")},
     {"ex2.latency", "one ex2", CHAIN("scalar", "power_chain", PROBE_STEPS, WARP)},
 
-    {"atomic.u32", "additions in the L2, a word to a thread", ATOMIC("add_u32", 1, 512)},
+    {"atomic.u32", "coalesced additions in the L2", ATOMIC("add_u32", 1, 512)},
     {"atomic.f32", "the same for floats", ATOMIC("add_f32", 1, 512)},
     {"atomic.contended", "u32 additions, all to one word", ATOMIC("add_u32", 0, 2)},
     {"atomic.latency", "an addition whose result is used",
      CHAIN("atomic", "add_chain", PROBE_STEPS, 1), .stride = 1},
-    {"atomic.shared", "u32 additions, a word to a thread", ATOMIC("add_shared", 1, 4096)},
+    {"atomic.shared", "in shared memory, a word to a thread", ATOMIC("add_shared", 1, 4096)},
     {"atomic.shared.contended", "a word to a block", ATOMIC("add_shared", 0, 128)},
 
     {"launch.call", "the host's time to queue an empty kernel", DELAY(take_launch_call, 200)},

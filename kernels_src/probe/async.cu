@@ -50,7 +50,7 @@ inline void copy_boxes(const probe_arguments &arguments)
     for (int stage = 0; stage < IN_FLIGHT; stage++)
         mbarrier_init(barrier(stage), 1);
     mbarrier_publish();
-    tma_prefetch_map(arguments.map);
+    tma_prefetch_map(&arguments.map);
     u64 policy = cache_policy(false);
 
     repeat(arguments, [&](u32 box) {
@@ -58,7 +58,7 @@ inline void copy_boxes(const probe_arguments &arguments)
         if (box >= IN_FLIGHT)
             wait_for(box - IN_FLIGHT);
         mbarrier_expect(barrier(box), BOX_BYTES);
-        tma_load(ring + box % IN_FLIGHT * BOX_BYTES, arguments.map, {0, row, 0}, barrier(box),
+        tma_load(ring + box % IN_FLIGHT * BOX_BYTES, &arguments.map, {0, row, 0}, barrier(box),
                  policy);
     });
     for (int box = larger(0, arguments.rounds - IN_FLIGHT); box < arguments.rounds; box++)

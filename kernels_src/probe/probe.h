@@ -4,6 +4,12 @@
 #ifndef KERNELS_PROBE_PROBE_H
 #define KERNELS_PROBE_PROBE_H
 
+#ifdef __cplusplus
+#include "device/tensor_map.h"
+#else
+#include "kernels_src/device/tensor_map.h"
+#endif
+
 /* The values of DTYPE. */
 enum probe_dtype { PROBE_F32, PROBE_TF32, PROBE_F16, PROBE_BF16, PROBE_F64 };
 
@@ -20,10 +26,12 @@ enum {
     PROBE_STAGES = 4,
     PROBE_RING_BYTES = PROBE_STAGES * (PROBE_TILE_BYTES + 8), /* with a barrier for each stage */
 
-    /* wgmma's round is one pass through the stages of a block with this tile of sums. */
+    /* wgmma's round is one stage of a block with this tile of sums. */
     PROBE_TILE_M = 128,
     PROBE_TILE_N = 256,
-    PROBE_OPERAND_BYTES = PROBE_STAGES * (PROBE_TILE_M + PROBE_TILE_N) * PROBE_ROW_BYTES,
+    PROBE_WGMMA_BYTES = PROBE_STAGES * ((PROBE_TILE_M + PROBE_TILE_N) * PROBE_ROW_BYTES + 16),
+    PROBE_FED_THREADS = PROBE_THREADS + 32, /* with a warp that refills the stages */
+    PROBE_CLUSTER = 2,                      /* of such blocks */
 };
 
 struct probe_report {
@@ -33,8 +41,7 @@ struct probe_report {
 };
 
 struct probe_arguments {
-    /* A tensor map of the data as rows of PROBE_ROW_BYTES, for the kernels that use TMA. */
-    __attribute__((aligned(128))) unsigned long long map[16];
+    struct tensor_map map; /* the data as rows of PROBE_ROW_BYTES, for the kernels that use TMA */
     char *data;
     struct probe_report *report;
     unsigned mask; /* the data's bytes, which are a power of two, less one */

@@ -1,26 +1,28 @@
 // Rate and latency of one thread's instructions: multiply-adds of DTYPE, shuffles and ex2. A rate
 // has many independent chains in each thread, and a latency has one.
-#include "device/special.cuh"
+#include "device/power.cuh"
 #include "probe/harness.cuh"
 
-// An outer product, as a GEMM would make it.
-template <int SIDE>
+constexpr int MANY = 8;
+
+// One factor is a constant. With three registers, conflicts between their banks would cost a sixth.
+template <int CHAINS>
 inline void multiply_add(const probe_arguments &arguments)
 {
-    auto a = own_data<Run<Real, SIDE>>(arguments, 0);
-    auto b = own_data<Run<Real, SIDE>>(arguments, 1);
-    Run<Real, SIDE *SIDE> sums = {};
-    repeat_steps<SIDE * SIDE>(arguments, [&] {
+    constexpr Real factor = Real(0.7853981633974483);
+    auto terms = own_data<Run<Real, CHAINS>>(arguments, 0);
+    Run<Real, CHAINS> sums = {};
+    repeat_steps<CHAINS>(arguments, [&] {
 #pragma unroll
-        for (int i = 0; i < SIDE * SIDE; i++)
-            sums.at[i] = fma(a.at[i / SIDE], b.at[i % SIDE], sums.at[i]);
+        for (int i = 0; i < CHAINS; i++)
+            sums.at[i] = fma(terms.at[i], factor, sums.at[i]);
     });
     keep(arguments, sums);
 }
 
 PROBE(multiply_adds)
 {
-    multiply_add<4>(arguments);
+    multiply_add<MANY>(arguments);
 }
 
 PROBE(multiply_add_chain)
@@ -40,8 +42,6 @@ inline void iterate(const probe_arguments &arguments, Step step)
     keep(arguments, values);
 }
 
-constexpr int MANY = 8;
-
 // Not functions: for sm_120, the compiler would call them through their addresses.
 struct Shuffle {
     float operator()(float value) const
@@ -54,7 +54,7 @@ struct Power {
     // The negation costs no instruction, and keeps the values finite.
     float operator()(float value) const
     {
-        return fast_exp2(-value);
+        return power_of_two(-value);
     }
 };
 

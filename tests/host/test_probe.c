@@ -9,11 +9,13 @@ enum { GHZ = 2, MEMORY_BYTES_PER_NS = 1500, ROUND_NS = 1024 };
 /* Copies and reads move so many bytes a nanosecond. Any other round takes ROUND_NS. */
 static double run_kernel(const struct fake_run *run)
 {
-    const struct probe_arguments *arguments = run->arguments;
-    double ns = (double)arguments->rounds * ROUND_NS;
+    struct probe_arguments arguments;
+    assert_int_equal(run->argument_size, sizeof arguments);
+    memcpy(&arguments, run->arguments, sizeof arguments);
+    double ns = (double)arguments.rounds * ROUND_NS;
     if (strcmp(run->kernel, "copy_16") == 0 || strcmp(run->kernel, "read_16") == 0)
-        ns = (arguments->mask + 1.0) / MEMORY_BYTES_PER_NS;
-    struct probe_report *report = fake_memory((CUdeviceptr)arguments->report, sizeof *report);
+        ns = (arguments.mask + 1.0) / MEMORY_BYTES_PER_NS;
+    struct probe_report *report = fake_memory((CUdeviceptr)arguments.report, sizeof *report);
     report->nanoseconds += (unsigned long long)ns;
     report->cycles += (unsigned long long)ns * GHZ;
     return ns;
@@ -60,8 +62,9 @@ TEST(ceilings_are_measured_once_and_only_as_needed)
     fake_set_kernel(run_kernel);
     assert_ok(ceilings_measure(context, ARITHMETIC_16_BIT, &ceilings));
     assert_near(ceilings.gb_per_second, MEMORY_BYTES_PER_NS, 1e-3);
-    /* The double's warps finish a round as soon as its warpgroups do, and theirs is the smaller. */
-    double round_flops = 2.0 * 128 * 256 * 256 * context->target.sm_count;
+    /* Every round takes the double as long, and mma.sync's is the largest. */
+    double round_flops =
+        2.0 * 16 * 8 * 16 * PROBE_STEPS * PROBE_THREADS / 32 * context->target.sm_count;
     assert_near(ceilings.tflops[ARITHMETIC_16_BIT], round_flops / ROUND_NS / 1e3, 1e-3);
     assert_true(ceilings.tflops[ARITHMETIC_F64] == 0);
 

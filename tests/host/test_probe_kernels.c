@@ -21,6 +21,7 @@ static const struct {
     {"tma", "cp.async.bulk.tensor."},
     {"fma.f32", "fma.rn.f32"},
     {"fma.f64", "fma.rn.f64"},
+    {"wgmma.*.fed", ".multicast::cluster"},
     {"*mma.f16", ".f32.f16.f16"},
     {"*mma.bf16", ".f32.bf16.bf16"},
     {"*mma.tf32", ".f32.tf32.tf32"},
@@ -86,7 +87,7 @@ TEST(each_architecture_compiles_and_launches_all_that_it_has)
 {
     static const struct {
         int capability, lacking;
-    } gpus[] = {{75, 14}, {80, 8}, {86, 8}, {89, 8}, {90, 0}, {100, 4}, {120, 4}};
+    } gpus[] = {{75, 16}, {80, 10}, {86, 10}, {89, 10}, {90, 0}, {100, 6}, {120, 6}};
     for (int i = 0; i < COUNT_OF(gpus); i++) {
         if (!kernels_use_gpu(gpus[i].capability))
             continue;

@@ -20,7 +20,7 @@ TEST(names_groups_and_patterns_pick_each_measurement_once)
     assert_picks("banks.1", NULL, "banks.1 ");
     assert_picks("ex2", "l1", "l1.read l1.latency ex2.rate ex2.latency ");
     assert_picks("fma.f32", "fma.f32.latency", "fma.f32 fma.f32.latency ");
-    assert_picks("*.bf16", NULL, "mma.bf16 wgmma.bf16 ");
+    assert_picks("*.bf16", NULL, "mma.bf16 wgmma.bf16 wgmma.bf16.fed ");
 }
 
 TEST(the_manual_has_every_measurement)

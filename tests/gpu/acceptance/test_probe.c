@@ -20,7 +20,7 @@ static struct context *begin(void)
 {
     struct scope scope = {0};
     gpu_require();
-    settings_use_shared_cache("measure");
+    settings_use_shared_cache("estimate");
     OK(context_enter(NULL, &scope));
     return scope.context;
 }
@@ -129,10 +129,16 @@ static void bf16_rate_is_that_of_the_best_large_product(void **state)
         skip();
     struct ceilings ceilings = {0};
     OK(ceilings_measure(context, ARITHMETIC_16_BIT, &ceilings));
-    /* The second has tiles for whole waves. */
-    int64_t waves_m = (int64_t)context->target.sm_count / 2 * PROBE_TILE_M;
-    double best = fmax(burst_tflops(4096, 4096, 4096), burst_tflops(waves_m, 4096, 8192));
+    print_message("unfed: %.1f TFLOP/s\n", take(context, "wgmma.bf16").value / 1e3);
+    /* On 132 SMs the others have whole waves of tiles, and so deep a k that endings hardly count.
+     */
+    static const int64_t sizes[][3] = {
+        {4096, 4096, 4096}, {4224, 4096, 16384}, {2816, 3072, 16384}};
+    double best = 0;
+    for (int i = 0; i < COUNT_OF(sizes); i++)
+        best = fmax(best, burst_tflops(sizes[i][0], sizes[i][1], sizes[i][2]));
     assert_within("the ceiling, TFLOP/s", ceilings.tflops[ARITHMETIC_16_BIT], best, 0.1);
+    assert_true(ceilings.tflops[ARITHMETIC_16_BIT] > best);
 }
 
 static void every_measurement_gives_a_figure(void **state)

@@ -45,7 +45,7 @@ typedef enum {
     JIT_E5M2 = 7,
     JIT_I8 = 8,
     JIT_I32 = 9,
-    JIT_INT4 = 10, /* these three are weights that jit_pack has packed */
+    JIT_INT4 = 10, /* for jit_gemm_ex, these three are packed by jit_pack */
     JIT_NVFP4 = 11,
     JIT_MXFP4 = 12
 } jit_dtype;
@@ -214,6 +214,72 @@ jit_status jit_gemm_ex_workspace(const jit_gemm_args *args, struct CUstream_st *
  * others lead from group to group. It uses no workspace. */
 jit_status jit_gemm_grouped(const jit_gemm_args *args, const int32_t *rows,
                             struct CUstream_st *stream);
+
+/* A batch of row-major matrices in two forms: values, and codes with scales. A value is its code
+ * times its scale, and for JIT_INT4 the code first loses its zero point.
+ *
+ *     codes.dtype         scales                     one for each
+ *     E4M3, E5M2, I8      f32, or NULL for none      `per`
+ *     INT4                f16 or bf16                `group` of a row
+ *     NVFP4               e4m3, times tensor_scale   16 of a row
+ *     MXFP4               e8m0                       32 of a row
+ *
+ * Start from jit_quantise_args_init. Later releases add fields only at the end. */
+typedef struct {
+    size_t size; /* of this struct, as the caller was compiled */
+    int64_t rows, columns, batch;
+    jit_output values; /* f32, f16 or bf16 */
+    /* 4-bit codes are two to a byte, the low nibble first, and their `ld` and `stride` count bytes.
+     */
+    jit_output codes;
+    /* Row-major; but consecutive, whatever `ld`, for JIT_PER_MATRIX and JIT_PER_ROW. Only JIT_INT4
+     * needs their dtype. */
+    jit_output scales;
+    uint8_t *zero_points; /* JIT_INT4: 0 to 15, lying as the scales do; or NULL, for 8 */
+    float *tensor_scale;  /* JIT_NVFP4: one for each matrix, consecutive; or NULL, for 1 */
+    int64_t group;        /* JIT_INT4: 32, 64, a multiple of 128, or 0 for a whole row */
+    jit_per per;          /* 8-bit codes: JIT_PER_MATRIX, _ROW, _1X128 or _128X128 */
+    /* If not 0, jit_quantise reads what it would compute: the first covers the scales, zero points
+     * and tensor scale, and the second only the last of those. */
+    int given_scales, given_tensor_scale;
+    jit_tune tune;
+} jit_quantise_args;
+
+/* Zeroes `size` bytes, then sets size, batch 1 and JIT_PER_MATRIX. Pass sizeof *args. */
+void jit_quantise_args_init(jit_quantise_args *args, size_t size);
+
+/* Queue the conversion of values to codes and scales, and the reverse. Codes are rounded to the
+ * nearest, ties to even, and saturate. No output may overlap another operand. Contexts and captures
+ * are treated as by jit_gemm, and a shape's first call may block likewise. */
+jit_status jit_quantise(const jit_quantise_args *args, struct CUstream_st *stream);
+jit_status jit_dequantise(const jit_quantise_args *args, struct CUstream_st *stream);
+
+/* The newest layout of packed weights. Later releases still read and write the older ones. */
+#define JIT_PACK_FORMAT 1
+enum { JIT_PACK_HEADER_BYTES = 256 };
+
+/* Queues the packing of 4-bit codes, scales and zero points for jit_gemm_ex, with n rows and k
+ * columns. INT4's scales must have the activations' type. The values are ignored, and so is the
+ * tensor scale, which jit_gemm_ex takes as a scale. `packed` is device memory, aligned to 128
+ * bytes. The batch's matrices follow each other there, and each starts with a header. */
+jit_status jit_pack(const jit_quantise_args *args, int64_t format, void *packed,
+                    struct CUstream_st *stream);
+
+/* What jit_pack writes for the whole batch. It ignores all addresses, and needs no GPU. */
+jit_status jit_pack_bytes(const jit_quantise_args *args, int64_t format, size_t *bytes);
+
+/* What a packed matrix's header says. Later releases add fields only at the end. */
+typedef struct {
+    size_t size; /* set it to sizeof (jit_packed) */
+    int64_t format, rows, columns, group;
+    size_t bytes; /* of this matrix with its header, and so the batch's stride */
+    jit_dtype dtype;
+    jit_dtype activations; /* the type that it was packed for, or 0 if it serves both */
+} jit_packed;
+
+/* Checks a copy in host memory of a packed matrix's first `bytes`, at least JIT_PACK_HEADER_BYTES,
+ * and fills all but `size`. It needs no GPU. */
+jit_status jit_pack_read_header(const void *copy, size_t bytes, jit_packed *packed);
 
 /* Where a causal mask's diagonal lies, which matters when queries and keys differ in number. */
 typedef enum {

@@ -20,6 +20,7 @@ host_sources = files(
   'gemm/call.c',
   'gemm/cost.c',
   'gemm/gemv.c',
+  'gemm/grouped.c',
   'gemm/hopper.c',
   'gemm/hopper_space.c',
   'gemm/kinds.c',

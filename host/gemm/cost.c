@@ -26,7 +26,11 @@ static const struct {
     double pieces, piece_per_sum, helper_step; /* the last as a share of an owner's step */
     double swap;                               /* for each sum, where C is stored by threads */
 
-    double held, held_alone;  /* more time for products whose left operand is in registers */
+    double held, held_alone; /* more time for products whose left operand is in registers */
+    double decoding,
+        decoding_alone; /* cycles for a slice of packed weights: an SM's, and one consumer's */
+    double promoting,
+        promoting_alone;      /* a share more time, and one consumer's cycles for a slice */
     double stored_per_sum[3]; /* by the persistent family's threads, for each way of storing */
     double fused_per_sum;     /* for each operation of an epilogue */
     double repack, repack_share;
@@ -50,6 +54,10 @@ static const struct {
     .latency = 722,
     .misalignment = 1.46,
     .multicast = 0.0263,
+    .decoding = 28,
+    .decoding_alone = 50,
+    .promoting = 0.09,
+    .promoting_alone = 50,
     .start = 1990,
     .cluster = 40.1,
     .wave = 1560,
@@ -149,12 +157,30 @@ static double tensor_step_ns(const struct hopper_shape *shape)
 {
     const int *v = shape->knobs;
     double cycles = fmax(v[TILE_N] / 2.0, 16 + v[TILE_N] / 4.0);
+    if (shape->left.packed_rows)
+        cycles = hypot(v[TILE_N] / 2.0, fit.decoding);
+    if (hopper_promotes(&shape->gemm))
+        cycles *= 1 + fit.promoting / (v[TILE_N] / 128.0);
     double ns = fit.tensor_cycle * cycles * (v[TILE_M] / 64.0) * 4 * v[TILE_K] / shape->slab_width;
     /* With one consumer, nothing hides the left operand's way through the registers. */
     double held = 1 + fit.held / (v[TILE_N] / 128.0) + (v[TILE_M] == 64 ? fit.held_alone : 0);
     if (shape->gemm.dtype == GEMM_TF32X3)
         return 3 * ns * held;
     return shape->gemm.dtype == GEMM_TF32 && shape->left.across ? ns * held : ns;
+}
+
+/* Where a consumer itself works between its products, it cannot keep the tensor cores busy alone.
+ */
+static double consumer_step_ns(const struct hopper_shape *shape)
+{
+    const int *v = shape->knobs;
+    double strips = HOPPER_SUMS(v[TILE_M], 2, v[PINGPONG]);
+    double products = strips * 4 * v[TILE_K] / shape->slab_width;
+    if (shape->left.packed_rows)
+        return products * fit.tensor_cycle * fit.decoding_alone;
+    return hopper_promotes(&shape->gemm)
+               ? products * fit.tensor_cycle * (fit.promoting_alone + 0.75 * v[TILE_N])
+               : 0;
 }
 
 static double weighted_bytes(const struct hopper_side *side)
@@ -178,14 +204,14 @@ static double main_loop_ns(const struct hopper_shape *shape, const struct occupa
     const int *v = shape->knobs;
     const struct hopper_side *left = &shape->left;
     const struct hopper_side *right = &shape->right;
-    int boxes = OPERAND_SLABS(left->tile, left->depth, left->across, shape->slab_width) +
-                OPERAND_SLABS(right->tile, right->depth, right->across, shape->slab_width);
+    int boxes = left->boxes + right->boxes;
     double latency = fit.latency * (1 + fit.multicast * log2(shape->team));
     double in_flight = v[STAGES] >= o->steps && o->waves <= 1 ? HUGE_VAL : v[STAGES] - 1;
     double times[] = {
         o->per_sm * o->steps * (left->landing_bytes + right->landing_bytes) / fit.sm_rate,
         o->waves * o->steps * (fit.step + fit.box * boxes),
         o->waves * o->steps * latency / in_flight,
+        o->waves * o->steps * consumer_step_ns(shape),
         o->blocks * o->steps *
             (fetched_bytes(left, v[CLUSTER_N]) + fetched_bytes(right, v[CLUSTER_M])) / fit.l2_rate,
         cost_memory_ns(&shape->gemm, target) / fit.memory_share,

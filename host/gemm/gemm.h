@@ -85,7 +85,7 @@ struct gemm_operands {
 
 extern const struct operation gemm_operation;
 extern const struct family gemm_persistent, gemm_split, gemm_skinny, gemm_tiny, gemm_mma, gemm_simt,
-    gemm_gemv, gemm_plain;
+    gemm_gemv, gemm_grouped, gemm_plain;
 
 static inline struct gemm gemm_of(const struct problem *problem)
 {

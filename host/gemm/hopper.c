@@ -1,6 +1,7 @@
 #include "host/gemm/hopper.h"
 
 #include <assert.h>
+#include <math.h>
 
 #include "jit/numbers.h"
 #include "jit/tensor_map.h"
@@ -19,6 +20,8 @@ static void orient_side(struct hopper_side *side, const struct gemm *g, bool is_
     side->alignment = is_b ? g->align_b : g->align_a;
     side->across = is_b ? gemm_b_across(g) : gemm_a_across(g);
     side->depth = tile_k;
+    side->packed_rows =
+        is_b && gemm_is_packed(g) ? PACKED_STEP_ROWS(tile_k, gemm_packed_block_bytes(g)) : 0;
     if (is_right && side->across && side->repack.element_bytes == 4) {
         side->repack.how |= REPACK_TURN;
         side->across = false;
@@ -43,12 +46,32 @@ static int divide_side(struct hopper_side *side, int tile, int cluster, int shar
     /* Rows beyond the matrix cost TMA time, and what stands in their place is never stored. */
     if (!side->across && boxes == 1)
         box_rows = min64(box_rows, side->extent);
+    if (side->packed_rows) {
+        slabs = tile / PACKED_LINES;
+        slab_rows = PACKED_SLAB_ROWS(side->packed_rows);
+        box_rows = side->packed_rows;
+    }
+    side->boxes = slabs;
     side->tile = tile;
     side->cluster = cluster;
     side->part_rows = (int)ceil_div(box_rows, sharers);
     side->landing_bytes = slabs * boxes * side->part_rows * sharers * SLAB_ROW_BYTES;
     side->units = ceil_div(side->extent, (int64_t)tile * cluster);
-    return OPERAND_BYTES(tile, side->depth, side->across, slab_width);
+    return slabs * slab_rows * SLAB_ROW_BYTES;
+}
+
+/* The tiles along the rows of all groups, if each row goes to a group at random. */
+static int64_t expect_group_tiles(const struct gemm *g, int tile)
+{
+    double mean = (double)g->m / (double)g->batch;
+    double spread = sqrt(2 * mean);
+    if (spread > tile)
+        return (int64_t)((mean / tile + 0.5) * (double)g->batch);
+    int64_t sure = (int64_t)(fmax(0, mean - 3 * spread) / tile);
+    double tiles = (double)sure + 1 - exp(-mean);
+    for (int64_t full = sure + 1; (double)(full * tile) < mean + 3 * spread; full++)
+        tiles += erfc(((double)(full * tile) + 0.5 - mean) / spread) / 2;
+    return max64(1, (int64_t)(tiles * (double)g->batch));
 }
 
 struct hopper_shape hopper_shape_of(const struct problem *problem, const struct variant *variant)
@@ -65,7 +88,10 @@ struct hopper_shape hopper_shape_of(const struct problem *problem, const struct 
     shape.stage_bytes =
         divide_side(&shape.left, v[TILE_M], v[CLUSTER_M], v[CLUSTER_N], shape.slab_width) +
         divide_side(&shape.right, v[TILE_N], v[CLUSTER_N], v[CLUSTER_M], shape.slab_width);
-    shape.units = shape.left.units * shape.right.units * g->batch;
+    const struct hopper_side *rows = v[SWAP] ? &shape.right : &shape.left;
+    const struct hopper_side *columns = v[SWAP] ? &shape.left : &shape.right;
+    shape.units =
+        columns->units * (g->grouped ? expect_group_tiles(g, rows->tile) : rows->units * g->batch);
     return shape;
 }
 
@@ -83,8 +109,6 @@ const char *hopper_problem_objection(const struct gemm *g, const struct target *
         return "it needs a Hopper GPU";
     if (g->dtype == GEMM_F32 || g->dtype == GEMM_F64)
         return "it does not take f32 or f64";
-    if (gemm_is_quantised(g) || g->grouped)
-        return "it takes no quantised or grouped product";
     if (g->k == 0)
         return "there is no product";
     if (!gemm_fits_31_bits(g))
@@ -95,16 +119,57 @@ const char *hopper_problem_objection(const struct gemm *g, const struct target *
 int hopper_widest_tile(const struct gemm *g, const int *v)
 {
     /* By the number of consumers. Fragments of the left operand may take the place of sums, and in
-     * tf32x3 each sum has a second for the current step. */
-    static const int most_sums[][4] = {{0, 128, 192, 96}, {0, 128, 160, 96}, {0, 80, 80, 40}};
+     * tf32x3 and promoted FP8 sums have a second for the current step. */
+    enum { PLAIN, HOLDS, SPLITS, PROMOTES };
+    static const int most_sums[][4] = {[PLAIN] = {0, 128, 192, 96},
+                                       [HOLDS] = {0, 128, 160, 96},
+                                       [SPLITS] = {0, 80, 80, 40},
+                                       [PROMOTES] = {0, 128, 128, 48}};
     bool left_across = v[SWAP] ? gemm_b_across(g) : gemm_a_across(g);
-    int holds = g->dtype == GEMM_TF32X3 ? 2 : g->dtype == GEMM_TF32 && left_across;
+    int loop = g->dtype == GEMM_TF32X3                                       ? SPLITS
+               : hopper_promotes(g)                                          ? PROMOTES
+               : gemm_is_packed(g) || (g->dtype == GEMM_TF32 && left_across) ? HOLDS
+                                                                             : PLAIN;
     int per_8 = HOPPER_SUMS(v[TILE_M], 8, v[PINGPONG]);
     int strips = per_8 / 4;
-    if ((holds == 1 && strips > 2) || (holds == 2 && (strips > 1 || v[PINGPONG])))
+    if ((loop == HOLDS && strips > 2) || (loop == SPLITS && strips > 1) ||
+        (loop >= SPLITS && v[PINGPONG]))
         return 0;
-    int widest = most_sums[holds][HOPPER_CONSUMERS(v[TILE_M], v[PINGPONG])] / per_8 * 8;
+    int widest = most_sums[loop][HOPPER_CONSUMERS(v[TILE_M], v[PINGPONG])] / per_8 * 8;
     return v[TILE_M] == 64 ? (int)min64(widest, WIDEST_WGMMA) : widest;
+}
+
+static const char *quantised_objection(const struct gemm *g, const int *v)
+{
+    enum { FINE_INTEGER_WIDTHS = 32, MOST_SCALED_LINES = 32 };
+    if (g->dtype == GEMM_I8 && v[TILE_N] > FINE_INTEGER_WIDTHS && v[TILE_N] % 16 != 0)
+        return "above 32, an integer tile_n is a multiple of 16";
+    if (gemm_is_packed(g) && !v[SWAP])
+        return "packed weights must be the left operand, so swap is 1";
+    if (gemm_is_packed(g) &&
+        (v[TILE_K] % PACKED_DEPTH != 0 || round_up(g->k, PACKED_DEPTH) % v[TILE_K] != 0))
+        return "tile_k must divide the packed blocks along k";
+    if (!gemm_has_block_scales(g))
+        return NULL;
+    if (v[TILE_K] != SCALE_BLOCK)
+        return "tile_k is 128 with scales for blocks";
+    if (g->scales[!v[SWAP]] == SCALE_128X128)
+        return v[TILE_N] & (v[TILE_N] - 1) ? "tile_n is a power of two, to fit the blocks of scales"
+                                           : NULL;
+    return v[TILE_N] > MOST_SCALED_LINES || v[TILE_M] > 128
+               ? "the lines' scales do not fit in the registers"
+               : NULL;
+}
+
+/* A wide tile takes two products. Promoted ones share the registers of their recent sums. */
+static int first_width_of(const struct hopper_shape *shape)
+{
+    enum { WIDEST_PROMOTED = 176 };
+    int tile_n = shape->knobs[TILE_N];
+    if (tile_n <= (hopper_promotes(&shape->gemm) ? WIDEST_PROMOTED : WIDEST_WGMMA))
+        return tile_n;
+    int grain = shape->right.across ? shape->slab_width : shape->gemm.dtype == GEMM_I8 ? 16 : 8;
+    return (int)round_up(tile_n / 2, grain);
 }
 
 const char *hopper_objection(const struct problem *problem, const struct target *target,
@@ -113,8 +178,12 @@ const char *hopper_objection(const struct problem *problem, const struct target 
     const int *v = variant->knobs;
     struct gemm g = gemm_of(problem);
     const char *objection = hopper_problem_objection(&g, target);
+    if (!objection)
+        objection = quantised_objection(&g, v);
     if (objection)
         return objection;
+    if (g.grouped != (variant->family == &gemm_grouped))
+        return g.grouped ? "it takes no grouped product" : "it takes only grouped products";
     struct hopper_shape shape = hopper_shape_of(problem, variant);
     if (v[TILE_M] % 64 != 0 || v[TILE_N] % 8 != 0 || v[TILE_K] % shape.slab_width != 0)
         return "tile_m is a multiple of 64, tile_n of 8, and tile_k of 128 bytes";
@@ -137,9 +206,7 @@ void hopper_define(const struct problem *problem, const struct target *target,
     const int *v = variant->knobs;
     struct hopper_shape shape = hopper_shape_of(problem, variant);
     (void)target;
-    int first_width = v[TILE_N];
-    if (first_width > WIDEST_WGMMA)
-        first_width = (int)round_up(v[TILE_N] / 2, shape.right.across ? shape.slab_width : 8);
+    int first_width = first_width_of(&shape);
     gemm_define_epilogue(&shape.gemm, recipe);
     recipe_define(recipe, "SWAP", v[SWAP]);
     recipe_define(recipe, "TILE_M", v[TILE_M]);
@@ -168,6 +235,9 @@ CUtensorMapDataType hopper_map_type(int64_t dtype)
         [GEMM_BF16] = CU_TENSOR_MAP_DATA_TYPE_BFLOAT16,
         [GEMM_TF32] = CU_TENSOR_MAP_DATA_TYPE_TFLOAT32,
         [GEMM_TF32X3] = CU_TENSOR_MAP_DATA_TYPE_FLOAT32,
+        [GEMM_E4M3] = CU_TENSOR_MAP_DATA_TYPE_UINT8,
+        [GEMM_E5M2] = CU_TENSOR_MAP_DATA_TYPE_UINT8,
+        [GEMM_I8] = CU_TENSOR_MAP_DATA_TYPE_UINT8,
     };
     return types[dtype];
 }
@@ -175,13 +245,18 @@ CUtensorMapDataType hopper_map_type(int64_t dtype)
 static struct map_form form_of(const struct hopper_shape *shape, const struct hopper_side *side)
 {
     struct extent extent = repack_extent(&side->repack);
+    int element_bytes = side->packed_rows ? 1 : side->repack.element_bytes;
+    if (side->packed_rows)
+        extent =
+            (struct extent){ceil_div(side->extent, PACKED_LINES) * shape->steps * side->packed_rows,
+                            SLAB_ROW_BYTES};
     return (struct map_form){
         .sizes = {(cuuint64_t)extent.columns, (cuuint64_t)extent.rows,
                   (cuuint64_t)side->repack.copies},
-        .box = {(cuuint32_t)shape->slab_width, (cuuint32_t)side->part_rows},
-        .type = hopper_map_type(shape->gemm.dtype),
+        .box = {(cuuint32_t)(SLAB_ROW_BYTES / element_bytes), (cuuint32_t)side->part_rows},
+        .type = hopper_map_type(side->packed_rows ? GEMM_I8 : shape->gemm.dtype),
         .promotion = (CUtensorMapL2promotion)shape->knobs[PROMOTION],
-        .element_bytes = side->repack.element_bytes,
+        .element_bytes = element_bytes,
     };
 }
 
@@ -209,6 +284,7 @@ static struct hopper_loads loads_of(const struct hopper_shape *shape, int split)
         .trigger = v[TRIGGER],
         .left_batch_mask = shape->left.repack.copies > 1 ? ~0 : 0,
         .right_batch_mask = shape->right.repack.copies > 1 ? ~0 : 0,
+        .left_strip_rows = (int)shape->steps * shape->left.packed_rows,
     };
 }
 
@@ -249,7 +325,7 @@ status hopper_encode(const struct map_form *form, const struct gemm_matrix *matr
                      struct tensor_map *map)
 {
     /* A step that is never taken may have any value for the caller, but not for the driver. */
-    int64_t ld = form->sizes[1] > 1 ? matrix->ld : round_up((int64_t)form->sizes[0], 8);
+    int64_t ld = form->sizes[1] > 1 ? matrix->ld : round_up((int64_t)form->sizes[0], TMA_ALIGNMENT);
     int64_t stride = form->sizes[2] > 1 ? matrix->stride : ld;
     const struct map_layout layout = {
         .sizes = {form->sizes[0], form->sizes[1], form->sizes[2]},
@@ -270,7 +346,26 @@ status hopper_begin(const struct plan *plan, const struct hopper_plan *prepared,
     bool swap = plan->variant.knobs[SWAP];
     struct gemm_matrix first = swap ? gemm_matrix_b(operands) : gemm_matrix_a(operands);
     struct gemm_matrix second = swap ? gemm_matrix_a(operands) : gemm_matrix_b(operands);
+    if (prepared->loads.left_strip_rows)
+        first = (struct gemm_matrix){(const char *)first.data + PACKED_HEADER_BYTES, SLAB_ROW_BYTES,
+                                     first.stride};
     TRY(repack_launch(&prepared->repack, &first, &second, workspace, stream));
     TRY(hopper_encode(&prepared->left, &first, left));
     return hopper_encode(&prepared->right, &second, right);
+}
+
+status hopper_launch(const struct plan *plan, const void *untyped, CUdeviceptr workspace,
+                     CUstream stream)
+{
+    const struct gemm_operands *operands = untyped;
+    struct gemm g = gemm_of(&plan->problem);
+    struct hopper_plan prepared;
+    memcpy(&prepared, plan->state, sizeof prepared);
+    struct hopper_arguments arguments = {
+        .loads = prepared.loads,
+        .output = gemm_output_of(&g, operands),
+    };
+    TRY(hopper_begin(plan, &prepared, operands, &workspace, stream, &arguments.left,
+                     &arguments.right));
+    return launch_kernel(&prepared.launch, &arguments, stream);
 }

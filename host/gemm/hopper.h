@@ -57,7 +57,9 @@ struct hopper_side {
     struct repack repack;
     int64_t alignment; /* this and the next once it is repacked */
     bool across;
-    int depth; /* of a step, in elements of its rows */
+    int depth;       /* of a step, in elements of its rows */
+    int packed_rows; /* of a step and a strip, if it is packed weights */
+    int boxes;       /* in a step */
     int tile;
     int cluster;       /* blocks along this side */
     int64_t units;     /* clusters along it */
@@ -71,7 +73,7 @@ struct hopper_shape {
     const int *knobs;
     struct hopper_side left, right;
     int team;      /* blocks that share operands */
-    int64_t units; /* of the whole batch */
+    int64_t units; /* of the whole batch; if it is grouped, as many as are to be expected */
     int64_t steps;
     int slab_width, stage_bytes;
 };
@@ -80,6 +82,17 @@ struct hopper_shape hopper_shape_of(const struct problem *problem, const struct 
 
 /* The tile_n whose sums the consumers' registers hold, beside what the main loop needs. */
 int hopper_widest_tile(const struct gemm *gemm, const int *v);
+
+static inline bool hopper_promotes(const struct gemm *gemm)
+{
+    return gemm_is_fp8(gemm->dtype) && !gemm->fast_sums;
+}
+
+/* The least tile_k. */
+static inline int hopper_shallowest_step(const struct gemm *gemm)
+{
+    return gemm_is_packed(gemm) ? PACKED_DEPTH : SLAB_ROW_BYTES / gemm_element_bytes(gemm->dtype);
+}
 
 /* Such a block has an SM to itself. */
 static inline bool hopper_trades_registers(const int *v)
@@ -161,5 +174,10 @@ status hopper_encode(const struct map_form *form, const struct gemm_matrix *matr
 status hopper_begin(const struct plan *plan, const struct hopper_plan *prepared,
                     const struct gemm_operands *operands, CUdeviceptr *workspace, CUstream stream,
                     struct tensor_map *left, struct tensor_map *right);
+
+/* A family's launch, if its plan's state is a struct hopper_plan and its kernel takes struct
+ * hopper_arguments. */
+status hopper_launch(const struct plan *plan, const void *untyped, CUdeviceptr workspace,
+                     CUstream stream);
 
 #endif

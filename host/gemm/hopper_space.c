@@ -10,7 +10,11 @@ static bool is_snug(const struct hopper_shape *shape)
     const struct hopper_side *right = &shape->right;
     int64_t tiles = ceil_div(right->extent, right->tile);
     bool fine = tiles == 1 || (shape->knobs[SWAP] && !right->across && tiles <= FEW_TILES);
+    fine &= shape->gemm.dtype != GEMM_I8 || right->tile <= 32;
     int64_t snug = round_up(ceil_div(right->extent, tiles), fine ? 8 : 16);
+    /* Other widths may not fit the blocks of scales. */
+    if (gemm_has_block_scales(&shape->gemm))
+        return right->tile < 2 * snug;
     /* Whole slabs waste no loads, and start on cache lines. */
     return right->tile == snug ||
            (right->tile == round_up(snug, shape->slab_width) && (right->across || tiles == 1));
@@ -71,12 +75,12 @@ void hopper_enumerate(const struct family *family, struct candidates *candidates
                       void (*offer)(struct candidates *, struct variant))
 {
     struct gemm g = gemm_of(candidates->problem);
-    if (hopper_problem_objection(&g, candidates->target))
+    if (hopper_problem_objection(&g, candidates->target) || g.grouped)
         return;
     struct variant variant = variant_default(family);
     int *v = variant.knobs;
-    v[TILE_K] = SLAB_ROW_BYTES / gemm_element_bytes(g.dtype);
-    for (v[SWAP] = 0; v[SWAP] <= 1; v[SWAP]++) {
+    v[TILE_K] = hopper_shallowest_step(&g);
+    for (v[SWAP] = gemm_is_packed(&g); v[SWAP] <= 1; v[SWAP]++) {
         int64_t rows = v[SWAP] ? g.n : g.m;
         for (v[TILE_M] = 64; v[TILE_M] <= 256; v[TILE_M] += 64) {
             /* A taller tile must not multiply much more padding than the shortest does. */
@@ -128,7 +132,8 @@ void hopper_offer_stages(struct candidates *candidates, struct variant variant, 
     int *v = variant.knobs;
     offer_residencies(candidates, variant, parts, other_bytes);
     v[TILE_K] *= 2;
-    int bytes = gemm_element_bytes(gemm_of(candidates->problem).dtype);
-    if ((v[TILE_M] + v[TILE_N]) * v[TILE_K] * bytes <= LARGEST_DEEP_STAGE)
+    struct gemm g = gemm_of(candidates->problem);
+    int lines = (gemm_is_packed(&g) ? v[TILE_M] / 4 : v[TILE_M]) + v[TILE_N];
+    if (lines * v[TILE_K] * gemm_element_bytes(g.dtype) <= LARGEST_DEEP_STAGE)
         offer_residencies(candidates, variant, parts, other_bytes);
 }

@@ -65,9 +65,9 @@ static const struct field fields[] = {
 static_assert(sizeof(struct gemm) == COUNT_OF(fields) * sizeof(int64_t), "a field for each member");
 static_assert(COUNT_OF(fields) <= PROBLEM_FIELDS, "the fields fit in a problem");
 
-static const struct family *const families[] = {&gemm_persistent, &gemm_split, &gemm_skinny,
-                                                &gemm_tiny,       &gemm_mma,   &gemm_simt,
-                                                &gemm_gemv,       &gemm_plain};
+static const struct family *const families[] = {&gemm_persistent, &gemm_split,   &gemm_skinny,
+                                                &gemm_tiny,       &gemm_mma,     &gemm_simt,
+                                                &gemm_gemv,       &gemm_grouped, &gemm_plain};
 
 static double flops(const struct problem *problem)
 {

@@ -53,6 +53,7 @@ void gemm_fill_output(const struct gemm *g, const struct gemm_operands *operands
         memcpy(output->scales, operands->scales, sizeof output->scales);
         output->group_rows = operands->group_rows;
         output->groups = g->batch;
+        output->scale_steps = ceil_div(g->k, SCALE_BLOCK);
     }
     if (!g->inputs[INPUT_BIAS] && !g->inputs[INPUT_RESIDUAL] && !g->epilogue)
         return;

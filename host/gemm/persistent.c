@@ -111,6 +111,8 @@ static const char *objection(const struct problem *problem, const struct target 
     struct hopper_shape shape = hopper_shape_of(problem, variant);
     if (shape.gemm.reproducible && (v[PIECES] > 0 || v[ZIGZAG]))
         return IN_ORDER_ONLY;
+    if (v[ZIGZAG] && gemm_has_block_scales(&shape.gemm))
+        return "scales for blocks are read forwards";
     if (v[TILE_N] < CHUNK)
         return "tile_n is at least 64";
     if (shared_bytes(&shape, count_buffers(&shape, target)) > target->shared_bytes)

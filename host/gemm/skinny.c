@@ -115,22 +115,6 @@ static status prepare(struct plan *plan, const struct binary *binary)
     return STATUS_OK;
 }
 
-static status launch(const struct plan *plan, const void *untyped, CUdeviceptr workspace,
-                     CUstream stream)
-{
-    const struct gemm_operands *operands = untyped;
-    struct gemm g = gemm_of(&plan->problem);
-    struct hopper_plan prepared;
-    memcpy(&prepared, plan->state, sizeof prepared);
-    struct skinny_arguments arguments = {
-        .loads = prepared.loads,
-        .output = gemm_output_of(&g, operands),
-    };
-    TRY(hopper_begin(plan, &prepared, operands, &workspace, stream, &arguments.left,
-                     &arguments.right));
-    return launch_kernel(&prepared.launch, &arguments, stream);
-}
-
 const struct family gemm_skinny = {
     .name = "skinny",
     .file = "gemm/skinny.cu",
@@ -141,7 +125,7 @@ const struct family gemm_skinny = {
     .cost = cost,
     .define = hopper_define,
     .prepare = prepare,
-    .launch = launch,
+    .launch = hopper_launch,
     .needs_workspace = hopper_needs_workspace,
     .block = block,
 };

@@ -74,22 +74,25 @@ inline T load_shared(u32 address)
     }
 }
 
+#if DTYPE != DTYPE_F64
 // The addresses of these two come from cluster_address.
-inline Run<float, QUAD> load_from_cluster(u32 address)
+inline Quad load_from_cluster(u32 address)
 {
     Run<float, QUAD> v;
     asm volatile("ld.shared::cluster.v4.f32 {%0, %1, %2, %3}, [%4];"
                  : "=f"(v.at[0]), "=f"(v.at[1]), "=f"(v.at[2]), "=f"(v.at[3])
                  : "r"(address)
                  : "memory");
-    return v;
+    return bits_as<Quad>(v);
 }
 
 // The receiver's mbarrier counts the 16 bytes when they land.
-inline void send_to_cluster(u32 address, Run<float, QUAD> v, u32 barrier)
+inline void send_to_cluster(u32 address, Quad sums, u32 barrier)
 {
+    auto v = bits_as<Run<float, QUAD>>(sums);
     asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 "
                  "[%0], {%1, %2, %3, %4}, [%5];" ::"r"(address),
                  "f"(v.at[0]), "f"(v.at[1]), "f"(v.at[2]), "f"(v.at[3]), "r"(barrier)
                  : "memory");
 }
+#endif

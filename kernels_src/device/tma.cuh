@@ -82,6 +82,14 @@ inline void tma_prefetch(const void *map, int4 corner)
                  : "memory");
 }
 
+inline void prefetch_line_if(const void *address, bool wanted)
+{
+    asm volatile(
+        "{ .reg .pred p; setp.ne.u32 p, %1, 0; @p prefetch.global.L2 [%0]; }" ::"l"(address),
+        "r"(u32(wanted))
+        : "memory");
+}
+
 // The address and the size are multiples of 16.
 inline void prefetch_bytes(const void *address, u32 bytes)
 {

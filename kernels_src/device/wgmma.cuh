@@ -1,5 +1,5 @@
-// Hopper's warpgroup product for f16, bf16 and tf32. Only 16-bit operands in shared memory may have
-// rows that run across k.
+// Hopper's warpgroup product for f16, bf16, tf32, FP8 and INT8. Only 16-bit operands in shared
+// memory may have rows that run across k.
 //
 // In a 64 x N product, sum i of a thread is at row 16 * warp + lane / 4 + 8 * (i / 2 % 2) and
 // column 8 * (i / 4) + 2 * (lane % 4) + i % 2.
@@ -47,11 +47,11 @@ inline void wgmma_wait()
 
 // Keeps the compiler from moving uses of the sums above a wait.
 template <int COUNT>
-inline void wgmma_pin(float (&sums)[COUNT])
+inline void wgmma_pin(Sum (&sums)[COUNT])
 {
 #pragma unroll
     for (int i = 0; i < COUNT; i++)
-        asm volatile("" : "+f"(sums[i])::"memory");
+        asm volatile("" : SUM_OPERAND(sums[i])::"memory");
 }
 
 // Keeps it from moving the making of a fragment below wgmma_begin.
@@ -103,14 +103,32 @@ inline void wgmma_pin(u64 &descriptor)
 
 #define WGMMA_NAMES(i, a, b, c, d) ", %" #a ", %" #b ", %" #c ", %" #d
 #define WGMMA_OPERANDS(i, a, b, c, d)                                                              \
-    , "+f"(sums[i]), "+f"(sums[(i) + 1]), "+f"(sums[(i) + 2]), "+f"(sums[(i) + 3])
+    , SUM_OPERAND(sums[i]), SUM_OPERAND(sums[(i) + 1]), SUM_OPERAND(sums[(i) + 2]),                \
+        SUM_OPERAND(sums[(i) + 3])
 
 #if DTYPE == DTYPE_F16 || DTYPE == DTYPE_BF16
 #define WGMMA_DEPTH "k16"
 #define WGMMA_TRANSPOSE(across) ", " #across
 #else
-#define WGMMA_DEPTH "k8"
 #define WGMMA_TRANSPOSE(across) ""
+#if IS_FP8 || DTYPE == DTYPE_I8
+#define WGMMA_DEPTH "k32"
+#else
+#define WGMMA_DEPTH "k8"
+#endif
+#endif
+
+#if DTYPE == DTYPE_I8
+#define WGMMA_SIGNS ""
+#else
+#define WGMMA_SIGNS ", 1, 1"
+#endif
+
+// With SWAP, the left operand has B's type.
+#if defined(SWAP) && SWAP
+#define WGMMA_TYPES "." PTX_SUM "." PTX_TYPE_B "." PTX_TYPE
+#else
+#define WGMMA_TYPES "." PTX_SUM "." PTX_TYPE "." PTX_TYPE_B
 #endif
 
 // The inputs are listed as outputs, so that their numbers do not depend on N. Both forms of A have
@@ -118,8 +136,8 @@ inline void wgmma_pin(u64 &descriptor)
 // clang-format off
 #define WGMMA_TEXT(n, a, transposes)                                                               \
     "{ .reg .pred add; setp.ne.u32 add, %1, 0;\n"                                                  \
-    "wgmma.mma_async.sync.aligned.m64n" #n WGMMA_DEPTH ".f32." PTX_TYPE "." PTX_TYPE               \
-    " {%7, %8, %9, %10" WGMMA_SUMS_##n(WGMMA_NAMES) "}, " a ", %0, add, 1, 1" transposes "; }"
+    "wgmma.mma_async.sync.aligned.m64n" #n WGMMA_DEPTH WGMMA_TYPES                                 \
+    " {%7, %8, %9, %10" WGMMA_SUMS_##n(WGMMA_NAMES) "}, " a ", %0, add" WGMMA_SIGNS transposes "; }"
 #define WGMMA_FORM(n, a_text, transposes)                                                          \
     asm volatile(WGMMA_TEXT(n, a_text, transposes)                                                 \
                  : "+l"(b), "+r"(add), "+l"(described), "+r"(held.x), "+r"(held.y), "+r"(held.z),  \
@@ -129,7 +147,7 @@ inline void wgmma_pin(u64 &descriptor)
 // Defines name(sums, a, b, add): sums (64 x n) = a times b, plus sums if `add`. The last two
 // arguments are 1 for an operand whose rows in memory run across k. All must expand to literals.
 #define WGMMA_DEFINE(name, n, a_across, b_across)                                                  \
-    inline void name(float *sums, u64 described, u64 b, u32 add)                                   \
+    inline void name(Sum *sums, u64 described, u64 b, u32 add)                                     \
     {                                                                                              \
         uint4 held = {};                                                                           \
         WGMMA_FORM(n, "%2", WGMMA_TRANSPOSE(a_across) WGMMA_TRANSPOSE(b_across));                  \
@@ -137,7 +155,7 @@ inline void wgmma_pin(u64 &descriptor)
 
 // The same with A in registers as device/mma.cuh lays it out.
 #define WGMMA_DEFINE_HELD(name, n, b_across)                                                       \
-    inline void name(float *sums, uint4 held, u64 b, u32 add)                                      \
+    inline void name(Sum *sums, uint4 held, u64 b, u32 add)                                        \
     {                                                                                              \
         u64 described = 0;                                                                         \
         WGMMA_FORM(n, "{%3, %4, %5, %6}", WGMMA_TRANSPOSE(b_across));                              \

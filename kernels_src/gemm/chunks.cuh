@@ -19,7 +19,7 @@ constexpr int CHUNK_REGISTERS = CHUNK * CHUNK / 2 / WARPGROUP;
 constexpr int CHUNKS_PER_STAGE = STAGE_BYTES / (BANDS * CHUNK_BYTES); // of each consumer
 
 // The chunks that have no registers to wait in are stored at once.
-constexpr int LOOP_REGISTERS = 32 + (LEFT_HELD ? 24 : 0) + (STORE == STORE_ROWS ? 8 : 0);
+constexpr int LOOP_REGISTERS = 32 + MULTIPLYING_REGISTERS + (STORE == STORE_ROWS ? 8 : 0);
 constexpr int CHUNKS_AT_ONCE =
     PINGPONG || SPLITS
         ? CHUNKS
@@ -33,7 +33,9 @@ constexpr bool READS_MATRICES =
     READS_C || RESIDUAL != 0 || OWN_EPILOGUE || INPUT_PER(BIAS) == PER_ELEMENT;
 constexpr bool STORES_AS_IT_ROUNDS =
     PINGPONG && !STAGES_INPUT &&
-    (READS_MATRICES ? TILE_N % CHUNK == 0 : ACTIVATION || BIAS != 0 || STORE == STORE_ROWS);
+    (READS_MATRICES ? TILE_N % CHUNK == 0
+                    : ACTIVATION || BIAS != 0 || SCALE_A == SCALE_LINE || SCALE_B == SCALE_LINE ||
+                          STORE == STORE_ROWS);
 
 constexpr int STAGED_STAGES = STAGES_INPUT ? ceil_div(CHUNKS, CHUNKS_PER_STAGE) : 0;
 // If the sums were left unset ptxas would keep the last tile's alive, and there is not always room
@@ -93,24 +95,22 @@ inline void load_staged([[maybe_unused]] Producer &producer,
 #endif
 }
 
-// A bias that varies along the tile's width. The lanes of a warp hold it between them: with the
+// A vector that varies along the tile's width. The lanes of a warp hold it between them: with the
 // sums in the registers there is no room for each thread's share, and loads one by one are slow.
-class WideBias
+template <bool EXISTS>
+class WideVector
 {
   public:
-    static constexpr bool EXISTS = INPUT_PER(BIAS) == (SWAP ? PER_ROW : PER_COLUMN);
-
-    WideBias(const Epilogue &epilogue, Tile tile)
+    template <class Fetch>
+    WideVector(Tile tile, Fetch fetch)
     {
 #pragma unroll
-        for (int i = 0; i < ceil_div(TILE_N, WARP); i++) {
-            int place = tile.column + i * WARP + int(threadIdx.x % WARP);
-            held[i] = EXISTS ? epilogue.bias_at(place, place) : 0;
-        }
+        for (int i = 0; i < ceil_div(TILE_N, WARP); i++)
+            held[i] = EXISTS ? fetch(tile.column + i * WARP + int(threadIdx.x % WARP)) : 0;
     }
 
     // For this thread's two columns of the fragment that starts there.
-    float2 at(int column) const
+    Run<float, 2> at(int column) const
     {
         if (!EXISTS)
             return {};
@@ -121,6 +121,28 @@ class WideBias
 
   private:
     float held[ceil_div(TILE_N, WARP)];
+};
+
+constexpr bool HAS_WIDE_BIAS = INPUT_PER(BIAS) == (SWAP ? PER_ROW : PER_COLUMN);
+
+// The vectors that a thread needs for one tile.
+struct Vectors {
+    WideVector<HAS_WIDE_BIAS> bias;
+    WideVector<(SWAP ? SCALE_A : SCALE_B) == SCALE_LINE> right_scales;
+    float left_scales[2 * STRIPS];
+
+    Vectors(const Epilogue &epilogue, Tile tile, int band)
+        : bias(tile, [&](int place) { return epilogue.bias_at(place, place); }),
+          right_scales(tile, [&](int place) {
+              return SWAP ? epilogue.row_scale(place) : epilogue.column_scale(place);
+          })
+    {
+#pragma unroll
+        for (int i = 0; i < 2 * STRIPS; i++) {
+            int place = tile.row + own_row(band, i);
+            left_scales[i] = SWAP ? epilogue.column_scale(place) : epilogue.row_scale(place);
+        }
+    }
 };
 
 // A consumer's rounded part of a tile, on its way to D.
@@ -147,12 +169,12 @@ struct Results {
         int row = corner.y + (SWAP ? across : down);
         int column = corner.x + (SWAP ? down : across);
         return epilogue.apply(sum, STAGES_C ? staged : epilogue.c_at(row, column),
-                              WideBias::EXISTS ? wide_bias : epilogue.bias_at(row, column),
+                              HAS_WIDE_BIAS ? wide_bias : epilogue.bias_at(row, column),
                               STAGES_RESIDUAL ? staged : epilogue.residual_at(row, column), row,
                               column);
     }
 
-    void round_chunk(const Epilogue &epilogue, const WideBias &bias, int chunk, const float *sums,
+    void round_chunk(const Epilogue &epilogue, const Vectors &vectors, int chunk, const Sum *sums,
                      u32 staged_chunk)
     {
         int3 corner = chunk_corner(tile, consumer.band(), chunk);
@@ -161,29 +183,37 @@ struct Results {
             u32 staged[4] = {};
             if constexpr (STAGES_INPUT)
                 load_matrices<SWAP>(staged_chunk + matrices_offset(i / 4), staged);
-            float2 wide[] = {bias.at(chunk_column(chunk) + 4 * i),
-                             bias.at(chunk_column(chunk) + 4 * i + 8)};
+            int column = chunk_column(chunk) + 4 * i;
+            const Run<float, 2> biases[] = {vectors.bias.at(column), vectors.bias.at(column + 8)};
+            const Run<float, 2> scales[] = {vectors.right_scales.at(column),
+                                            vectors.right_scales.at(column + 8)};
 #pragma unroll
             for (int j = 0; j < 4; j++) {
                 auto pair = bits_as<Run<Out, 2>>(staged[j]);
-                int first = 2 * (i + j);
-                pairs[chunk][i + j] = narrow_pair(
-                    finish(epilogue, corner, first, sums[first], widen(pair.at[0]), wide[j / 2].x),
-                    finish(epilogue, corner, first + 1, sums[first + 1], widen(pair.at[1]),
-                           wide[j / 2].y),
-                    Out{});
+                float left = vectors.left_scales[chunk / STRIP_CHUNKS * 2 + j % 2];
+                float results[2];
+#pragma unroll
+                for (int x = 0; x < 2; x++) {
+                    int at = 2 * (i + j) + x;
+                    float right = scales[j / 2].at[x];
+                    float sum =
+                        Epilogue::dequantise(sums[at], SWAP ? right : left, SWAP ? left : right);
+                    results[x] =
+                        finish(epilogue, corner, at, sum, widen(pair.at[x]), biases[j / 2].at[x]);
+                }
+                pairs[chunk][i + j] = narrow_pair(results[0], results[1], Out{});
             }
         }
     }
 
     template <int INDEX>
-    void take_from(const Epilogue &epilogue, const WideBias &bias, const float (&sums)[SUMS])
+    void take_from(const Epilogue &epilogue, const Vectors &vectors, const Sum (&sums)[SUMS])
     {
         constexpr int slot = INDEX % CHUNKS_PER_STAGE;
         Ring &ring = consumer.ring;
         if (STAGES_INPUT && slot == 0)
             ring.wait();
-        round_chunk(epilogue, bias, INDEX,
+        round_chunk(epilogue, vectors, INDEX,
                     sums + INDEX / STRIP_CHUNKS * STRIP_SUMS + chunk_column(INDEX) / 2,
                     stage_address(ring.stage()) + (slot * BANDS + consumer.band()) * CHUNK_BYTES);
         if (STAGES_INPUT && (slot == CHUNKS_PER_STAGE - 1 || INDEX == CHUNKS - 1))
@@ -191,14 +221,14 @@ struct Results {
         if (STORES_AS_IT_ROUNDS)
             store_next<INDEX>();
         if constexpr (INDEX + 1 < CHUNKS)
-            take_from<INDEX + 1>(epilogue, bias, sums);
+            take_from<INDEX + 1>(epilogue, vectors, sums);
     }
 
-    void take(const float (&sums)[SUMS])
+    void take(const Sum (&sums)[SUMS])
     {
         Epilogue epilogue(arguments.output, tile.batch);
         next = 0;
-        take_from<0>(epilogue, WideBias(epilogue, tile), sums);
+        take_from<0>(epilogue, Vectors(epilogue, tile, consumer.band()), sums);
     }
 
     // A loop here would become an index, and put `pairs` in local memory.

@@ -1,9 +1,11 @@
 // The multiplying side of the wgmma families' main loop: see gemm/hopper.cuh.
 #pragma once
 
-#include "gemm/hopper.cuh"
+#include "gemm/held.cuh"
+#include "gemm/step_scales.cuh"
 
-#define LEFT_HELD (DTYPE == DTYPE_TF32X3 || (DTYPE == DTYPE_TF32 && LEFT_ACROSS))
+#define LEFT_HELD (DTYPE == DTYPE_TF32X3 || (DTYPE == DTYPE_TF32 && LEFT_ACROSS) || IS_PACKED)
+#define PROMOTES (IS_FP8 && !FAST_SUMS)
 #if LEFT_HELD
 #define MULTIPLY_DEFINE(name, width) WGMMA_DEFINE_HELD(name, width, 0)
 #else
@@ -14,66 +16,35 @@ MULTIPLY_DEFINE(multiply_first, WIDTH_1)
 MULTIPLY_DEFINE(multiply_second, WIDTH_2)
 #endif
 
-// A strip's sums, for WGMMA_K of the right operand from `k` on.
+// What the main loop needs beside the sums.
+constexpr int MULTIPLYING_REGISTERS = PROMOTES    ? WIDTH_1 / 2 + (SCALE_A >= SCALE_1X128 ? 24 : 0)
+                                      : IS_PACKED ? 24 + 16 * STRIPS
+                                      : LEFT_HELD ? 24
+                                                  : 0;
+// Such a step has waited for its products, and added them to the sums.
+constexpr bool ADDS_EACH_STEP = SPLITS || PROMOTES;
+
+// The sums of a strip's first or second width, for WGMMA_K of the right operand from `k` on.
 template <class Rows>
-inline void multiply_strip(float *sums, Rows rows, u64 right, int k, bool add)
+inline void multiply_width(Sum *sums, [[maybe_unused]] int second, Rows rows, u64 right, int k,
+                           bool add)
 {
-    multiply_first(sums, rows, wgmma_advance(right, Right::offset(0, k)), add);
 #if WIDTH_2
-    multiply_second(sums + WIDTH_1 / 2, rows, wgmma_advance(right, Right::offset(WIDTH_1, k)), add);
+    if (second)
+        return multiply_second(sums, rows, wgmma_advance(right, Right::offset(WIDTH_1, k)), add);
 #endif
+    multiply_first(sums, rows, wgmma_advance(right, Right::offset(0, k)), add);
 }
 
-// Reads 4-byte elements of the left operand into a warp's fragments.
-class HeldRows
+template <class Rows>
+inline void multiply_strip(Sum *sums, Rows rows, u64 right, int k, bool add)
 {
-  public:
-    explicit HeldRows(int band)
-    {
-        u32 lane = threadIdx.x % WARP;
-        u32 row = band * CONSUMER_ROWS + threadIdx.x / WARP % 4 * 16;
-        if (LEFT_ACROSS) {
-            row += lane / 4;
-            offset = row / SLAB_WIDTH * Left::SLAB_BYTES + row % 4 * ELEMENT_BYTES +
-                     swizzled(lane % 4 + (reads_far_first() ? 4 : 0), row % SLAB_WIDTH / 4);
-        } else {
-            offset = swizzled(row + lane % 16, lane / 16);
-        }
-    }
+    multiply_width(sums, 0, rows, right, k, add);
+    if (WIDTH_2)
+        multiply_width(sums + WIDTH_1 / 2, 1, rows, right, k, add);
+}
 
-    uint4 read(u32 stage, int strip, int k) const
-    {
-        if (!LEFT_ACROSS) {
-            u32 four[4];
-            load_matrices<false>(stage +
-                                     Left::offset(strip * WGMMA_M, k / SLAB_WIDTH * SLAB_WIDTH) +
-                                     (offset ^ k % SLAB_WIDTH * ELEMENT_BYTES),
-                                 four);
-            return {four[0], four[1], four[2], four[3]};
-        }
-        constexpr u32 eight_rows = 8 * ELEMENT_BYTES;
-        constexpr u32 four_of_k = swizzled(4, 0);
-        stage += Left::offset(strip * WGMMA_M, k);
-        uint2 first = {load_shared<u32>(stage + offset),
-                       load_shared<u32>(stage + (offset ^ eight_rows))};
-        uint2 second = {load_shared<u32>(stage + (offset ^ four_of_k)),
-                        load_shared<u32>(stage + (offset ^ four_of_k ^ eight_rows))};
-        uint2 near = reads_far_first() ? second : first;
-        uint2 far = reads_far_first() ? first : second;
-        return {near.x, near.y, far.x, far.y};
-    }
-
-  private:
-    // Across k, half the lanes take the halves of k in the other order. They then use other banks.
-    static bool reads_far_first()
-    {
-        return threadIdx.x & 16;
-    }
-
-    u32 offset;
-};
-
-inline Quad four_of(const float (&sums)[SUMS], int i)
+inline Quad four_of(const Sum (&sums)[SUMS], int i)
 {
     return {sums[4 * i], sums[4 * i + 1], sums[4 * i + 2], sums[4 * i + 3]};
 }
@@ -84,6 +55,7 @@ struct Consumer {
     int index;
     int signals; // the rank whose producer this thread tells of free stages, or -1
     u32 previous_stage = 0;
+    StepScales scales;
 
     Consumer(const Team &team, Ring ring, int warp) : ring(ring), index(warp / 4)
     {
@@ -107,20 +79,28 @@ struct Consumer {
     // A tile's first product ignores the sums, so setting them only costs time. But an older ptxas
     // serialises wgmma if they are unset.
     template <bool ALWAYS = false>
-    static void clear(float (&sums)[SUMS])
+    static void clear(Sum (&sums)[SUMS])
     {
 #pragma unroll
-        for (int i = 0; i < (ALWAYS || SPLITS || COMPILER_VERSION < 1209 ? SUMS : 0); i++)
+        for (int i = 0; i < (ALWAYS || ADDS_EACH_STEP || COMPILER_VERSION < 1209 ? SUMS : 0); i++)
             sums[i] = 0;
     }
 
+    // After wait_for_previous_kernel, and before a tile's steps, which then go forwards.
+    void begin_tile(const gemm_output &output, Tile tile, int first_step)
+    {
+        scales.begin(output, tile, band(), first_step);
+    }
+
     // Starts one step's products, and frees the stage of the step before.
-    void multiply(float (&sums)[SUMS], [[maybe_unused]] bool first)
+    void multiply(Sum (&sums)[SUMS], [[maybe_unused]] bool first)
     {
         u32 stage = stage_address(ring.stage());
         u64 right = wgmma_descriptor(stage + Left::BYTES, Right::SLAB_BYTES);
 #if DTYPE == DTYPE_TF32X3
         multiply_parts(sums, stage, right);
+#elif PROMOTES
+        multiply_promoting(sums, stage, right);
 #elif LEFT_HELD
         multiply_held(sums, stage, right, first);
 #else
@@ -133,7 +113,7 @@ struct Consumer {
 #if DTYPE == DTYPE_TF32X3
     // Tensor cores truncate their sums. So each step starts from zero, with its small terms first,
     // and ordinary additions keep the total. Meanwhile the tensor cores serve another consumer.
-    void multiply_parts(float (&sums)[SUMS], u32 stage, u64 right)
+    void multiply_parts(Sum (&sums)[SUMS], u32 stage, u64 right)
     {
         constexpr int SLICES = TILE_K / WGMMA_K;
         uint4 high[SLICES];
@@ -141,7 +121,7 @@ struct Consumer {
         ring.wait();
 #pragma unroll
         for (int i = 0; i < SLICES; i++) {
-            uint4 whole = HeldRows(band()).read(stage, 0, i * WGMMA_K);
+            uint4 whole = HeldRows::read(stage, band(), 0, i * WGMMA_K);
             Tf32Parts x(__uint_as_float(whole.x));
             Tf32Parts y(__uint_as_float(whole.y));
             Tf32Parts z(__uint_as_float(whole.z));
@@ -170,19 +150,60 @@ struct Consumer {
     }
 
     float recent[SUMS] = {};
+#elif PROMOTES
+    // With FP8 the tensor cores keep about 14 bits. So every 128 of k start from zero, and ordinary
+    // multiply-adds keep the total. Meanwhile the tensor cores serve another consumer.
+    void multiply_promoting(Sum (&sums)[SUMS], u32 stage, u64 right)
+    {
+        constexpr int WIDTHS = WIDTH_2 ? 2 : 1;
+        constexpr int PRODUCTS = TILE_K / SCALE_BLOCK * STRIPS * WIDTHS;
+        u64 left =
+            wgmma_descriptor(stage + band() * Left::offset(CONSUMER_ROWS, 0), Left::SLAB_BYTES);
+        ring.wait();
+#pragma unroll
+        for (int product = 0; product < PRODUCTS; product++) {
+            int second = product % WIDTHS;
+            int strip = product / WIDTHS % STRIPS;
+            int first_k = product / (WIDTHS * STRIPS) * SCALE_BLOCK;
+            Sum recent[WIDTH_1 / 2];
+#pragma unroll
+            for (int i = 0; i < (COMPILER_VERSION < 1209 ? WIDTH_1 / 2 : 0); i++)
+                recent[i] = 0;
+            wgmma_begin();
+#pragma unroll
+            for (int k = first_k; k < first_k + SCALE_BLOCK; k += WGMMA_K)
+                multiply_width(recent, second,
+                               wgmma_advance(left, Left::offset(strip * WGMMA_M, k)), right, k,
+                               k > first_k);
+            wgmma_commit();
+            if (product == 0)
+                scales.advance();
+            wgmma_wait<0>();
+            wgmma_pin(recent);
+            if (product == PRODUCTS - 1)
+                release(ring.stage());
+            Sum *totals = sums + strip * STRIP_SUMS + second * (WIDTH_1 / 2);
+#pragma unroll
+            for (int i = 0; i < (second ? WIDTH_2 : WIDTH_1) / 2; i++)
+                totals[i] = fmaf(recent[i], scales.at(strip, second, i), totals[i]);
+        }
+    }
 #elif LEFT_HELD
     // In parts, so that one is read into registers while the one before is multiplied.
-    void multiply_held(float (&sums)[SUMS], u32 stage, u64 right, bool first)
+    void multiply_held(Sum (&sums)[SUMS], u32 stage, u64 right, bool first)
     {
         static_assert(STRIPS <= 2);
-        constexpr int AT_ONCE = 2 / STRIPS; // slices
+        // Slices. Narrow products are so short that the waits between them would show.
+        constexpr int AT_ONCE = (IS_PACKED && SUMS <= 48 ? 4 : 2) / STRIPS;
+        HeldRows readers[STRIPS];
         ring.wait();
 #pragma unroll
         for (int k = 0; k < TILE_K; k += AT_ONCE * WGMMA_K) {
             uint4 rows[AT_ONCE * STRIPS];
 #pragma unroll
             for (int i = 0; i < AT_ONCE * STRIPS; i++) {
-                rows[i] = HeldRows(band()).read(stage, i % STRIPS, k + i / STRIPS * WGMMA_K);
+                rows[i] =
+                    readers[i % STRIPS].read(stage, band(), i % STRIPS, k + i / STRIPS * WGMMA_K);
                 wgmma_pin(rows[i]);
             }
             wgmma_begin();
@@ -199,7 +220,7 @@ struct Consumer {
         }
     }
 #else
-    void multiply_shared(float (&sums)[SUMS], u32 stage, u64 right, bool first)
+    void multiply_shared(Sum (&sums)[SUMS], u32 stage, u64 right, bool first)
     {
         u64 left =
             wgmma_descriptor(stage + band() * Left::offset(CONSUMER_ROWS, 0), Left::SLAB_BYTES);
@@ -221,16 +242,22 @@ struct Consumer {
 #endif
 
     // After a tile's last step. Only now may the sums be read.
-    void finish(float (&sums)[SUMS])
+    void finish(Sum (&sums)[SUMS])
     {
-        if (SPLITS)
+        if (ADDS_EACH_STEP)
             return;
         wgmma_wait<0>();
         wgmma_pin(sums);
         release(previous_stage);
     }
 
-    void multiply_all(float (&sums)[SUMS], int steps)
+    void multiply_all(Sum (&sums)[SUMS], int steps)
+    {
+        start_all(sums, steps);
+        finish(sums);
+    }
+
+    void start_all(Sum (&sums)[SUMS], int steps)
     {
         clear(sums);
         int step = 0;
@@ -238,7 +265,6 @@ struct Consumer {
         do
             multiply(sums, step == 0);
         while (++step < steps);
-        finish(sums);
     }
 
     void sync() const
@@ -273,3 +299,26 @@ struct Consumer {
         named_barrier(ALL_CONSUMERS_BARRIER, CONSUMER_THREADS);
     }
 };
+
+// Gives each warp its role and its registers. The kernel defines produce and consume for its
+// arguments, and the first must call finish_start.
+template <class Arguments>
+inline void run_roles(const Arguments &arguments)
+{
+    Team team(arguments.loads);
+    int warp = warp_index();
+    Ring ring = begin_start(arguments.loads, team, warp, arguments.left, arguments.right);
+    if (warp >= PRODUCER_WARP) {
+        if constexpr (TRADES_REGISTERS)
+            registers_shrink<PRODUCER_REGISTERS>();
+        if (warp == PRODUCER_WARP)
+            produce(arguments, team, ring);
+        else
+            finish_start(team);
+    } else {
+        finish_start(team);
+        if constexpr (TRADES_REGISTERS)
+            registers_grow<CONSUMER_REGISTERS>();
+        consume(arguments, team, Consumer(team, ring, warp));
+    }
+}

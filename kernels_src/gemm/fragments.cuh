@@ -11,8 +11,8 @@ class FragmentWriter
 {
   public:
     // From the product's row and column where the fragments' places count from.
-    FragmentWriter(const gemm_output &output, int batch, int row, int column)
-        : epilogue(output, batch)
+    FragmentWriter(const gemm_output &output, int batch, int row, int column, int end_row = 0)
+        : epilogue(output, batch, end_row)
     {
         int g = int(threadIdx.x % WARP / 4);
         int q = int(threadIdx.x % 4);
@@ -23,7 +23,7 @@ class FragmentWriter
     // COUNT fragments side by side. The whole warp calls this. Loads do not pass stores, so all of
     // them come first.
     template <int COUNT>
-    void store(const float *sums, int row, int column) const
+    void store(const Sum *sums, int row, int column) const
     {
         Run<Out, 2 / FOLD> results[2 * COUNT];
 #pragma unroll
@@ -46,12 +46,12 @@ class FragmentWriter
         return {first_column + (SWAP ? row : column), first_row + (SWAP ? column : row)};
     }
 
-    static Run<float, 2> orient(float first, float second)
+    static Run<Sum, 2> orient(Sum first, Sum second)
     {
         if (!SWAP)
             return {first, second};
         bool odd = threadIdx.x & 4;
-        float traded = __shfl_xor_sync(ALL_LANES, odd ? first : second, 4);
+        Sum traded = __shfl_xor_sync(ALL_LANES, odd ? first : second, 4);
         return {odd ? traded : first, odd ? second : traded};
     }
 

@@ -3,10 +3,11 @@
 //
 // wgmma takes tf32 from shared memory only if its rows run along k. A left operand whose rows run
 // across goes through registers, and a right one is turned beforehand. In tf32x3 the right operand
-// is split beforehand, and the left one in registers.
+// is split beforehand, and the left one in registers. Packed weights are the left operand, and are
+// decoded in registers.
 //
-// Parameters: those of gemm/epilogue.cuh and gemm/repack.cuh, and
-//   DTYPE                      f16, bf16, tf32 or tf32x3
+// Parameters: those of gemm/epilogue.cuh, gemm/repack.cuh and gemm/weights.cuh, and
+//   DTYPE                      any but f32 and f64
 //   TILE_M, TILE_N, TILE_K     a block's share of the product, and a stage's depth
 //   WIDTH_1, WIDTH_2           TILE_N as one or two wgmma widths; WIDTH_2 may be 0
 //   LEFT_ACROSS, RIGHT_ACROSS  1 if that operand's rows in memory run across k
@@ -28,6 +29,9 @@
 #include "device/wgmma.cuh"
 #include "gemm/hopper.h"
 #include "gemm/repack.cuh"
+#if IS_PACKED
+#include "gemm/weights.cuh"
+#endif
 
 constexpr int SLAB_WIDTH = SLAB_ROW_BYTES / ELEMENT_BYTES;
 constexpr bool SPLITS = DTYPE == DTYPE_TF32X3;
@@ -61,19 +65,22 @@ static_assert(ELEMENT_BYTES == 2 || !RIGHT_ACROSS);
 static_assert(!SPLITS || (TILE_K == SPLIT_RUN && STRIPS == 1));
 
 // One operand's place in a stage, and this block's part in filling it.
-template <int EXTENT, int DEPTH, bool ACROSS>
+template <int EXTENT, int DEPTH, bool ACROSS, int PACKED_ROWS = 0>
 struct Operand {
-    static constexpr int SLABS = OPERAND_SLABS(EXTENT, DEPTH, ACROSS, SLAB_WIDTH);
-    static constexpr int SLAB_ROWS = OPERAND_SLAB_ROWS(EXTENT, DEPTH, ACROSS);
+    static constexpr int SLABS =
+        PACKED_ROWS ? EXTENT / PACKED_LINES : OPERAND_SLABS(EXTENT, DEPTH, ACROSS, SLAB_WIDTH);
+    static constexpr int SLAB_ROWS =
+        PACKED_ROWS ? PACKED_SLAB_ROWS(PACKED_ROWS) : OPERAND_SLAB_ROWS(EXTENT, DEPTH, ACROSS);
     static constexpr int SLAB_BYTES = SLAB_ROWS * SLAB_ROW_BYTES;
     static constexpr int BOXES = SLAB_BOXES(SLAB_ROWS);
-    static constexpr int BYTES = OPERAND_BYTES(EXTENT, DEPTH, ACROSS, SLAB_WIDTH);
+    static constexpr int BYTES = SLABS * SLAB_BYTES;
 
     const tensor_map *map;
     int first_row; // of this block's part of each box
     u16 sharers;   // their ranks, or 0 if this block is alone
     u64 policy;
     int batch_mask;
+    int strip_rows; // if packed
 
     // Where the operand's row or column `at` meets `k`, in bytes.
     static constexpr u32 offset(int at, int k)
@@ -87,14 +94,17 @@ struct Operand {
     template <class Copy>
     void for_each_box(int origin, int batch, int step, Copy copy) const
     {
-        int x = ACROSS ? origin : step * DEPTH;
-        int y = ACROSS ? step * DEPTH : origin;
+        int x = PACKED_ROWS ? 0 : ACROSS ? origin : step * DEPTH;
+        int y = PACKED_ROWS ? origin / PACKED_LINES * strip_rows + step * PACKED_ROWS
+                : ACROSS    ? step * DEPTH
+                            : origin;
 #pragma unroll
         for (int i = 0; i < SLABS * BOXES; i++) {
             int slab = i / BOXES;
             int row = i % BOXES * (SLAB_ROWS / BOXES) + first_row;
             copy(slab * SLAB_BYTES + row * SLAB_ROW_BYTES,
-                 int3{x + slab * SLAB_WIDTH, y + row, batch & batch_mask});
+                 int3{x + (PACKED_ROWS ? 0 : slab * SLAB_WIDTH),
+                      y + (PACKED_ROWS ? slab * strip_rows : 0) + row, batch & batch_mask});
         }
     }
 
@@ -121,9 +131,21 @@ struct Operand {
     }
 };
 
+#if IS_PACKED
+static_assert(SWAP && TILE_K % PACKED_DEPTH == 0 && PACKED_LINES == WGMMA_M);
+using Left = Operand<TILE_M, TILE_K, false, PACKED_STEP_ROWS(TILE_K, BLOCK_BYTES)>;
+#else
 using Left = Operand<TILE_M, TILE_K, LEFT_ACROSS>;
+#endif
 using Right = Operand<TILE_N, (SPLITS ? 2 : 1) * TILE_K, RIGHT_ACROSS>;
 constexpr int STAGE_BYTES = Left::BYTES + Right::BYTES;
+
+// In a tile: a consumer thread has two rows of each of its strips.
+inline int own_row(int band, int index)
+{
+    return band * CONSUMER_ROWS + index / 2 * WGMMA_M + index % 2 * 8 +
+           int(threadIdx.x / WARP % 4 * 16 + threadIdx.x % WARP / 4);
+}
 
 inline u32 stage_address(u32 stage)
 {
@@ -227,13 +249,18 @@ struct Producer {
 
     Producer(const hopper_loads &loads, const Team &team, Ring ring, const tensor_map &left_map,
              const tensor_map &right_map)
-        : loads(loads), team(team),
-          ring(ring), left{&left_map, team.n * loads.left_part_rows,
-                           u16(team.n_log2 ? team.left_sharers() : 0),
-                           cache_policy(loads.left_read_once), loads.left_batch_mask},
-          right{&right_map, team.m * loads.right_part_rows,
-                u16(team.m_log2 ? team.right_sharers() : 0), cache_policy(loads.right_read_once),
-                loads.right_batch_mask}
+        : loads(loads), team(team), ring(ring), left{&left_map,
+                                                     team.n * loads.left_part_rows,
+                                                     u16(team.n_log2 ? team.left_sharers() : 0),
+                                                     cache_policy(loads.left_read_once),
+                                                     loads.left_batch_mask,
+                                                     loads.left_strip_rows},
+          right{&right_map,
+                team.m * loads.right_part_rows,
+                u16(team.m_log2 ? team.right_sharers() : 0),
+                cache_policy(loads.right_read_once),
+                loads.right_batch_mask,
+                0}
     {
     }
 

@@ -9,10 +9,12 @@
 #ifdef __cplusplus
 #include "device/tensor_map.h"
 #include "gemm/output.h"
+#include "gemm/packed.h"
 #include "gemm/walk.h"
 #else
 #include "kernels_src/device/tensor_map.h"
 #include "kernels_src/gemm/output.h"
+#include "kernels_src/gemm/packed.h"
 #include "kernels_src/gemm/walk.h"
 #endif
 
@@ -44,6 +46,10 @@ enum {
 #define OPERAND_BYTES(extent, tile_k, across, width)                                               \
     (OPERAND_SLABS(extent, tile_k, across, width) * OPERAND_SLAB_ROWS(extent, tile_k, across) *    \
      SLAB_ROW_BYTES)
+/* To TMA, packed weights are rows of 128 bytes. A slab has a step's rows of a strip of 64 lines. */
+#define PACKED_STEP_ROWS(tile_k, block_bytes)                                                      \
+    ((tile_k) / PACKED_DEPTH * (block_bytes) / SLAB_ROW_BYTES)
+#define PACKED_SLAB_ROWS(step_rows) (((step_rows) + 7) / 8 * 8)
 /* Each slab comes in this many boxes, and blocks that share it each fetch a part of every box. */
 #define SLAB_BOXES(slab_rows) ((slab_rows) > LONGEST_BOX ? 2 : 1)
 
@@ -84,6 +90,7 @@ struct hopper_loads {
     int prefetch_steps; /* brought into the L2 while the previous kernel runs */
     int units_m, units_n;
     int left_batch_mask, right_batch_mask; /* 0 for an operand that the batch shares */
+    int left_strip_rows;                   /* of packed weights, for all of k */
 };
 
 /* See gemm/stream_k.cuh. With no pieces, every unit is whole. */
@@ -118,7 +125,8 @@ struct split_arguments {
     struct gemm_output output;
 };
 
-struct skinny_arguments {
+/* Of the families `skinny` and `grouped`. */
+struct hopper_arguments {
     struct tensor_map left, right;
     struct hopper_loads loads;
     struct gemm_output output;

@@ -60,6 +60,7 @@ struct gemm_output {
     struct gemm_matrix scales[2]; /* of A and B */
     const int *group_rows;
     long long groups;
+    long long scale_steps; /* the blocks of scales along k */
 #endif
 };
 

@@ -6,7 +6,7 @@
 #include "gemm/stream_k.cuh"
 
 #if STORE == STORE_FRAGMENTS
-#include "gemm/fragments.cuh"
+#include "gemm/tile_fragments.cuh"
 
 constexpr int STAGED_STAGES = 0;
 constexpr bool CLEARS_SUMS = false;
@@ -21,15 +21,9 @@ struct Results {
     Consumer &consumer;
     Tile tile = {};
 
-    void take(const float (&sums)[SUMS]) const
+    void take(const Sum (&sums)[SUMS]) const
     {
-        constexpr int FRAGMENTS = TILE_N / 8;
-        constexpr int AT_ONCE = FRAGMENTS % 4 == 0 ? 4 : FRAGMENTS % 2 == 0 ? 2 : 1;
-        int row = tile.row + consumer.band() * CONSUMER_ROWS + int(threadIdx.x / WARP % 4 * 16);
-        FragmentWriter writer(arguments.output, tile.batch, row, tile.column);
-#pragma unroll
-        for (int i = 0; i < STRIPS * FRAGMENTS; i += AT_ONCE)
-            writer.store<AT_ONCE>(sums + QUAD * i, i / FRAGMENTS * WGMMA_M, i % FRAGMENTS * 8);
+        store_fragments(arguments.output, consumer, tile, sums);
     }
 
     static void store_last()
@@ -93,7 +87,7 @@ inline bool skip_job(const persistent_arguments &arguments, Consumer &consumer, 
 }
 
 inline void multiply_job(Consumer &consumer, int steps, Results &results, Handover &handover,
-                         float (&sums)[SUMS])
+                         Sum (&sums)[SUMS])
 {
     Consumer::clear<CLEARS_SUMS>(sums);
     int step = 0;
@@ -115,7 +109,10 @@ inline bool run_jobs(const persistent_arguments &arguments, const Team &team, Co
     for (bool skips = PINGPONG && consumer.index == 1;; skips = PINGPONG) {
         if (skips && !skip_job(arguments, consumer, job))
             return false;
-        float sums[SUMS];
+        Sum sums[SUMS];
+        if (SCALE_A || SCALE_B)
+            consumer.begin_tile(arguments.output, team.tile(locate(arguments.walk, job.unit())),
+                                job.first_step());
         multiply_job(consumer, job.steps(arguments.loads.parts.steps), results, handover, sums);
 
         const Job done = job;
@@ -158,20 +155,5 @@ inline void consume(const persistent_arguments &arguments, const Team &team, Con
 extern "C" __global__ void __launch_bounds__(THREADS, 1)
     gemm(const __grid_constant__ persistent_arguments arguments)
 {
-    Team team(arguments.loads);
-    int warp = warp_index();
-    Ring ring = begin_start(arguments.loads, team, warp, arguments.left, arguments.right);
-    if (warp >= PRODUCER_WARP) {
-        if constexpr (TRADES_REGISTERS)
-            registers_shrink<PRODUCER_REGISTERS>();
-        if (warp == PRODUCER_WARP)
-            produce(arguments, team, ring);
-        else
-            finish_start(team);
-    } else {
-        finish_start(team);
-        if constexpr (TRADES_REGISTERS)
-            registers_grow<CONSUMER_REGISTERS>();
-        consume(arguments, team, Consumer(team, ring, warp));
-    }
+    run_roles(arguments);
 }

@@ -11,7 +11,7 @@ constexpr int SUMS_TILE_QUADS = (SWAP ? TILE_M : TILE_N) / QUAD; // in a row
 constexpr int SUMS_TILE_PITCH = SUMS_PITCH(TILE_M, TILE_N, SWAP);
 
 // Stores a warp's 16 x TILE_N sums, laid out as mma and wgmma do, from row `first` of the product.
-inline void spill_fragments(float *tile, int first, const float *sums)
+inline void spill_fragments(Sum *tile, int first, const Sum *sums)
 {
     int lane = int(threadIdx.x) % WARP;
 #pragma unroll
@@ -22,8 +22,8 @@ inline void spill_fragments(float *tile, int first, const float *sums)
             tile[column * SUMS_TILE_PITCH + row] = sums[i];
             tile[(column + 1) * SUMS_TILE_PITCH + row] = sums[i + 1];
         } else {
-            *reinterpret_cast<float2 *>(&tile[row * SUMS_TILE_PITCH + column]) = {sums[i],
-                                                                                  sums[i + 1]};
+            *reinterpret_cast<Run<Sum, 2> *>(&tile[row * SUMS_TILE_PITCH + column]) = {sums[i],
+                                                                                       sums[i + 1]};
         }
     }
 }
@@ -40,7 +40,7 @@ struct Quads {
     {
     }
 
-    static int offset(u32 quad) // in floats
+    static int offset(u32 quad) // in sums
     {
         return int(quad / SUMS_TILE_QUADS * SUMS_TILE_PITCH + quad % SUMS_TILE_QUADS * QUAD);
     }

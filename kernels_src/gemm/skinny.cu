@@ -24,8 +24,8 @@ inline u32 inbox_barrier()
 }
 
 // Parts own the fragments in turn. Part p's sums of fragment f lie at place f - owner + p.
-inline void add_parts(const skinny_arguments &arguments, const Team &team, int warp,
-                      const float (&sums)[SUMS], const FragmentWriter &writer)
+inline void add_parts(const hopper_arguments &arguments, const Team &team, int warp,
+                      const Sum (&sums)[SUMS], const FragmentWriter &writer)
 {
     int split = arguments.loads.split;
     u32 inbox = stage_address(arguments.loads.stages) + threadIdx.x % WARP * sizeof(Quad);
@@ -61,15 +61,16 @@ inline void open_inbox(int split, const Team &team)
     mbarrier_publish();
 }
 
-inline void consume(const skinny_arguments &arguments, const Team &team, Ring ring, int warp,
-                    Tile tile, int steps)
+inline void consume(const hopper_arguments &arguments, const Team &team, Ring ring, int warp,
+                    Tile tile, Steps steps)
 {
     finish_start(team);
     Consumer consumer(team, ring, warp);
     wait_for_previous_kernel();
     FragmentWriter writer(arguments.output, tile.batch, tile.row, tile.column);
-    float sums[SUMS];
-    consumer.multiply_all(sums, steps);
+    Sum sums[SUMS];
+    consumer.begin_tile(arguments.output, tile, steps.first);
+    consumer.multiply_all(sums, steps.count);
     if (arguments.loads.split > 1) {
         if (!team.multicasts())
             cluster_wait();
@@ -80,7 +81,7 @@ inline void consume(const skinny_arguments &arguments, const Team &team, Ring ri
 
 // The grid is a cluster for each matrix of the batch, by clusters down, by clusters across.
 extern "C" __global__ void __launch_bounds__(THREADS, 1)
-    gemm(const __grid_constant__ skinny_arguments arguments)
+    gemm(const __grid_constant__ hopper_arguments arguments)
 {
     Team team(arguments.loads);
     int warp = warp_index();
@@ -100,6 +101,6 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
         if (splits && !team.multicasts())
             cluster_wait();
     } else {
-        consume(arguments, team, ring, warp, tile, steps.count);
+        consume(arguments, team, ring, warp, tile, steps);
     }
 }

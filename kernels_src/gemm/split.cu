@@ -46,7 +46,7 @@ inline void add_parts(const split_arguments &arguments, const Team &team, Tile t
             sums[slot] = {};
             if (part < split && quad < quads.count)
                 sums[slot] = load_from_cluster(cluster_address(
-                    stage_address(0) + Quads::offset(quad) * sizeof(float), team.rank_in(part)));
+                    stage_address(0) + Quads::offset(quad) * sizeof(Sum), team.rank_in(part)));
         }
         add_runs(sums, slots_mask + 1);
 #pragma unroll
@@ -60,17 +60,18 @@ inline void add_parts(const split_arguments &arguments, const Team &team, Tile t
 }
 
 inline void consume(const split_arguments &arguments, const Team &team, Consumer consumer,
-                    Tile tile, int steps)
+                    Tile tile, Steps steps)
 {
-    float sums[SUMS];
+    Sum sums[SUMS];
     wait_for_previous_kernel();
-    consumer.multiply_all(sums, steps);
+    consumer.begin_tile(arguments.output, tile, steps.first);
+    consumer.multiply_all(sums, steps.count);
 
     Consumer::sync_all();
     int first_row = consumer.index * CONSUMER_ROWS + int(threadIdx.x) / WARP % 4 * 16;
 #pragma unroll
     for (int strip = 0; strip < STRIPS; strip++)
-        spill_fragments(reinterpret_cast<float *>(shared_memory + HOPPER_BARRIER_BYTES),
+        spill_fragments(reinterpret_cast<Sum *>(shared_memory + HOPPER_BARRIER_BYTES),
                         first_row + strip * WGMMA_M, sums + strip * STRIP_SUMS);
     if (arguments.loads.split > 1)
         cluster_share();
@@ -103,7 +104,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
         finish_start(team);
         if constexpr (TRADES_REGISTERS)
             registers_grow<CONSUMER_REGISTERS>();
-        consume(arguments, team, Consumer(team, ring, warp), tile, steps.count);
+        consume(arguments, team, Consumer(team, ring, warp), tile, steps);
     }
     // No block may leave while another still reads its sums.
     if (arguments.loads.split > 1) {

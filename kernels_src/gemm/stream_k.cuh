@@ -102,7 +102,7 @@ inline char *piece_address(const stream_schedule &schedule, const Team &team, u3
 struct Handover {
     u64 *flag = nullptr;
 
-    void store(char *piece, const Consumer &consumer, const float (&sums)[SUMS])
+    void store(char *piece, const Consumer &consumer, const Sum (&sums)[SUMS])
     {
         Quad *layers =
             reinterpret_cast<Quad *>(piece + PIECE_FLAG_BYTES) + threadIdx.x % LAYER_THREADS;
@@ -149,7 +149,7 @@ inline void load_pieces(Producer &producer, const Job &job)
     }
 }
 
-inline void add_pieces(Consumer &consumer, const Job &job, float (&sums)[SUMS])
+inline void add_pieces(Consumer &consumer, const Job &job, Sum (&sums)[SUMS])
 {
     const stream_schedule &schedule = job.schedule;
 #pragma unroll 1

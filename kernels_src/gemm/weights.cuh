@@ -60,6 +60,12 @@ inline u32 decode_pair(u32 word, int i, u32 zero_point)
     }
     constexpr u32 signs = 0x8000 * BOTH;
     constexpr u32 sizes = (7 << (MANTISSA_BITS - 1)) * BOTH;
+    if (DTYPE == DTYPE_BF16) {
+        // One product makes both copies of the nibble, which here do not overlap.
+        int low = i % 2 * 4;
+        u32 nibbles = word >> i / 2 * 8 & (0xf << low) * BOTH;
+        return rebias<1>(nibbles * ((1 << 12 | 1 << (MANTISSA_BITS - 1)) >> low) & (signs | sizes));
+    }
     int rise = MANTISSA_BITS - 1 - 4 * i;
     u32 size = rise >= 0 ? word << rise : word >> -rise;
     return rebias<1>((word << (12 - 4 * i) & signs) | (size & sizes));

@@ -7,8 +7,11 @@ project('jitgemm', 'c',
 cc = meson.get_compiler('c')
 fs = import('fs')
 
-# A warm call fills and copies a dozen structs, and GCC's inline string instructions are slow to start.
-add_project_arguments(cc.get_supported_arguments('-mstringop-strategy=libcall'), language: 'c')
+# A warm call fills and copies a dozen structs, so it gets plain loops. GCC's string instructions are
+# slow to start, and the C library's routines use AVX-512, which slows a Xeon that has been waiting.
+small_copies = 'unrolled_loop:2048:noalign,libcall:-1:noalign'
+add_project_arguments(cc.get_supported_arguments('-mmemset-strategy=' + small_copies,
+  '-mmemcpy-strategy=' + small_copies), language: 'c')
 
 add_project_arguments('-D_GNU_SOURCE', '-Wshadow', '-Wconversion', '-Wno-sign-conversion',
   '-Wno-missing-field-initializers',

@@ -230,6 +230,11 @@ static void list_name(const char *path, void *user)
 static bool list_in(const struct place *place, void *user)
 {
     struct listing *listing = user;
+    /* A search for a record asks after many folders that are not there, and entering takes many
+     * system calls. */
+    if (listing->folder.text[0] && faccessat(place->folder, listing->folder.text, F_OK, 0) != 0 &&
+        errno == ENOENT)
+        return false;
     int folder = place_enter(place, listing->folder.text, PLACE_READ);
     DIR *directory = folder < 0 ? NULL : fdopendir(folder);
     if (!directory) {

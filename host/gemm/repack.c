@@ -54,15 +54,6 @@ static struct repack_operand operand_of(const struct repack *repack)
     };
 }
 
-struct repack repack_of(const struct gemm *g, bool is_b)
-{
-    return (struct repack){
-        .source = is_b ? gemm_extent_b(g) : gemm_extent_a(g),
-        .copies = gemm_copies(g, is_b ? GEMM_BROADCAST_B : GEMM_BROADCAST_A),
-        .element_bytes = gemm_element_bytes(g->dtype),
-    };
-}
-
 const char *repack_objection(const struct repack *left, const struct repack *right)
 {
     if (repack_bytes(left) + repack_bytes(right) > LARGEST_REPACK)

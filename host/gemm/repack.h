@@ -20,7 +20,14 @@ struct extent repack_extent(const struct repack *repack);
 double repack_bytes(const struct repack *repack);
 
 /* Nothing done to A, or to B. */
-struct repack repack_of(const struct gemm *gemm, bool is_b);
+static inline struct repack repack_of(const struct gemm *g, bool is_b)
+{
+    return (struct repack){
+        .source = is_b ? gemm_extent_b(g) : gemm_extent_a(g),
+        .copies = gemm_copies(g, is_b ? GEMM_BROADCAST_B : GEMM_BROADCAST_A),
+        .element_bytes = gemm_element_bytes(g->dtype),
+    };
+}
 
 const char *repack_objection(const struct repack *left, const struct repack *right);
 void repack_define(const struct repack *left, const struct repack *right, struct recipe *recipe);

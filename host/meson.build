@@ -79,6 +79,7 @@ host_sources = files(
   'shapes/model_attention.c',
   'shapes/problem_set.c',
   'shapes/reader.c',
+  'shapes/scheme.c',
   'shapes/shapes.c',
   'shapes/sheet.c',
   'shapes/tunableop.c',

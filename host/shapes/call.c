@@ -26,7 +26,9 @@ bool call_type(const char *name, jit_dtype *dtype)
     static const struct {
         const char *name;
         jit_dtype dtype;
-    } types[] = {{"R_16BF", JIT_BF16}, {"R_16F", JIT_F16}, {"R_32F", JIT_F32}, {"R_64F", JIT_F64}};
+    } types[] = {{"R_16BF", JIT_BF16}, {"R_16F", JIT_F16},      {"R_32F", JIT_F32},
+                 {"R_64F", JIT_F64},   {"R_8F_E4M3", JIT_E4M3}, {"R_8F_E5M2", JIT_E5M2},
+                 {"R_8I", JIT_I8},     {"R_32I", JIT_I32}};
     if (strncmp(name, "CUDA_", strlen("CUDA_")) == 0)
         name += strlen("CUDA_");
     for (int i = 0; i < COUNT_OF(types); i++) {
@@ -61,6 +63,30 @@ bool call_number(const char **at, int64_t *number)
     return errno == 0;
 }
 
+jit_input call_scale(jit_per per, int64_t k)
+{
+    return (jit_input){call_other_address, ceil_div(k, SCALE_BLOCK), 0, JIT_F32, per};
+}
+
+static bool is_offered(const jit_gemm_args *args)
+{
+    struct problem problem;
+    struct gemm_operands operands;
+    bool needed = false;
+    return gemm_canonical_ex(args, &problem, &operands, &needed) != STATUS_UNSUPPORTED;
+}
+
+/* For a call that is not offered: what would have to change. */
+static enum unserved find_obstacle(jit_gemm_args args)
+{
+    args.scale_a.data = args.scale_b.data = NULL;
+    if (is_offered(&args))
+        return UNSERVED_SCALING;
+    args.trans_a = args.layout == JIT_COL_MAJOR ? JIT_TRANS : JIT_NO_TRANS;
+    args.trans_b = args.layout == JIT_COL_MAJOR ? JIT_NO_TRANS : JIT_TRANS;
+    return is_offered(&args) ? UNSERVED_LAYOUT : UNSERVED_TYPE;
+}
+
 status call_add(struct reader *reader, const jit_gemm_args *args)
 {
     struct problem problem;
@@ -73,17 +99,18 @@ status call_add(struct reader *reader, const jit_gemm_args *args)
         outcome = gemm_settle(&problem);
     if (outcome == STATUS_OK)
         return reader_add(reader, &problem);
-    return reader_unserved(reader, outcome == STATUS_UNSUPPORTED ? UNSERVED_TYPE : UNSERVED_INVALID,
-                           failure_text());
+    char reason[FAILURE_TEXT_SIZE];
+    failure_save(reason);
+    return reader_unserved(
+        reader, outcome == STATUS_UNSUPPORTED ? find_obstacle(*args) : UNSERVED_INVALID, reason);
 }
 
 status call_add_without_beta(struct reader *reader, jit_gemm_args args)
 {
     if (!reader->options->beta) {
-        if (!reader->tally->note[0])
-            snprintf(
-                reader->tally->note, SHAPES_NOTE_SIZE,
-                "beta is not recorded, so it is taken as 0: if calls add to C, give --beta 0,1");
+        reader_note(
+            reader,
+            "beta is not recorded, so it is taken as 0: if calls add to C, give --beta 0,1");
         return call_add(reader, &args);
     }
     struct pattern pattern;

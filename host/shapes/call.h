@@ -8,7 +8,7 @@
 
 /* Stands for an address that the file does not give. It is as aligned as any. */
 extern const void *const call_some_address;
-extern const void *const call_other_address; /* for a bias, which may not be D */
+extern const void *const call_other_address; /* for a bias or a scale, which may not be D */
 
 /* A column-major product of single matrices, with alpha 1 and beta 0. */
 jit_gemm_args call_blank(void);
@@ -24,6 +24,14 @@ void *call_address(const char *text);
 
 /* Reads the decimal number at `*at`, and moves past it. */
 bool call_number(const char **at, int64_t *number);
+
+static inline bool call_is_fp8(jit_dtype dtype)
+{
+    return dtype == JIT_E4M3 || dtype == JIT_E5M2;
+}
+
+/* An operand's scales. Those of blocks are taken to have packed rows. */
+jit_input call_scale(jit_per per, int64_t k);
 
 /* Adds the call's problem, or counts the call as unserved. */
 status call_add(struct reader *reader, const jit_gemm_args *args);

@@ -1,9 +1,13 @@
 /* A Hugging Face config.json: the layers that one GPU runs, for the options' tokens. */
+#include <ctype.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "host/gemm/gemm.h"
 #include "host/shapes/model_attention.h"
+#include "host/shapes/scheme.h"
 #include "jit/numbers.h"
 
 struct layers {
@@ -12,8 +16,10 @@ struct layers {
     int64_t ranks;
     int64_t heads, kv_heads; /* of one rank */
     const char *dtype;
+    struct scheme scheme; /* zeroed for layers that are not quantised */
     const char *tokens;
     bool weights_across;
+    bool grouped; /* all the experts' layers in one call */
 };
 
 static bool recognises(const struct lines *start)
@@ -35,6 +41,19 @@ static status set_size(struct pattern *pattern, const char *name, int64_t size)
     return set(pattern, name, text);
 }
 
+static status set_types(struct pattern *pattern, const struct layers *layers)
+{
+    const struct scheme *scheme = &layers->scheme;
+    TRY(set(pattern, "dtype", scheme->activations ? scheme->activations : layers->dtype));
+    if (!scheme->weights)
+        return STATUS_OK;
+    TRY(set(pattern, "dtype_b", scheme->weights));
+    TRY(set(pattern, "out", layers->dtype));
+    TRY(set(pattern, "scale_a", scheme->scale_a));
+    TRY(set(pattern, "scale_b", scheme->scale_b));
+    return set_size(pattern, "pack_group", scheme->pack_group);
+}
+
 static status add_linear(const struct layers *layers, int64_t outputs, int64_t inputs, bool bias)
 {
     struct pattern pattern;
@@ -42,9 +61,14 @@ static status add_linear(const struct layers *layers, int64_t outputs, int64_t i
     TRY(set(&pattern, "m", layers->tokens));
     TRY(set_size(&pattern, "n", outputs));
     TRY(set_size(&pattern, "k", inputs));
-    TRY(set(&pattern, "dtype", layers->dtype));
+    TRY(set_types(&pattern, layers));
     TRY(set(&pattern, "bias", bias ? "column" : "none"));
-    if (layers->weights_across)
+    if (layers->grouped) {
+        TRY(set(&pattern, "grouped", "1"));
+        TRY(set_size(&pattern, "batch", layers->model.experts));
+    }
+    /* Quantised weights have k along their rows, however the model had them. */
+    if (layers->weights_across && !layers->scheme.weights)
         TRY(set(&pattern, "trans", "nn"));
     return reader_add_pattern(layers->reader, &pattern);
 }
@@ -105,14 +129,55 @@ static status add_mlp(const struct layers *layers, int64_t whole_width)
     return add_summed(layers, width, model->mlp_bias);
 }
 
-/* The router may give an expert any number of the tokens. */
-static status add_experts(struct layers layers, int64_t most_tokens)
+/* A list of sizes and ranges, each multiplied by a factor below 2^24. The caller frees it. */
+static char *multiply_sizes(const char *sizes, int64_t factor)
 {
+    char *products = malloc(strlen(sizes) * sizeof "16777216" + 1);
+    char *end = products;
+    while (products && *sizes) {
+        char *rest = NULL;
+        if (isdigit((unsigned char)*sizes))
+            end += sprintf(end, "%lld", strtoll(sizes, &rest, 10) * factor);
+        else
+            *end++ = *sizes;
+        sizes = rest ? rest : sizes + 1;
+    }
+    if (products)
+        *end = '\0';
+    return products;
+}
+
+/* Each token has a row in each expert that it is routed to. */
+static status add_grouped_experts(struct layers layers, int64_t most_tokens)
+{
+    const char *trans = layers.reader->options->trans;
+    int64_t per_token = layers.model.experts_per_token;
+    bool may_transpose_a = trans && strcasecmp(trans, "nt") != 0 && strcasecmp(trans, "nn") != 0;
+    if (!per_token || most_tokens > INT32_MAX / per_token || may_transpose_a)
+        return STATUS_OK;
+    char *rows = multiply_sizes(layers.tokens, per_token);
+    if (!rows)
+        return FAIL_MEMORY();
+    layers.tokens = rows;
+    layers.grouped = true;
+    status outcome = add_mlp(&layers, layers.model.expert_mlp);
+    free(rows);
+    return outcome;
+}
+
+/* A program calls the experts one by one, with any number of the tokens, or all as one. */
+static status add_experts(const struct layers *layers, int64_t most_tokens)
+{
+    struct layers router = *layers;
+    router.scheme = (struct scheme){0};
+    TRY(add_linear(&router, layers->model.experts, layers->model.hidden, false));
+
     char range[sizeof "1..9223372036854775807"];
-    TRY(add_linear(&layers, layers.model.experts, layers.model.hidden, false));
     snprintf(range, sizeof range, "1..%" PRId64, most_tokens);
-    layers.tokens = range;
-    return add_mlp(&layers, layers.model.expert_mlp);
+    struct layers expert = *layers;
+    expert.tokens = range;
+    TRY(add_mlp(&expert, layers->model.expert_mlp));
+    return add_grouped_experts(*layers, most_tokens);
 }
 
 static status read_tokens(const char *tokens, int64_t *most)
@@ -138,9 +203,8 @@ static status choose_dtype(struct layers *layers)
     layers->dtype = layers->reader->options->dtype;
     if (layers->dtype)
         return STATUS_OK;
-    if (model->quantized)
-        return FAIL(STATUS_UNSUPPORTED, "quantization_config is set, and quantized weights are not "
-                                        "offered: if they are expanded first, give --dtype");
+    if (model->quantization)
+        TRY(scheme_read(model->quantization, &layers->scheme));
     if (model->stated_dtype && !model->dtype)
         return FAIL(STATUS_UNSUPPORTED, "the type '%.40s' is not offered: give --dtype",
                     model->stated_dtype);
@@ -155,6 +219,9 @@ static void write_note(const struct layers *layers)
         reader_note(reader, "only the language model's layers are derived");
     if (!layers->model.dtype && !reader->options->dtype)
         reader_note(reader, "no type is stated, so it is taken as bf16: --dtype gives another");
+    if (layers->scheme.weights)
+        reader_note(reader,
+                    "all layers but routers and the vocabulary head are taken as quantised");
     if (!reader->options->with_attention)
         reader_note(reader, "attention is left out: --context with a length adds it");
 }
@@ -177,8 +244,9 @@ static status add_model(struct reader *reader, const json_t *config)
     if (model->mlp)
         TRY(add_mlp(&layers, model->mlp));
     if (model->experts)
-        TRY(add_experts(layers, most_tokens));
+        TRY(add_experts(&layers, most_tokens));
     layers.weights_across = false;
+    layers.scheme = (struct scheme){0};
     if (model->vocabulary)
         TRY(add_linear(&layers, ceil_div(model->vocabulary, layers.ranks), model->hidden,
                        model->head_bias));

@@ -169,15 +169,53 @@ static void read_epilogue(struct pairs compute, jit_gemm_args *args, struct obje
     if (!strstr(name.text, "BIAS"))
         return;
     struct word type = word_at(compute, "biasDataType");
+    jit_dtype usual =
+        call_is_fp8(args->a.dtype) && args->d.dtype == JIT_F32 ? JIT_BF16 : args->d.dtype;
     args->bias = (jit_input){.data = call_other_address,
-                             .dtype = type.text[0] ? type_of(type, objection) : args->d.dtype,
+                             .dtype = type.text[0] ? type_of(type, objection) : usual,
                              .per = JIT_PER_ROW};
+}
+
+/* Of A (0) or B (1). */
+static jit_input read_scale(struct pairs compute, int operand, const jit_gemm_args *args,
+                            struct objection *objection)
+{
+    const struct {
+        const char *name;
+        jit_per per;
+    } modes[] = {
+        {"", JIT_PER_MATRIX},
+        {"SCALAR_32F", JIT_PER_MATRIX},
+        {"OUTER_VEC_32F", operand ? JIT_PER_COLUMN : JIT_PER_ROW},
+        {"VEC128_32F", JIT_PER_1X128},
+        {"BLK128x128_32F", JIT_PER_128X128},
+    };
+    const char *pointer = operand ? "bScalePointer" : "aScalePointer";
+    if (!call_address(word_at(compute, pointer).text))
+        return (jit_input){0};
+    struct word mode = word_at(compute, operand ? "bScaleMode" : "aScaleMode");
+    for (int i = 0; i < COUNT_OF(modes); i++)
+        if (strcmp(mode.text, modes[i].name) == 0)
+            return call_scale(modes[i].per, args->k);
+    object(objection, UNSERVED_SCALING, mode.text);
+    return (jit_input){0};
+}
+
+static jit_math math_of(struct pairs compute, const jit_gemm_args *args)
+{
+    if (args->a.dtype == JIT_F32 && call_allows_tf32(word_at(compute, "computeType").text))
+        return JIT_MATH_TF32;
+    /* The flag only permits, and each block's sums must leave the tensor cores to be scaled. */
+    bool fast = strcmp(word_at(compute, "fastAccumulationFlag").text, "1") == 0 &&
+                call_is_fp8(args->a.dtype) && args->scale_a.per < JIT_PER_1X128;
+    return fast ? JIT_MATH_FAST_SUMS : JIT_MATH_DEFAULT;
 }
 
 static void read_scaling(struct pairs compute, jit_gemm_args *args, struct objection *objection)
 {
-    static const char *const pointers[] = {"aScalePointer", "bScalePointer", "cScalePointer",
-                                           "dScalePointer", "amaxDPointer"};
+    static const char *const pointers[] = {"cScalePointer", "dScalePointer", "amaxDPointer"};
+    args->scale_a = read_scale(compute, 0, args, objection);
+    args->scale_b = read_scale(compute, 1, args, objection);
     for (int i = 0; i < COUNT_OF(pointers); i++)
         if (call_address(word_at(compute, pointers[i]).text))
             object(objection, UNSERVED_SCALING, pointers[i]);
@@ -209,8 +247,7 @@ static status read_call(struct reader *reader, const char *text)
     read_scaling(compute, &args, &objection);
     if (objection.raised)
         return reader_unserved(reader, objection.reason, objection.example.text);
-    if (args.a.dtype == JIT_F32 && call_allows_tf32(word_at(compute, "computeType").text))
-        args.math = JIT_MATH_TF32;
+    args.math = math_of(compute, &args);
     if (!args.c.data)
         args.device_beta = NULL;
     if (!beta_unknown || !has_c || args.device_beta)

@@ -195,6 +195,7 @@ static status read_mlp(const json_t *config, int traits, struct model *model)
     if (traits & EXPERTS) {
         TRY(read_size(config, "num_experts", "num_local_experts", 0, &model->experts));
         TRY(read_size(config, "moe_intermediate_size", "intermediate_size", 0, &model->expert_mlp));
+        model->experts_per_token = optional_size(config, "num_experts_per_tok", NULL);
         if (json_array_size(member(config, "mlp_only_layers")) == 0 &&
             json_integer_value(member(config, "decoder_sparse_step")) <= 1)
             return STATUS_OK;
@@ -207,7 +208,8 @@ static void read_dtype(const json_t *config, struct model *model)
 {
     static const char *const names[][2] = {
         {"bfloat16", "bf16"}, {"float16", "f16"}, {"float32", "f32"}, {"float64", "f64"}};
-    model->quantized |= member(config, "quantization_config") != NULL;
+    if (!model->quantization)
+        model->quantization = member(config, "quantization_config");
     if (model->stated_dtype)
         return;
     model->stated_dtype = json_string_value(either(config, "dtype", "torch_dtype"));

@@ -20,12 +20,14 @@ struct model {
     bool softcap;
     int64_t mlp;                 /* 0 if every layer has experts */
     int64_t experts, expert_mlp; /* 0 for a dense model */
+    int64_t experts_per_token;   /* 0 if not stated */
     bool gated;
     bool qkv_bias, output_bias, mlp_bias, head_bias;
     bool weights_across; /* K x N, where a linear layer's are N x K */
-    bool quantized, multimodal;
-    const char *dtype;        /* the problem text's word; NULL if the file's is none of those */
-    const char *stated_dtype; /* the configuration's own string; NULL if it has none */
+    bool multimodal;
+    const json_t *quantization; /* its quantization_config; NULL if it has none */
+    const char *dtype;          /* the problem text's word; NULL if the file's is none of those */
+    const char *stated_dtype;   /* the configuration's own string; NULL if it has none */
 };
 
 /* Refuses an architecture whose GEMMs these sizes do not determine. */

@@ -174,18 +174,74 @@ TEST(each_matrix_has_its_own_order)
 TEST(calls_that_cannot_be_served_are_counted_by_reason)
 {
     assert_skips(replaced(classic, "GemmEx", "Zgemm_v2"), UNSERVED_TYPE, "cublasZgemm_v2");
-    assert_skips(replaced(classic, "R_32F(0)", "R_8I(3)"), UNSERVED_TYPE, "CUDA_R_8I");
+    assert_skips(replaced(classic, "R_32F(0)", "R_8U(8)"), UNSERVED_TYPE, "CUDA_R_8U");
     assert_skips(replaced(classic, "R_32F(0)", "R_16F(2)"), UNSERVED_TYPE, "differs");
     assert_skips(replaced(classic, "GemmEx", "GemmBatchedEx"), UNSERVED_OPERATION, "BatchedEx");
     assert_skips(replaced(classic, "val=37", "val=-1"), UNSERVED_INVALID, "n is -1");
-    assert_skips(replaced(lt, "R_32F", "R_8F_E4M3"), UNSERVED_TYPE, "R_8F_E4M3");
+    assert_skips(replaced(lt, "R_32F", "R_4F_E2M1"), UNSERVED_TYPE, "R_4F_E2M1");
     assert_skips(replaced(lt, "OP_T", "OP_T epilogue=EPILOGUE_GELU_AUX"), UNSERVED_EPILOGUE, "AUX");
-    assert_skips(replaced(lt, "OP_T", "OP_T aScalePointer=0x10"), UNSERVED_SCALING, "aScale");
+    assert_skips(replaced(lt, "OP_T", "OP_T aScalePointer=0x10"), UNSERVED_SCALING, "scale_a");
     assert_skips(replaced(lt, "ld=576", "ld=576 order=ORDER_COL32"), UNSERVED_LAYOUT, "COL32");
     assert_skips(replaced(tunable, "float", "c10::complex<float>"), UNSERVED_TYPE, "complex");
-    assert_skips("ScaledGemmTunableOp_Float8_e4m3fn_Float8_e5m2_BFloat16_TN,"
-                 "tn_16_16_16_ld_16_16_16_rw_0_bias_None\n",
-                 UNSERVED_SCALING, "Float8_e4m3fn");
+}
+
+/* The call with weights of one type and activations of another, and more in its descriptor. */
+static const char *lt_of(const char *weights, const char *activations, const char *more)
+{
+    char compute[512];
+    snprintf(compute, sizeof compute, "OP_T %s", more);
+    return replaced(replaced(replaced(lt, "R_32F", weights), "R_32F", activations), "OP_T",
+                    compute);
+}
+
+#define SCALED(a, b) "aScalePointer=0x10 bScalePointer=0x20 aScaleMode=" a " bScaleMode=" b
+#define FP8_LT(more) lt_of("R_8F_E4M3", "R_8F_E4M3", more)
+#define FP8_LINEAR "37x192x576,dtype=e4m3,trans=nt,out=f32"
+
+TEST(fp8_calls_keep_their_types_scale_modes_and_fast_accumulation)
+{
+    assert_gives(lt_of("R_8F_E4M3", "R_8F_E5M2", "aScalePointer=0x10 bScalePointer=0x0"),
+                 "37x192x576,dtype=e5m2,trans=nt,out=f32,dtype_b=e4m3,scale_b=tensor");
+    assert_gives(FP8_LT(SCALED("OUTER_VEC_32F", "OUTER_VEC_32F") " fastAccumulationFlag=1"),
+                 FP8_LINEAR ",scale_a=row,scale_b=column,fast_sums=1");
+    assert_gives(FP8_LT(SCALED("BLK128x128_32F", "VEC128_32F") " fastAccumulationFlag=1"),
+                 FP8_LINEAR ",scale_a=1x128,scale_b=128x128");
+    assert_gives(FP8_LT("epilogue=EPILOGUE_BIAS"), FP8_LINEAR ",bias=column_bf16");
+    assert_gives(replaced(lt, "OP_T", "OP_T fastAccumulationFlag=1"), LINEAR);
+
+    assert_skips(FP8_LT(SCALED("VEC32_UE8M0", "VEC32_UE8M0")), UNSERVED_SCALING, "VEC32_UE8M0");
+    assert_skips(FP8_LT(SCALED("VEC128_32F", "VEC128_32F")), UNSERVED_SCALING, "128x128");
+    assert_skips(FP8_LT("amaxDPointer=0x30"), UNSERVED_SCALING, "amaxDPointer");
+    assert_skips(replaced(FP8_LT(""), "Ddesc=[type=R_32F", "Ddesc=[type=R_8F_E4M3"), UNSERVED_TYPE,
+                 "d.dtype");
+}
+
+TEST(int8_calls_are_served_where_k_runs_along_memory)
+{
+    const char *log = replaced(replaced(classic, "R_32F(0)", "R_8I(3)"), "R_32F(0)", "R_8I(3)");
+    assert_gives(log, "37x192x576,dtype=i8,trans=nt,out=f32");
+    log = replaced(log, "R_32F(0)", "R_32I(10)");
+    assert_gives(log, "37x192x576,dtype=i8,trans=nt");
+    assert_skips(replaced(log, "OP_T(1)", "OP_N(0)"), UNSERVED_LAYOUT, "only A transposed");
+    assert_gives(replaced(lt_of("R_8I", "R_8I", ""), "Ddesc=[type=R_32F", "Ddesc=[type=R_32I"),
+                 "37x192x576,dtype=i8,trans=nt");
+}
+
+TEST(tunableops_scaled_rows_give_their_types_scales_and_bias)
+{
+    static const char row[] = "ScaledGemmTunableOp_Float8_e4m3fn_Float8_e5m2_BFloat16_TN,"
+                              "tn_192_37_576_ld_576_576_192_rw_0_bias_None\n";
+    static const char by_tensor[] =
+        "37x192x576,dtype=e5m2,trans=nt,dtype_b=e4m3,scale_a=tensor,scale_b=tensor";
+    assert_gives(row, by_tensor);
+    assert_contains(listing.tally.note, "fast_sums");
+    assert_gives(replaced(row, "_rw_0_bias_None", ""), by_tensor);
+    assert_gives(
+        replaced(row, "0_bias_None", "1_bias_Half"),
+        "37x192x576,dtype=e5m2,trans=nt,bias=column_f16,dtype_b=e4m3,scale_a=row,scale_b=column");
+    assert_skips(replaced(row, "e4m3fn", "e4m3fnuz"), UNSERVED_TYPE, "fnuz");
+    assert_skips(replaced(row, "_rw_0_bias_None\n", ""), UNSERVED_INCOMPLETE, "ScaledGemm");
+    assert_refused(listing_read_text(replaced(row, "rw_0", "rw_2"), NULL), STATUS_INVALID, "_rw_0");
 }
 
 TEST(other_output_and_other_calls_are_passed_over)
@@ -277,6 +333,9 @@ int main(void)
         scratch_test(a_bias_and_an_activation_are_kept),
         scratch_test(each_matrix_has_its_own_order),
         scratch_test(calls_that_cannot_be_served_are_counted_by_reason),
+        scratch_test(fp8_calls_keep_their_types_scale_modes_and_fast_accumulation),
+        scratch_test(int8_calls_are_served_where_k_runs_along_memory),
+        scratch_test(tunableops_scaled_rows_give_their_types_scales_and_bias),
         scratch_test(other_output_and_other_calls_are_passed_over),
         scratch_test(threads_never_make_one_problem_out_of_two_calls),
         scratch_test(a_record_cut_at_any_byte_is_read_right_or_counted),

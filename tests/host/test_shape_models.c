@@ -77,6 +77,87 @@ TEST(an_expert_may_get_any_number_of_the_tokens)
     assert_lacks(listing.text, "25600");
 }
 
+/* Qwen3 with this quantization_config, in which ' stands for ". */
+static const char *quantised(const char *scheme)
+{
+    char opening[512];
+    snprintf(opening, sizeof opening, "{'quantization_config': {%s},", scheme);
+    for (char *quote = opening; (quote = strchr(quote, '\''));)
+        *quote = '"';
+    return replaced(qwen3, "{", opening);
+}
+
+#define TENSORS(weights, inputs)                                                                   \
+    "'quant_method': 'compressed-tensors', 'config_groups': {'group_0': {'weights': " weights      \
+    ", 'input_activations': " inputs "}}"
+#define VALUES(bits, type, strategy)                                                               \
+    "{'num_bits': " #bits ", 'type': '" type "', 'strategy': " strategy "}"
+
+TEST(a_quantization_config_gives_the_layers_types_and_spares_the_head)
+{
+    static const char *const rows[][2] = {
+        {"'quant_method': 'fp8', 'fmt': 'e4m3', 'weight_block_size': [128, 128]",
+         "e4m3,trans=nt,scale_a=1x128,scale_b=128x128"},
+        {"'quant_method': 'fp8', 'activation_scheme': 'static'",
+         "e4m3,trans=nt,scale_a=tensor,scale_b=tensor"},
+        {"'quant_method': 'awq', 'bits': 4, 'group_size': 64",
+         "bf16,trans=nt,dtype_b=int4,pack_group=64"},
+        {"'quant_method': 'gptq', 'bits': 4, 'group_size': -1", "bf16,trans=nt,dtype_b=int4"},
+        {TENSORS(VALUES(4, "int", "'group', 'group_size': 32"), "null"),
+         "bf16,trans=nt,dtype_b=int4,pack_group=32"},
+        {TENSORS(VALUES(4, "float", "'tensor_group', 'group_size': 16"), "null"),
+         "bf16,trans=nt,dtype_b=nvfp4,scale_b=tensor"},
+        {TENSORS(VALUES(4, "float", "'group', 'group_size': 32"), "null"),
+         "bf16,trans=nt,dtype_b=mxfp4"},
+        {TENSORS(VALUES(8, "int", "'channel'"), VALUES(8, "int", "'token'")),
+         "i8,trans=nt,out=bf16,scale_a=row,scale_b=column"},
+        {TENSORS(VALUES(8, "float", "'block', 'block_structure': [128, 128]"),
+                 VALUES(8, "float", "'group', 'group_size': 128")),
+         "e4m3,trans=nt,scale_a=1x128,scale_b=128x128"},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        char ending[256];
+        snprintf(ending, sizeof ending, "1x5120x25600,dtype=%s\n" BF16("1x151936x5120"),
+                 rows[i][1]);
+        assert_ok(listing_read_text(quantised(rows[i][0]), &fused));
+        assert_contains(listing.text, ending);
+        assert_contains(listing.tally.note, "taken as quantised");
+    }
+}
+
+TEST(a_quantization_config_that_does_not_settle_the_product_is_refused)
+{
+    static const char *const rows[][2] = {
+        {"'quant_method': 'bitsandbytes'", "quant_method"},
+        {"'quant_method': 'fp8', 'activation_scheme': 'dynamic'", "by tensor or by token"},
+        {"'quant_method': 'fp8', 'weight_block_size': [64, 64]", "weight_block_size"},
+        {"'quant_method': 'gptq', 'bits': 8, 'group_size': 128", "bits"},
+        {"'quant_method': 'awq', 'bits': 4, 'group_size': 48", "group_size"},
+        {"'quant_method': 'compressed-tensors', 'config_groups': []", "config_groups"},
+        {TENSORS(VALUES(8, "int", "'channel'"), "null"), "only the weights"},
+        {TENSORS(VALUES(4, "int", "'channel'"), VALUES(8, "int", "'token'")), "not both"},
+        {TENSORS(VALUES(8, "int", "'channel'"), VALUES(8, "int", "'token', 'symmetric': false")),
+         "zero points"},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++)
+        assert_refused(listing_read_text(quantised(rows[i][0]), &fused), STATUS_UNSUPPORTED,
+                       rows[i][1]);
+}
+
+TEST(experts_are_also_grouped_with_a_row_for_each_choice_of_each_token)
+{
+    const char *config =
+        replaced(quantised("'quant_method': 'awq', 'bits': 4, 'group_size': 128"), "qwen3\"",
+                 "qwen3_moe\", \"num_experts\": 128, \"num_experts_per_tok\": 8, "
+                 "\"moe_intermediate_size\": 768");
+    assert_ok(listing_read_text(config,
+                                &(struct shapes_options){.tokens = "1..2,20", .only_fused = true}));
+    assert_contains(listing.text, BF16("20x128x5120"));
+#define GROUPED(sizes) sizes ",dtype=bf16,trans=nt,batch=128,dtype_b=int4,grouped=1\n"
+    assert_contains(listing.text, GROUPED("8x1536x5120") GROUPED("16x1536x5120")
+                                      GROUPED("160x1536x5120") GROUPED("8x5120x768"));
+}
+
 TEST(a_multimodal_file_gives_its_language_model_and_says_so)
 {
     const char *config =
@@ -117,6 +198,9 @@ int main(void)
         scratch_test(the_type_is_the_options_or_else_the_files),
         scratch_test(the_model_type_decides_on_gates_biases_and_the_weights_order),
         scratch_test(an_expert_may_get_any_number_of_the_tokens),
+        scratch_test(a_quantization_config_gives_the_layers_types_and_spares_the_head),
+        scratch_test(a_quantization_config_that_does_not_settle_the_product_is_refused),
+        scratch_test(experts_are_also_grouped_with_a_row_for_each_choice_of_each_token),
         scratch_test(a_multimodal_file_gives_its_language_model_and_says_so),
         scratch_test(what_cannot_be_derived_is_refused_by_name),
     };

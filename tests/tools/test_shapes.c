@@ -23,6 +23,9 @@ TEST(the_csv_reads_back_as_the_same_problems)
     struct path list = scratch_write(
         "list", "gemm:m=8,n=6,k=0,9,dtype=f16,tf32,layout=row,col,beta=1,out=f32,same\n"
                 "gemm:m=8,n=6,k=64,align_a=16,batch=1,3,broadcast=b,gated=1,bias=row_f32,sms=4\n"
+                "gemm:m=8,n=6,k=0,9,dtype=e5m2,dtype_b=e4m3,scale_a=1x128,scale_b=128x128\n"
+                "gemm:m=8,n=6,k=9,dtype=i8,int4,nvfp4,batch=1,3,grouped=0,1\n"
+                "gemm:m=8,n=6,k=9,dtype=f16,dtype_b=int4,pack_group=32,256,scale_b=column\n"
                 "gemm:m=8,n=6,k=64,layout=col,in0=row,epilogue=min(acc, in0)\n"
                 "gemm:m=8,n=6,k=64,epilogue=' acc',\"'a' * acc\",'acc /* \"\\xff\" */\\n','m'\n");
     json_t *direct = json_incref(succeeded(SHAPES(list.text, cublas_log, "--json")));

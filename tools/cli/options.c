@@ -9,7 +9,10 @@
 
 static const struct argp_option all_flags[] = {
     {"dtype", FLAG_DTYPE, "TYPE", 0,
-     "For problems that name no type: bf16 (the default), f16, tf32, tf32x3, f32 or f64", 0},
+     "For problems that name no type: bf16 (the default), f16, tf32, tf32x3, f32, f64, e4m3, e5m2 "
+     "or i8; or "
+     "int4, nvfp4 or mxfp4 for such weights beside bf16",
+     0},
     {"trans", FLAG_TRANS, "XY", 0,
      "For problems that name no transposes: nt (the default: A is M x K, B is N x K), nn, tn or tt",
      0},

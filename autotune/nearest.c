@@ -39,7 +39,7 @@ static void consider(const struct problem *tuned, void *user)
     }
 }
 
-/* Lists the buckets of every mix of classes. */
+/* Lists the buckets of every mix of classes that the problem may have. */
 static void list_classes(struct search *search, struct problem member)
 {
     const struct operation *operation = member.operation;
@@ -48,7 +48,9 @@ static void list_classes(struct search *search, struct problem member)
         for (int field = 0; field < operation->field_count; field++)
             if (operation->fields[field].classes)
                 member.values[field] = operation->fields[field].classes[places[field]];
-        record_list(&member, search->target, consider, search);
+        struct problem settled = member;
+        if (operation->settle(&settled) == STATUS_OK)
+            record_list(&member, search->target, consider, search);
         more = false;
         for (int field = 0; field < operation->field_count && !more; field++) {
             const int64_t *classes = operation->fields[field].classes;

@@ -58,6 +58,7 @@ programs = {
   'host/preload': fake_cuda,
   'host/probe': [fake_cuda, command_core],
   'host/probe_kernels': [fake_cuda, command_core],
+  'host/quantised_arguments': fake_cuda,
   'host/recording': fake_cuda,
   'host/records': fake_cuda,
   'host/shape_attention': support,

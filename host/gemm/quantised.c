@@ -3,8 +3,6 @@
 
 #include "host/gemm/reading.h"
 
-enum { PACK_FORMAT = 1 }; /* kernels_src/gemm/packed.h */
-
 static const struct matrix_names scale_names[] = {{"scale_a", MEMBERS_OF("scale_a")},
                                                   {"scale_b", MEMBERS_OF("scale_b")}};
 
@@ -37,10 +35,10 @@ static status read_scale(const jit_input *scale, int operand, int64_t *mode)
 static status check_format(int64_t format, const struct gemm *g)
 {
     bool packed = gemm_is_4_bit(g->dtype) || gemm_is_packed(g);
-    if (packed && format != PACK_FORMAT)
+    if (packed && format != JIT_PACK_FORMAT)
         return FAIL(format > 0 ? STATUS_UNSUPPORTED : STATUS_INVALID,
                     "pack_format is %" PRId64 ", but this release reads only format %d", format,
-                    PACK_FORMAT);
+                    JIT_PACK_FORMAT);
     if (!packed && format != 0)
         return FAIL(STATUS_INVALID, "pack_format is %" PRId64 ", but no operand is 4-bit", format);
     return STATUS_OK;

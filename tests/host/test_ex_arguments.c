@@ -21,13 +21,7 @@ static jit_gemm_args sound(void)
 static const jit_input vector = {(void *)0x5000, 0, 0, JIT_BF16, JIT_PER_COLUMN};
 static const jit_input matrix = {(void *)0x6000, 256, 0, JIT_BF16};
 
-/* The sound call after some statements that change `args`. */
-#define CHANGED(...)                                                                               \
-    __extension__({                                                                                \
-        jit_gemm_args args = sound();                                                              \
-        __VA_ARGS__;                                                                               \
-        args;                                                                                      \
-    })
+#define CHANGED(...) CHANGED_FROM(sound(), __VA_ARGS__)
 
 #define IN_PLACE                                                                                   \
     args.c = (jit_input)                                                                           \
@@ -35,23 +29,11 @@ static const jit_input matrix = {(void *)0x6000, 256, 0, JIT_BF16};
         args.d.data, args.d.ld, args.d.stride, args.d.dtype                                        \
     }
 
-/* None of these calls may reach the driver. */
-static void assert_gives(jit_gemm_args args, jit_status expected, const char *opening)
-{
-    size_t bytes = 1;
-    long before = fake_calls(NULL);
-    assert_int_equal(jit_gemm_ex_workspace(&args, NULL, &bytes), expected);
-    assert_int_equal(bytes, 0);
-    assert_int_equal(jit_gemm_ex(&args, NULL), expected);
-    assert_int_equal(fake_calls(NULL), before);
-    assert_that(strncmp(jit_last_error(), opening, strlen(opening)) == 0,
-                "\"%s\" does not open with \"%s\"", jit_last_error(), opening);
-}
-
-#define assert_invalid(opening, ...) assert_gives(CHANGED(__VA_ARGS__), JIT_ERROR_INVALID, opening)
+#define assert_invalid(opening, ...)                                                               \
+    assert_ex_gives(CHANGED(__VA_ARGS__), JIT_ERROR_INVALID, opening)
 #define assert_unsupported(opening, ...)                                                           \
-    assert_gives(CHANGED(__VA_ARGS__), JIT_ERROR_UNSUPPORTED, opening)
-#define assert_idle(...) assert_gives(CHANGED(__VA_ARGS__), JIT_OK, "")
+    assert_ex_gives(CHANGED(__VA_ARGS__), JIT_ERROR_UNSUPPORTED, opening)
+#define assert_idle(...) assert_ex_gives(CHANGED(__VA_ARGS__), JIT_OK, "")
 
 /* What the call's text has beyond the sound call's. */
 static void assert_text_adds(jit_gemm_args args, const char *added)
@@ -95,6 +77,53 @@ TEST(a_newer_callers_struct_is_taken_only_if_its_new_fields_are_zero)
     assert_refused(jit_gemm_ex(NULL, NULL), JIT_ERROR_INVALID, "args is NULL");
     assert_refused(jit_gemm_ex_workspace(&newer.args, NULL, NULL), JIT_ERROR_INVALID,
                    "bytes is NULL");
+}
+
+/* jit_gemm_args as release 0.1.0 had it. */
+struct first_args {
+    size_t size;
+    int64_t m, n, k, batch;
+    int layout, trans_a, trans_b, math;
+    jit_input a, b, c;
+    jit_output d;
+    double alpha, beta;
+    const void *device_alpha, *device_beta;
+    jit_input bias, residual;
+    int activation, gated;
+    const char *epilogue;
+    jit_input in[4];
+    double s[4];
+    void *workspace;
+    size_t workspace_bytes;
+    int max_sms, tune;
+};
+
+TEST(the_first_releases_struct_is_read_and_nothing_beyond_it)
+{
+    struct {
+        struct first_args args;
+        unsigned char beyond[sizeof(jit_gemm_args)];
+    } older;
+    memset(&older, 1, sizeof older);
+    jit_gemm_args *given = (jit_gemm_args *)&older;
+    jit_gemm_args_init(given, sizeof older.args);
+    const jit_gemm_args current = CHANGED(args.trans_b = JIT_NO_TRANS, args.max_sms = 7);
+    older.args.m = current.m;
+    older.args.n = current.n;
+    older.args.k = current.k;
+    older.args.a = current.a;
+    older.args.b = current.b;
+    older.args.d = current.d;
+    older.args.max_sms = current.max_sms;
+
+    const int32_t *rows = vector.data;
+    struct problem problems[] = {
+        problem_of_ex_call(given, NULL), problem_of_ex_call(&current, NULL),
+        problem_of_grouped_call(given, rows, NULL), problem_of_grouped_call(&current, rows, NULL)};
+    assert_true(problem_equal(&problems[0], &problems[1]));
+    assert_true(problem_equal(&problems[2], &problems[3]));
+    older.args.size--;
+    assert_refused(jit_gemm_ex(given, NULL), JIT_ERROR_INVALID, "size is");
 }
 
 TEST(an_unknown_enumerator_or_a_negative_number_is_named)
@@ -177,7 +206,7 @@ TEST(a_batch_may_be_interleaved_but_its_outputs_may_not_overlap)
         jit_gemm_args call =
             CHANGED(args.m = args.n = 3, args.batch = 2, args.d.ld = 10, args.d.stride = stride);
         if (shares_an_element(3, 3, 10, stride))
-            assert_gives(call, JIT_ERROR_INVALID, "d.stride");
+            assert_ex_gives(call, JIT_ERROR_INVALID, "d.stride");
         else
             problem_of_ex_call(&call, NULL);
     }
@@ -192,7 +221,7 @@ TEST(outputs_may_not_overlap_further_down_the_batch_either)
         CHANGED(args.m = 2, args.n = 4, args.batch = 2, args.d.ld = 8, args.d.stride = 4);
     problem_of_ex_call(&call, NULL);
     call.batch = 3;
-    assert_gives(call, JIT_ERROR_INVALID, "d.stride");
+    assert_ex_gives(call, JIT_ERROR_INVALID, "d.stride");
 }
 
 TEST(an_input_may_be_d_only_element_for_element)
@@ -201,22 +230,22 @@ TEST(an_input_may_be_d_only_element_for_element)
         CHANGED(args.residual = ((jit_input){args.d.data, args.d.ld, args.d.stride, args.d.dtype}));
     problem_of_ex_call(&call, NULL);
     call.residual.ld++;
-    assert_gives(call, JIT_ERROR_INVALID, "residual.data is d.data");
+    assert_ex_gives(call, JIT_ERROR_INVALID, "residual.data is d.data");
     call.residual.ld--;
     call.residual.per = JIT_PER_COLUMN;
-    assert_gives(call, JIT_ERROR_INVALID, "residual.data is d.data");
+    assert_ex_gives(call, JIT_ERROR_INVALID, "residual.data is d.data");
 }
 
 TEST(a_workspaces_size_without_its_address_is_refused)
 {
-    assert_gives(CHANGED(args.workspace_bytes = 1024), JIT_ERROR_INVALID, "workspace is NULL");
+    assert_ex_gives(CHANGED(args.workspace_bytes = 1024), JIT_ERROR_INVALID, "workspace is NULL");
 }
 
 TEST(a_call_is_skipped_only_if_it_changes_nothing)
 {
     assert_idle(args.batch = 0, args.d.data = NULL);
     const jit_gemm_args idle = CHANGED(IN_PLACE, args.beta = 1, args.alpha = 0);
-    assert_gives(idle, JIT_OK, "");
+    assert_ex_gives(idle, JIT_OK, "");
     jit_gemm_args calls[] = {idle, idle, idle, idle, idle, idle, idle};
     calls[0].c.data = matrix.data;
     calls[1].device_alpha = calls[2].device_beta = vector.data;
@@ -260,40 +289,12 @@ TEST(with_no_product_an_alpha_on_the_device_is_not_read)
     assert_true(!operands.device_alpha && operands.alpha == 0);
 }
 
-static void turn(jit_input *input)
-{
-    if (input->per == JIT_PER_ROW || input->per == JIT_PER_COLUMN)
-        input->per = input->per == JIT_PER_ROW ? JIT_PER_COLUMN : JIT_PER_ROW;
-}
-
 TEST(a_column_major_call_is_the_row_major_one_turned_but_for_its_text)
 {
     struct random random = {1};
     for (int i = 0; i < 2000; i++) {
         const jit_gemm_args call = random_ex_call(&random);
-        jit_gemm_args turned = call;
-        turned.layout = call.layout == JIT_ROW_MAJOR ? JIT_COL_MAJOR : JIT_ROW_MAJOR;
-        turned.m = call.n;
-        turned.n = call.m;
-        turned.a = call.b;
-        turned.b = call.a;
-        turned.trans_a = call.trans_b;
-        turned.trans_b = call.trans_a;
-        turn(&turned.bias);
-        turn(&turned.residual);
-        for (int extra = 0; extra < JIT_EXTRAS; extra++)
-            turn(&turned.in[extra]);
-
-        struct gemm_operands operands[2];
-        struct problem problem = problem_of_ex_call(&call, &operands[0]);
-        struct problem other = problem_of_ex_call(&turned, &operands[1]);
-        struct gemm g = gemm_of(&problem);
-        assert_int_equal(g.transposed, call.epilogue && call.layout == JIT_COL_MAJOR);
-        g.transposed ^= call.epilogue != NULL;
-        problem = gemm_problem(&g);
-        assert_true(problem_equal(&problem, &other));
-        assert_memory_equal(&operands[0], &operands[1],
-                            offsetof(struct gemm_operands, skips_own_epilogue));
+        assert_turns_alike(&call);
     }
 }
 
@@ -313,6 +314,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_initialiser_writes_exactly_its_size),
         cmocka_unit_test(a_newer_callers_struct_is_taken_only_if_its_new_fields_are_zero),
+        cmocka_unit_test(the_first_releases_struct_is_read_and_nothing_beyond_it),
         cmocka_unit_test(an_unknown_enumerator_or_a_negative_number_is_named),
         cmocka_unit_test(a_mixture_of_types_that_is_not_offered_is_unsupported),
         cmocka_unit_test(a_null_misaligned_or_oversized_operand_is_named),

@@ -25,16 +25,22 @@ static status expect_next(const struct problem *problem, void *unused)
 TEST(every_kind_of_call_is_written_once_and_read_back_even_if_it_fails)
 {
     struct path file = scratch_path("calls");
+    const int32_t *rows = device_allocate(sizeof *rows);
     struct random random = {1};
     setenv("JITGEMM_RECORD", file.text, 1);
     device_configure((jit_config){.tune = JIT_TUNE_LOADED});
     for (; met_count < RANDOM_CALLS; met_count++) {
-        jit_gemm_args args = random_ex_call(&random);
+        bool grouped = met_count % 3 == 2;
+        jit_gemm_args args =
+            met_count % 3 ? random_quantised_call(&random, grouped) : random_ex_call(&random);
         if (args.epilogue && met_count % 2)
             args.epilogue = "acc +\n fmaxf(acc, 0) // \"#\"";
-        met[met_count] = problem_of_ex_call(&args, NULL);
-        assert_int_equal(jit_gemm_ex(&args, NULL), JIT_ERROR_NOT_CACHED);
-        assert_int_equal(jit_gemm_ex(&args, NULL), JIT_ERROR_NOT_CACHED);
+        met[met_count] =
+            grouped ? problem_of_grouped_call(&args, rows, NULL) : problem_of_ex_call(&args, NULL);
+        for (int again = 0; again < 2; again++)
+            assert_int_equal(grouped ? jit_gemm_grouped(&args, rows, NULL)
+                                     : jit_gemm_ex(&args, NULL),
+                             JIT_ERROR_NOT_CACHED);
     }
     assert_ok(shapes_read(file.text, NULL, expect_next, NULL, NULL));
     assert_int_equal(read_count, met_count);

@@ -96,6 +96,30 @@ TEST(near_batches_share_a_record_but_not_with_a_batch_of_one)
     assert_int_equal(serving_batch(97), 0);
 }
 
+static bool is_served(const char *text)
+{
+    struct problem problem = problem_from(text);
+    struct record record;
+    return record_find_serving(&problem, &device_context()->target, false, false, &record);
+}
+
+TEST(a_quantised_record_is_lent_across_sizes_and_alignments_but_not_kinds)
+{
+    static const char *const tuned[] = {"m=64,n=64,k=63,dtype=e4m3,scale_a=row",
+                                        "m=64,n=64,k=64,dtype=int4,batch=8,grouped=1"};
+    for (int i = 0; i < COUNT_OF(tuned); i++) {
+        struct problem problem = problem_from(tuned[i]);
+        save(&problem);
+    }
+    assert_true(is_served("m=60,n=64,k=64,dtype=e4m3,scale_a=row"));
+    assert_false(is_served("m=60,n=64,k=63,dtype=e4m3,scale_a=tensor"));
+    assert_false(is_served("m=60,n=64,k=63,dtype=e4m3,scale_a=row,fast_sums=1"));
+    assert_false(is_served("m=60,n=64,k=63,dtype=e4m3,scale_a=row,dtype_b=e5m2"));
+    assert_true(is_served("m=60,n=64,k=63,dtype=int4,batch=7,grouped=1,pack_group=256"));
+    assert_false(is_served("m=60,n=64,k=64,dtype=int4,batch=8,grouped=1,pack_group=64"));
+    assert_false(is_served("m=60,n=64,k=64,dtype=int4,batch=8,broadcast=a"));
+}
+
 TEST(a_texts_record_is_filed_by_its_characters)
 {
     static const char key[] =
@@ -113,6 +137,7 @@ int main(void)
         device_test(the_first_releases_problems_keep_their_texts_and_file_names),
         device_test(the_first_releases_record_serves_its_call),
         device_test(near_batches_share_a_record_but_not_with_a_batch_of_one),
+        device_test(a_quantised_record_is_lent_across_sizes_and_alignments_but_not_kinds),
         device_test(a_texts_record_is_filed_by_its_characters),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

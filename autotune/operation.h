@@ -107,8 +107,9 @@ struct operation {
     int field_count;
     const struct family *const *families; /* the last one declines nothing */
     int family_count;
-    /* A pattern of the forms that every bundle has the last family's kernel for. May be NULL. */
-    const char *plain_forms;
+    /* Patterns of the forms that every bundle has the last family's kernel for, and then NULL. The
+     * list itself may be NULL. */
+    const char *const *plain_forms;
     const struct custom *custom; /* NULL for the library's own */
 
     /* Validates a problem read from text and makes it canonical. Settling twice changes nothing. */

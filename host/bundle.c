@@ -47,8 +47,8 @@ status bundle_parse_problem(const char *text, struct problem *problem)
 status bundle_visit_plain_forms(problem_visitor *visit, void *user)
 {
     for (int i = 0; operations[i]; i++)
-        if (operations[i]->plain_forms)
-            TRY(expand(NULL, operations[i]->plain_forms, visit, user));
+        for (const char *const *form = operations[i]->plain_forms; form && *form; form++)
+            TRY(expand(NULL, *form, visit, user));
     return STATUS_OK;
 }
 

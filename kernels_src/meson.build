@@ -54,6 +54,7 @@ kernel_sources = files(
   'gemm/persistent.cu',
   'gemm/plain.cu',
   'gemm/plain.h',
+  'gemm/plain_operand.cuh',
   'gemm/portable.cuh',
   'gemm/portable.h',
   'gemm/quads.cuh',

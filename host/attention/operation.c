@@ -78,7 +78,7 @@ const struct operation attention_operation = {
     .field_count = COUNT_OF(fields),
     .families = families,
     .family_count = COUNT_OF(families),
-    .plain_forms = "attention:kv_len=64,dim=64,dtype=f16,bf16",
+    .plain_forms = (const char *const[]){"attention:kv_len=64,dim=64,dtype=f16,bf16", NULL},
     .settle = attention_settle,
     .flops = flops,
     .bytes = bytes,

@@ -69,6 +69,20 @@ static const struct family *const families[] = {&gemm_persistent, &gemm_split,  
                                                 &gemm_tiny,       &gemm_mma,     &gemm_simt,
                                                 &gemm_gemv,       &gemm_grouped, &gemm_plain};
 
+#define FORM "gemm:m=64,n=64,k=128,"
+static const char *const plain_forms[] = {
+    FORM "dtype=f16,bf16,f32,tf32,tf32x3,f64,trans=nn,nt,tn,tt,beta=0,1",
+    FORM "dtype=e4m3,scale_a=tensor,scale_b=tensor",
+    FORM "dtype=e4m3,i8,out=bf16,scale_a=row,scale_b=column",
+    FORM "dtype=e4m3,scale_a=1x128,scale_b=128x128",
+    FORM "dtype=i8",
+    FORM "dtype=f16,bf16,dtype_b=int4",
+    FORM "dtype=bf16,dtype_b=nvfp4,scale_b=tensor",
+    FORM "dtype=bf16,dtype_b=mxfp4",
+    FORM "dtype=bf16,batch=2,grouped=1",
+    NULL,
+};
+
 static double flops(const struct problem *problem)
 {
     struct gemm g = gemm_of(problem);
@@ -99,8 +113,7 @@ const struct operation gemm_operation = {
     .field_count = COUNT_OF(fields),
     .families = families,
     .family_count = COUNT_OF(families),
-    .plain_forms =
-        "gemm:m=64,n=64,k=64,dtype=f16,bf16,f32,tf32,tf32x3,f64,trans=nn,nt,tn,tt,beta=0,1",
+    .plain_forms = plain_forms,
     .settle = gemm_settle,
     .flops = flops,
     .bytes = bytes,

@@ -24,6 +24,14 @@ static void enumerate(struct candidates *candidates)
         candidates_offer(candidates, &(struct variant){&gemm_plain, {tiles[i][0], tiles[i][1]}});
 }
 
+/* For a grouped product, the most that any counts of rows give. */
+static int64_t count_tiles(const struct gemm *g, const int *v)
+{
+    int64_t down = g->grouped ? (g->m + min64(g->batch, g->m) * (v[TILE_M] - 1)) / v[TILE_M]
+                              : g->batch * ceil_div(g->m, v[TILE_M]);
+    return down * ceil_div(g->n, v[TILE_N]);
+}
+
 static const char *objection(const struct problem *problem, const struct target *target,
                              const struct variant *variant)
 {
@@ -35,12 +43,9 @@ static const char *objection(const struct problem *problem, const struct target 
         return "a tile's sides are powers of two";
     if (v[TILE_M] * v[TILE_N] > (g.dtype == GEMM_F64 ? 64 : 128) * 64)
         return "the tile's sums do not fit in the registers";
+    if (g.grouped && (g.n > LARGEST_SIZE || count_tiles(&g, v) > INT32_MAX))
+        return "a grouped product's columns and tiles are counted in 31 bits";
     return NULL;
-}
-
-static int64_t count_tiles(const struct gemm *g, const int *v)
-{
-    return g->batch * ceil_div(g->m, v[TILE_M]) * ceil_div(g->n, v[TILE_N]);
 }
 
 /* An SM's time for one of k is its multiply-adds and its loads, but no less than a load's latency
@@ -69,7 +74,9 @@ static void define(const struct problem *problem, const struct target *target,
 {
     (void)target;
     struct gemm g = gemm_of(problem);
+    /* Problems that differ only in these share a kernel. */
     g.dtype = gemm_storage(g.dtype);
+    g.fast_sums = g.pack_group = 0;
     gemm_define_epilogue(&g, recipe);
     recipe_define(recipe, "TILE_M", variant->knobs[TILE_M]);
     recipe_define(recipe, "TILE_N", variant->knobs[TILE_N]);
@@ -107,8 +114,8 @@ static status launch(const struct plan *plan, const void *untyped, CUdeviceptr w
     struct launch launch;
     memcpy(&launch, plan->state, sizeof launch);
     struct plain_arguments arguments = {
-        gemm_matrix_a(operands),      gemm_matrix_b(operands), g.k, g.batch,
-        gemm_output_of(&g, operands),
+        gemm_matrix_a(operands), gemm_matrix_b(operands),      g.k, g.batch,
+        gemm_packed_group(&g),   gemm_output_of(&g, operands),
     };
     return launch_kernel(&launch, &arguments, stream);
 }

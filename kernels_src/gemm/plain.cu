@@ -1,34 +1,38 @@
 // GEMM for any type, size and alignment, on any GPU, with ordinary multiply-adds. tf32 and tf32x3
-// are computed as f32. A block is a 16 x 16 square of threads, each of which holds a patch of the
-// tile.
+// are computed as f32, and so are FP8 and 4-bit elements once they are decoded. A block is a
+// 16 x 16 square of threads, each of which holds a patch of the tile.
 //
 // Parameters: those of gemm/epilogue.cuh, and
 //   TILE_M, TILE_N      multiples of 16
 //   A_ACROSS, B_ACROSS  1 if that operand's rows in memory run across k
 #include "gemm/epilogue.cuh"
-#include "gemm/plain.h"
+#include "gemm/plain_operand.cuh"
+#if GROUPED
+#include "gemm/groups.cuh"
+#endif
 
 constexpr int STEP = 16;
 constexpr int STEPS_PER_FOLD = 4;
 
 // One operand's STEP x EXTENT part of a step: in registers on its way in, then in shared memory.
-template <int EXTENT, bool ACROSS>
+template <int EXTENT, class Operand>
 struct Panel {
     static constexpr int PATCH = EXTENT / PLAIN_SIDE;
     static constexpr int RUN = smaller(PATCH, 4); // neighbours that a thread reads as one vector
     static constexpr int LOADS = EXTENT * STEP / PLAIN_THREADS;
-    using Shared = Real[STEP][EXTENT + 4]; // padded against bank conflicts
+    using Shared = Term[STEP][EXTENT + 4]; // padded against bank conflicts
 
-    const Element *data;
-    i64 ld, extent, k;
+    Operand operand;
+    i64 extent, k;
     i64 origin;
-    Real loaded[LOADS];
+    Term loaded[LOADS];
 
     // Neighbouring threads take neighbours in memory. x is along the extent, and y along k.
     static int2 place(int load)
     {
         int index = load * PLAIN_THREADS + int(threadIdx.x);
-        return ACROSS ? int2{index % EXTENT, index / EXTENT} : int2{index / STEP, index % STEP};
+        return Operand::ACROSS ? int2{index % EXTENT, index / EXTENT}
+                               : int2{index / STEP, index % STEP};
     }
 
     // Row or column i of the patch of the thread at `position`.
@@ -44,7 +48,7 @@ struct Panel {
             i64 at = origin + place(i).x;
             i64 depth = first_k + place(i).y;
             bool inside = at < extent && depth < k;
-            loaded[i] = inside ? widen(data[ACROSS ? depth * ld + at : at * ld + depth]) : 0;
+            loaded[i] = inside ? operand.at(at, depth) : 0;
         }
     }
 
@@ -56,16 +60,16 @@ struct Panel {
     }
 };
 
-using A = Panel<TILE_M, A_ACROSS>;
-using B = Panel<TILE_N, B_ACROSS>;
+using A = Panel<TILE_M, OperandA>;
+using B = Panel<TILE_N, OperandB>;
 
 // Recent products are summed apart, and folded into the total with the rounding error carried
 // over. So the error does not grow with k.
 struct Patch {
     int row = int(threadIdx.x) / PLAIN_SIDE;
     int column = int(threadIdx.x) % PLAIN_SIDE;
-    Real recent[A::PATCH][B::PATCH] = {};
-    Real total[A::PATCH][B::PATCH] = {};
+    Term recent[A::PATCH][B::PATCH] = {};
+    Term total[A::PATCH][B::PATCH] = {};
 
     template <class Visit>
     static void for_each(Visit visit)
@@ -89,9 +93,10 @@ struct Patch {
     void fold()
     {
         for_each([&](int i, int j) {
-            Real sum = total[i][j] + recent[i][j];
-            Real error = recent[i][j] - (sum - total[i][j]);
-            recent[i][j] = isfinite(error) ? error : 0; // an infinite total must not become NaN
+            Term sum = total[i][j] + recent[i][j];
+            Term error = recent[i][j] - (sum - total[i][j]);
+            // An infinite total must not become NaN.
+            recent[i][j] = isfinite(Real(error)) ? error : 0;
             total[i][j] = sum;
         });
     }
@@ -108,7 +113,7 @@ struct Patch {
                 // Rows move up, because an index that varied would put them in local memory.
                 int x = B::patch_index(column, j);
                 if (i == 0)
-                    quads[row * ROW_QUADS + x / QUAD].at[x % QUAD] = total[0][j];
+                    quads[row * ROW_QUADS + x / QUAD].at[x % QUAD] = Sum(total[0][j]);
                 else
                     total[i - 1][j] = total[i][j];
             });
@@ -122,36 +127,47 @@ struct Patch {
     }
 };
 
-extern "C" __global__ void __launch_bounds__(PLAIN_THREADS, 1)
-    gemm(const __grid_constant__ plain_arguments arguments)
+inline void compute_tile(const plain_arguments &arguments, i64 batch, i64 row, i64 column,
+                         i64 end_row)
 {
     __shared__ __align__(16) A::Shared shared_a;
     __shared__ __align__(16) B::Shared shared_b;
+    A a{{arguments, 0, batch}, end_row, arguments.k, row};
+    B b{{arguments, 1, batch}, arguments.output.n, arguments.k, column};
+    Patch patch;
+    // Each pass multiplies what the one before loaded, while its own loads are in flight.
+#pragma unroll 1
+    for (i64 k = 0; k < arguments.k + STEP; k += STEP) {
+        a.load(k);
+        b.load(k);
+        if (k > 0)
+            patch.multiply(shared_a, shared_b);
+        if (k % (STEPS_PER_FOLD * STEP) == 0)
+            patch.fold();
+        __syncthreads();
+        a.publish(shared_a);
+        b.publish(shared_b);
+        __syncthreads();
+    }
+    patch.store(EpilogueOf<i64>(arguments.output, batch, end_row), row, column);
+}
+
+extern "C" __global__ void __launch_bounds__(PLAIN_THREADS, 1)
+    gemm(const __grid_constant__ plain_arguments arguments)
+{
+#if GROUPED
+    Groups<TILE_M> groups(arguments.output, TILE_N);
+    GroupTile found;
+    for (u32 index = blockIdx.x; groups.find(index, found); index += gridDim.x)
+        compute_tile(arguments, found.tile.batch, found.tile.row, found.tile.column, found.end_row);
+#else
     i64 tiles_n = ceil_div<i64>(arguments.output.n, TILE_N);
     i64 tiles = ceil_div<i64>(arguments.output.m, TILE_M) * tiles_n;
-
     for (i64 index = blockIdx.x; index < tiles * arguments.batch; index += gridDim.x) {
         i64 batch = BATCHED ? index / tiles : 0;
         i64 tile = index - batch * tiles;
-        A a{static_cast<const Element *>(arguments.a.data) + batch * arguments.a.stride,
-            arguments.a.ld, arguments.output.m, arguments.k, tile / tiles_n * TILE_M};
-        B b{static_cast<const Element *>(arguments.b.data) + batch * arguments.b.stride,
-            arguments.b.ld, arguments.output.n, arguments.k, tile % tiles_n * TILE_N};
-        Patch patch;
-        // Each pass multiplies what the one before loaded, while its own loads are in flight.
-#pragma unroll 1
-        for (i64 k = 0; k < arguments.k + STEP; k += STEP) {
-            a.load(k);
-            b.load(k);
-            if (k > 0)
-                patch.multiply(shared_a, shared_b);
-            if (k % (STEPS_PER_FOLD * STEP) == 0)
-                patch.fold();
-            __syncthreads();
-            a.publish(shared_a);
-            b.publish(shared_b);
-            __syncthreads();
-        }
-        patch.store(EpilogueOf<i64>(arguments.output, batch), a.origin, b.origin);
+        compute_tile(arguments, batch, tile / tiles_n * TILE_M, tile % tiles_n * TILE_N,
+                     arguments.output.m);
     }
+#endif
 }

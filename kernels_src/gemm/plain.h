@@ -13,6 +13,7 @@ enum { PLAIN_SIDE = 16, PLAIN_THREADS = PLAIN_SIDE * PLAIN_SIDE };
 struct plain_arguments {
     struct gemm_matrix a, b;
     long long k, batch;
+    int packed_group; /* the k that share a scale of 4-bit weights */
     struct gemm_output output;
 };
 

@@ -68,7 +68,7 @@ TEST(a_bundle_runs_without_nvrtc_as_covers_foretold)
     assert_runs(ON_GPU("warmup", "9x9x9"));
     json_t *exported = printed(WITH_NVRTC("cache", "export", bundle.text, "--json"), 0);
     assert_int_equal(count(exported, "records"), 1);
-    assert_in_range(count(exported, "cubins"), 32, 40);
+    assert_in_range(count(exported, "cubins"), 44, 52);
     ship(bundle.text);
 
     struct path shapes = scratch_write("shapes.csv", "m,n,k\n9,9,9\n10,9,9\n300,500,700\n");
@@ -86,6 +86,11 @@ TEST(a_bundle_runs_without_nvrtc_as_covers_foretold)
                                 "trans=nn,nt,tn,tt,beta=0,1,layout=row,col";
     assert_says(CACHE("verify", "--covers", forms, "--arch", "sm_90"), " 0 not served");
     assert_says(SHIPPED(JITGEMM_COMMAND, "warmup", forms), "0 kernels compiled, 0 tuned, 0 failed");
+
+    assert_says(CACHE("verify", "--covers", "gemm:m=3,n=50,k=70,dtype=int4,pack_group=32,64,128",
+                      "gemm:m=3,n=50,k=70,dtype=e4m3,scale_a=row,scale_b=column,fast_sums=0,1",
+                      "--arch", "sm_90"),
+                " 0 not served");
 
     static const char fused[] = "gemm:m=9,n=9,k=9,activation=gelu";
     assert_fails(CACHE("verify", "--covers", fused, "--arch", "sm_90"), 1, "no cached kernel");

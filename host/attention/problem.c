@@ -70,6 +70,9 @@ void attention_make_canonical(struct attention *a)
     }
     if (a->q_len == a->kv_len && a->q_lengths == LENGTHS_FIXED && a->kv_lengths == LENGTHS_FIXED)
         a->diagonal = DIAGONAL_BOTTOM_RIGHT;
+    /* The last query sees every key. */
+    if (a->q_len == 1 && a->diagonal == DIAGONAL_BOTTOM_RIGHT && a->window == 0)
+        a->causal = a->ahead = 0;
 }
 
 status attention_settle(struct problem *problem)

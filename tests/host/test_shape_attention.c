@@ -46,9 +46,9 @@ TEST(a_decoder_has_prefills_and_decodes_with_one_ranks_heads)
         derive("llama", "", (struct shapes_options){.tokens = "300,4", .tensor_parallel = 16}),
         "batch=1,heads=2,kv_heads=1,q_len=300,kv_len=300,dim=128,dtype=f16,causal=1\n"
         "batch=1,heads=2,kv_heads=1,q_len=4,kv_len=4,dim=128,dtype=f16,causal=1\n"
-        "batch=1,heads=2,kv_heads=1,q_len=1,kv_len=4096,dim=128,dtype=f16,causal=1,"
+        "batch=1,heads=2,kv_heads=1,q_len=1,kv_len=4096,dim=128,dtype=f16,"
         "kv_lengths=device\n"
-        "batch=4,heads=2,kv_heads=1,q_len=1,kv_len=4096,dim=128,dtype=f16,causal=1,"
+        "batch=4,heads=2,kv_heads=1,q_len=1,kv_len=4096,dim=128,dtype=f16,"
         "kv_lengths=device\n");
     derive("llama", "", (struct shapes_options){.tokens = "1..4096"});
     assert_int_equal(found_count, 25 + 12);
@@ -98,7 +98,7 @@ TEST(an_encoder_sees_both_ways_and_never_decodes)
 {
     assert_string_equal(derive("bert", "", usual),
                         "batch=1,heads=32,kv_heads=8,q_len=300,kv_len=300,dim=128,dtype=f16\n");
-    assert_contains(derive("bert", "\"is_decoder\": true", usual), "causal=1,kv_lengths=device");
+    assert_contains(derive("bert", "\"is_decoder\": true", usual), "kv_lengths=device");
     derive("gemma3_text", "\"use_bidirectional_attention\": true, \"sliding_window\": 64", usual);
     assert_int_equal(found_count, 2);
     assert_contains(found, "window=33,ahead=32\n");

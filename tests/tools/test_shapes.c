@@ -52,8 +52,9 @@ TEST(each_operation_gets_one_table_and_all_read_back)
 
 TEST(a_header_names_all_that_its_operation_requires)
 {
-    struct path sheet = scratch_write("a.csv", "Dim;KV_Len;Causal\n64;512;TRUE\n64;9;False\n");
-    assert_contains(SHAPES(sheet.text).out, ",512,64,bf16,1\n1,1,1,9,64,bf16,0\n");
+    struct path sheet =
+        scratch_write("a.csv", "Dim;KV_Len;Causal;Q_Len\n64;512;TRUE;2\n64;9;False;2\n");
+    assert_contains(SHAPES(sheet.text).out, ",512,64,bf16,1\n1,1,2,9,64,bf16,0\n");
     sheet = scratch_write("b.csv", "m,n,k,varies\n1,2,3,kv_len\n");
     assert_string_equal(SHAPES(sheet.text).out, "m,n,k,dtype,trans\n1,2,3,bf16,nt\n");
     assert_fails(SHAPES(scratch_write("c.csv", "heads,kv_len\n8,9\n").text), "kv_len,dim");
@@ -76,8 +77,8 @@ TEST(only_a_warm_up_has_a_models_attention_unasked)
     assert_contains(SHAPES(config, "--tokens", "7", "--tp", "3", "--context", "500").out,
                     "\nbatch,heads,kv_heads,q_len,kv_len,dim,dtype,causal,kv_lengths\n"
                     "1,3,1,7,7,64,bf16,1,fixed\n"
-                    "1,3,1,1,500,64,bf16,1,device\n"
-                    "7,3,1,1,500,64,bf16,1,device\n");
+                    "1,3,1,1,500,64,bf16,0,device\n"
+                    "7,3,1,1,500,64,bf16,0,device\n");
     assert_int_equal(count_warmed("--tp=1"), 7 + 3);
     assert_int_equal(count_warmed("--context=0"), 7);
     assert_int_equal(count_warmed("--dtype=f32"), 7);

@@ -58,22 +58,20 @@ static status read_shape(const jit_gemm_args *args, struct gemm *g)
     TRY(public_check_count("max_sms", args->max_sms));
     TRY(public_check_enumerator("activation", (int)args->activation, JIT_ACTIVATION_SILU,
                                 "jit_activation"));
-    *g = (struct gemm){
-        .m = args->m,
-        .n = args->n,
-        .k = args->k,
-        .trans = (args->trans_a != JIT_NO_TRANS ? GEMM_TRANS_A : 0) |
-                 (args->trans_b != JIT_NO_TRANS ? GEMM_TRANS_B : 0),
-        .reads_c = args->device_beta || args->beta != 0,
-        .column_major = args->layout == JIT_COL_MAJOR,
-        .batch = args->batch,
-        .broadcast =
-            (args->a.stride ? 0 : GEMM_BROADCAST_A) | (args->b.stride ? 0 : GEMM_BROADCAST_B),
-        .device_scalars = args->device_alpha || args->device_beta,
-        .sms = args->max_sms,
-        .activation = args->activation,
-        .gated = args->gated != 0,
-    };
+    g->m = args->m;
+    g->n = args->n;
+    g->k = args->k;
+    g->trans = (args->trans_a != JIT_NO_TRANS ? GEMM_TRANS_A : 0) |
+               (args->trans_b != JIT_NO_TRANS ? GEMM_TRANS_B : 0);
+    g->reads_c = args->device_beta || args->beta != 0;
+    g->column_major = args->layout == JIT_COL_MAJOR;
+    g->batch = args->batch;
+    g->broadcast =
+        (args->a.stride ? 0 : GEMM_BROADCAST_A) | (args->b.stride ? 0 : GEMM_BROADCAST_B);
+    g->device_scalars = args->device_alpha || args->device_beta;
+    g->sms = args->max_sms;
+    g->activation = args->activation;
+    g->gated = args->gated != 0;
     return gemm_check_pairs(g);
 }
 
@@ -168,7 +166,7 @@ static bool is_plain(const struct reading *reading)
     const jit_gemm_args *added = reading->added;
     return args->a.dtype <= JIT_F64 && args->b.dtype <= JIT_F64 && args->d.dtype <= JIT_F64 &&
            !added->scale_a.data && !added->scale_b.data && !added->pack_format &&
-           !added->pack_group && !reading->grouped;
+           !added->pack_group && !reading->g.grouped;
 }
 
 static status check_device_scalar(const char *name, const void *scalar, const struct gemm *g)
@@ -376,7 +374,6 @@ static status read_call(struct reading *reading, struct problem *problem,
     struct gemm *g = &reading->g;
     bool plain = is_plain(reading);
     TRY(read_shape(args, g));
-    g->grouped = reading->grouped;
     TRY(read_types(args, g));
     TRY(read_epilogue(args, g));
     if (!plain)
@@ -396,7 +393,7 @@ static status read_call(struct reading *reading, struct problem *problem,
     if (!reading->has_product)
         g->k = 0;
     gemm_make_row_major(g);
-    *problem = gemm_problem(g);
+    gemm_store(g, problem);
     *needed = reading->needed;
     return STATUS_OK;
 }
@@ -472,7 +469,7 @@ status gemm_canonical_grouped(const jit_gemm_args *args, const int32_t *rows,
     jit_gemm_args joined = {0};
     memcpy(&joined, args, known_size(args));
     join_groups(&joined);
-    struct reading reading = {&joined, &joined, &ex_names, .grouped = true};
+    struct reading reading = {&joined, &joined, &ex_names, .g.grouped = 1};
     TRY(read_call(&reading, problem, operands, needed));
     operands->group_rows = rows;
     if (*needed && !rows)

@@ -94,10 +94,19 @@ static inline struct gemm gemm_of(const struct problem *problem)
     return gemm;
 }
 
+/* For a warm call, which has no time for a second copy. */
+static inline void gemm_store(const struct gemm *gemm, struct problem *problem)
+{
+    problem->operation = &gemm_operation;
+    memcpy(problem->values, gemm, sizeof *gemm);
+    for (size_t i = sizeof *gemm / sizeof(int64_t); i < PROBLEM_FIELDS; i++)
+        problem->values[i] = 0;
+}
+
 static inline struct problem gemm_problem(const struct gemm *gemm)
 {
-    struct problem problem = {.operation = &gemm_operation};
-    memcpy(problem.values, gemm, sizeof *gemm);
+    struct problem problem;
+    gemm_store(gemm, &problem);
     return problem;
 }
 

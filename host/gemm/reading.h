@@ -17,7 +17,6 @@ struct reading {
     /* For the members from scale_a on: `args`, or zeros if an older caller's struct lacks them. */
     const jit_gemm_args *added;
     const struct call_names *names;
-    bool grouped;
     struct gemm g;
     bool has_product, needed;
 };

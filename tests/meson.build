@@ -8,14 +8,17 @@ subdir('support')
 file_shims = declare_dependency(link_args: '-Wl,--wrap=' + ',--wrap='.join(
   'fcntl64', 'flock', 'linkat', 'openat64', 'renameat2', 'unlinkat', 'write'))
 
-# The manual's example, as it is printed there.
-attention_example = declare_dependency(
-  compile_args: '-Wno-missing-prototypes',
-  sources: custom_target('attention_example',
-    input: '../docs/attention.md',
-    output: 'attention_example.c',
-    command: ['sed', '-n', '/^```c$/,/^```$/{/^```/!p}', '@INPUT@'],
-    capture: true))
+# The first example of each of these pages, as it is printed there.
+examples = {}
+foreach page : ['attention', 'quantised']
+  examples += {page: declare_dependency(
+    compile_args: '-Wno-missing-prototypes',
+    sources: custom_target(page + '_example',
+      input: '../docs' / page + '.md',
+      output: page + '_example.c',
+      command: ['sed', '-n', '/^```c$/,/^```$/{/^```$/q;/^```/!p}', '@INPUT@'],
+      capture: true))}
+endforeach
 counted_heap = declare_dependency(link_args: '-Wl,--wrap=malloc,--wrap=calloc')
 
 # Each of these is FOLDER/test_NAME.c, and needs no GPU.
@@ -36,7 +39,7 @@ programs = {
   'autotune/tuner': toy,
   'host/architectures': fake_cuda,
   'host/arguments': fake_cuda,
-  'host/attention': [fake_cuda, attention_example, counted_heap],
+  'host/attention': [fake_cuda, examples['attention'], counted_heap],
   'host/attention_arguments': fake_cuda,
   'host/attention_families': fake_cuda,
   'host/attention_kernels': fake_cuda,
@@ -58,6 +61,7 @@ programs = {
   'host/preload': fake_cuda,
   'host/probe': [fake_cuda, command_core],
   'host/probe_kernels': [fake_cuda, command_core],
+  'host/quantised': [fake_cuda, examples['quantised']],
   'host/quantised_arguments': fake_cuda,
   'host/recording': fake_cuda,
   'host/records': fake_cuda,

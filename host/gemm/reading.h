@@ -21,6 +21,22 @@ struct reading {
     bool has_product, needed;
 };
 
+extern const struct matrix_names reading_input_names[EPILOGUE_INPUTS];
+
+static inline const jit_input *input_at(const jit_gemm_args *args, int index)
+{
+    if (index >= INPUT_EXTRA)
+        return &args->in[index - INPUT_EXTRA];
+    return index == INPUT_BIAS ? &args->bias : &args->residual;
+}
+
+/* Those of A, B, C and D, with the arithmetic; and that of one of the epilogue's inputs. */
+status types_read(const jit_gemm_args *args, struct gemm *g);
+status types_read_input(const char *name, jit_dtype given, enum gemm_dtype *dtype);
+
+/* Finds whether there is work, checks the operands, and gives their alignments and places. */
+status places_read(struct reading *reading, struct gemm_operands *operands);
+
 /* Reads the scales' kinds and the packing, and checks that all the kinds go together. */
 status quantised_read(struct reading *reading);
 

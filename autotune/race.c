@@ -10,12 +10,15 @@ const struct race_rules race_full = {.turns = 30, .turn_ns = 1e6, .most_calls = 
 static const double longest_pass_ns = 2e7; /* through every set */
 
 struct lane {
-    CUgraphExec graph;
+    const struct contender *contender;
+    struct trial *trial; /* of its operands */
+    CUgraphExec graph;   /* none if the contender is uncapturable */
     int calls;
 };
 
 struct track {
     struct trial *trial;
+    const struct race_rules *rules;
     int count, turns;
     struct lane *lanes;
     CUevent *events; /* one before the first turn, and one after each */
@@ -23,11 +26,12 @@ struct track {
 };
 
 /* Enough calls to fill a turn, and for the lanes between them to pass through every set. */
-static int count_calls(const struct track *track, const struct race_rules *rules, double call_ns)
+static int count_calls(const struct track *track, const struct trial *trial, double call_ns)
 {
-    int64_t sets = track->trial->set_count;
+    const struct race_rules *rules = track->rules;
+    int64_t sets = trial->set_count;
     int64_t calls = (int64_t)fmin(ceil(rules->turn_ns / call_ns), rules->most_calls);
-    if (track->trial->may_be_slow && (double)sets * call_ns > longest_pass_ns)
+    if (trial->may_be_slow && (double)sets * call_ns > longest_pass_ns)
         return (int)calls;
     calls = max64(calls, ceil_div(sets, track->count));
     /* In whole passes, a graph never starts on the set that another just left in the L2. */
@@ -49,20 +53,35 @@ status race_end_capture(CUstream stream, status outcome, CUgraphExec *instance)
     return outcome;
 }
 
-static status capture_lane(struct trial *trial, const struct race_rules *rules,
-                           const struct contender *contender, struct lane *lane)
+static status queue_calls(const struct track *track, const struct lane *lane)
 {
-    TRY(CU(StreamBeginCapture, trial->stream, CU_STREAM_CAPTURE_MODE_RELAXED));
-    status outcome = STATUS_OK;
-    for (int call = 0; call < lane->calls && outcome == STATUS_OK; call++) {
-        outcome = trial_launch(trial, contender, trial->first_timed + trial->next_set);
+    struct trial *trial = lane->trial;
+    /* Every lane is queued on the race's stream. */
+    struct trial on_track = *trial;
+    on_track.stream = track->trial->stream;
+    int between_gaps = track->rules->calls_between_gaps;
+    for (int call = 0; call < lane->calls; call++) {
+        TRY(trial_launch(&on_track, lane->contender, trial->first_timed + trial->next_set));
         trial->next_set = (trial->next_set + 1) % trial->set_count;
-        if (outcome == STATUS_OK && rules->calls_between_gaps &&
-            (call + 1) % rules->calls_between_gaps == 0)
-            outcome = trial_idle(trial);
+        if (between_gaps && (call + 1) % between_gaps == 0)
+            TRY(trial_idle(&on_track));
     }
-    TRY(race_end_capture(trial->stream, outcome, &lane->graph));
-    return CU(GraphUpload, lane->graph, trial->stream);
+    return STATUS_OK;
+}
+
+static status capture_lane(const struct track *track, struct lane *lane)
+{
+    CUstream stream = track->trial->stream;
+    TRY(CU(StreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+    TRY(race_end_capture(stream, queue_calls(track, lane), &lane->graph));
+    return CU(GraphUpload, lane->graph, stream);
+}
+
+static status take_turn(const struct track *track, int index)
+{
+    const struct lane *lane = &track->lanes[index];
+    return lane->graph ? CU(GraphLaunch, lane->graph, track->trial->stream)
+                       : queue_calls(track, lane);
 }
 
 static int lane_at(const struct track *track, int slot)
@@ -78,10 +97,10 @@ static status run_turns(struct track *track)
         TRY(CU(EventCreate, &track->events[i], CU_EVENT_DEFAULT));
 
     /* An untimed turn lets the host get ahead of the GPU. */
-    TRY(CU(GraphLaunch, track->lanes[track->count - 1].graph, stream));
+    TRY(take_turn(track, track->count - 1));
     TRY(CU(EventRecord, track->events[0], stream));
     for (int slot = 0; slot < slots; slot++) {
-        TRY(CU(GraphLaunch, track->lanes[lane_at(track, slot)].graph, stream));
+        TRY(take_turn(track, lane_at(track, slot)));
         TRY(CU(EventRecord, track->events[slot + 1], stream));
     }
     TRY(CU(StreamSynchronize, stream));
@@ -113,14 +132,18 @@ static struct timing summarise(float *turn_ms, int turns, int calls)
     };
 }
 
-static status run_track(struct track *track, const struct race_rules *rules,
-                        const struct contender *contenders, struct timing *timings)
+static status run_track(struct track *track, const struct contender *contenders,
+                        struct timing *timings)
 {
     if (!track->lanes || !track->events || !track->turn_ms)
         return FAIL_MEMORY();
     for (int i = 0; i < track->count; i++) {
-        track->lanes[i].calls = count_calls(track, rules, fmax(timings[i].mean_ns, 1));
-        TRY(capture_lane(track->trial, rules, &contenders[i], &track->lanes[i]));
+        struct lane *lane = &track->lanes[i];
+        lane->contender = &contenders[i];
+        lane->trial = contenders[i].stand_in ? contenders[i].stand_in : track->trial;
+        lane->calls = count_calls(track, lane->trial, fmax(timings[i].mean_ns, 1));
+        if (!contenders[i].uncapturable)
+            TRY(capture_lane(track, lane));
     }
     TRY(run_turns(track));
     for (int i = 0; i < track->count; i++)
@@ -136,17 +159,19 @@ static status run(struct trial *trial, const struct race_rules *rules,
     size_t slots = (size_t)rules->turns * (size_t)count;
     struct track track = {
         .trial = trial,
+        .rules = rules,
         .count = count,
         .turns = rules->turns,
         .lanes = calloc((size_t)count, sizeof(struct lane)),
         .events = calloc(slots + 1, sizeof(CUevent)),
         .turn_ms = calloc(slots, sizeof(float)),
     };
-    status outcome = run_track(&track, rules, contenders, timings);
+    status outcome = run_track(&track, contenders, timings);
     for (size_t i = 0; track.events && i <= slots && track.events[i]; i++)
         cu.EventDestroy(track.events[i]);
-    for (int i = 0; track.lanes && i < count && track.lanes[i].graph; i++)
-        cu.GraphExecDestroy(track.lanes[i].graph);
+    for (int i = 0; track.lanes && i < count; i++)
+        if (track.lanes[i].graph)
+            cu.GraphExecDestroy(track.lanes[i].graph);
     free(track.lanes);
     free(track.events);
     free(track.turn_ms);

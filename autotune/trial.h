@@ -10,6 +10,10 @@ struct contender {
     status (*launch)(const void *self, const void *operands, CUstream stream);
     const void *self;
     const struct plan *plan; /* if it is one: a trial then launches it in the trial's workspace */
+    /* These two are for peers. A race takes the operands from `stand_in`, an idle trial of another
+     * problem, if there is one. Calls that no graph can hold are queued afresh in every turn. */
+    struct trial *stand_in;
+    bool uncapturable;
 };
 
 struct verdict {

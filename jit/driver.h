@@ -70,6 +70,8 @@ typedef CUresult (*PFN_cuProfilerStop_v4000)(void);
     X(StreamGetCaptureInfo, 11030)                                                                 \
     X(ThreadExchangeStreamCaptureMode, 10010)                                                      \
     X(GraphInstantiateWithFlags, 11040)                                                            \
+    X(GraphGetNodes, 10000)                                                                        \
+    X(GraphNodeGetType, 10000)                                                                     \
     X(GraphUpload, 11010)                                                                          \
     X(GraphLaunch, 10000)                                                                          \
     X(GraphExecDestroy, 10000)                                                                     \

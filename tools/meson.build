@@ -84,6 +84,7 @@ command_sources = files(
 if have_cublas
   command_sources += files(
     'peers/cublas_gemm.c',
+    'peers/cublas_groups.c',
     'peers/cublas_library.c',
     'peers/cublas_terms.c',
     'peers/cublaslt_gemm.c',

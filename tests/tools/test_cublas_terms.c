@@ -2,6 +2,7 @@
 #include "tests/support/check.h"
 #include "tests/support/problems.h"
 #include "tools/peers/cublas_terms.h"
+#include "tools/peers/peers.h"
 
 enum { M = 2, N = 3, K = 4, BATCH = 2, POOL = 64 };
 
@@ -168,6 +169,109 @@ TEST(what_cublas_lacks_is_declined)
     }
 }
 
+static struct gemm parsed(const char *text)
+{
+    struct problem problem = problem_from(text);
+    return gemm_of(&problem);
+}
+
+TEST(fp8_types_and_scales_change_sides_with_their_operands)
+{
+    struct gemm_operands given = operands();
+    given.scales[0] = (struct gemm_matrix){c, 3, 0};
+    given.scales[1] = (struct gemm_matrix){bias, 3, 0};
+    struct blas_gemm call;
+    assert_ok(
+        translate(parsed("m=8,n=256,k=384,dtype=e4m3,dtype_b=e5m2,scale_a=1x128,scale_b=128x128"),
+                  given, &call));
+    assert_true(call.a.transpose == CUBLAS_OP_T && call.b.transpose == CUBLAS_OP_N);
+    assert_true(call.a.type == CUDA_R_8F_E5M2 && call.b.type == CUDA_R_8F_E4M3);
+    assert_int_equal(call.d.type, CUDA_R_16BF);
+    assert_ptr_equal(call.scales[0].data, bias);
+    assert_int_equal(call.scales[0].mode, CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F);
+    assert_ptr_equal(call.scales[1].data, c);
+    assert_int_equal(call.scales[1].mode, CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F);
+    assert_false(call.fast_sums);
+
+    assert_ok(translate(parsed("m=1,n=16,k=16,dtype=e4m3,scale_a=row,scale_b=column,fast_sums=1"),
+                        given, &call));
+    assert_int_equal(call.scales[0].mode, CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F);
+    assert_int_equal(call.scales[1].mode, CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F);
+    assert_true(call.fast_sums);
+}
+
+TEST(block_scales_are_transposed_or_padded)
+{
+    static const float ours[] = {1, 2, 3, 4, 5, 6, 7, 8};
+    static const struct {
+        struct blas_scales scales;
+        float theirs[COUNT_OF(ours)];
+    } cases[] = {
+        {{ours, CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F, {4, 2}, 2}, {1, 3, 5, 7, 2, 4, 6, 8}},
+        {{ours, CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F, {2, 3}, 3}, {1, 2, 3, 0, 4, 5, 6, 0}},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        float theirs[COUNT_OF(ours)] = {0};
+        assert_int_equal(blas_scales_count(&cases[i].scales), COUNT_OF(theirs));
+        blas_scales_arrange(&cases[i].scales, ours, theirs);
+        assert_memory_equal(theirs, cases[i].theirs, sizeof theirs);
+    }
+}
+
+TEST(i8_sums_and_scalars_are_integers)
+{
+    struct blas_gemm call;
+    assert_ok(translate(shape("i8"), operands(), &call));
+    assert_true(call.a.type == CUDA_R_8I && call.d.type == CUDA_R_32I);
+    assert_true(call.compute == CUBLAS_COMPUTE_32I && call.scalar_type == CUDA_R_32I);
+    assert_true(call.alpha.value.i32 == 2 && call.beta.value.i32 == 0);
+}
+
+TEST(a_group_has_its_own_rows_and_its_own_b)
+{
+    struct gemm_operands given = operands();
+    given.stride_a = given.stride_d = 0;
+    given.stride_b = 18;
+    struct blas_gemm whole;
+    assert_ok(translate(parsed("m=5,n=3,k=4,dtype=bf16,batch=3,grouped=1"), given, &whole));
+    struct blas_gemm call =
+        blas_gemm_of_group(&whole, (struct blas_group){.index = 2, .first_row = 1, .rows = 4});
+    assert_true(call.m == 3 && call.n == 4 && call.k == 4 && call.batch == 1);
+    assert_ptr_equal(call.a.data, (const uint16_t *)b + 2 * given.stride_b);
+    assert_ptr_equal(call.b.data, (const uint16_t *)a + given.lda);
+    assert_ptr_equal(call.d.data, (const uint16_t *)d + given.ldd);
+    assert_ptr_equal(call.c.data, call.d.data);
+}
+
+TEST(a_declined_quantised_problem_may_have_a_stand_in)
+{
+    static const struct {
+        const char *problem, *reason, *stand_in;
+    } cases[] = {
+        {"m=1,n=64,k=256,dtype=bf16,dtype_b=int4", "4-bit", "m=1,n=64,k=256,dtype=bf16"},
+        {"m=1,n=64,k=288,dtype=f16,dtype_b=nvfp4,scale_b=tensor,batch=2,grouped=1", "4-bit",
+         "m=1,n=64,k=288,dtype=f16,batch=2,grouped=1"},
+        {"m=1,n=64,k=256,dtype=e4m3,scale_a=1x128,scale_b=128x128", "multiples of 4",
+         "m=8,n=64,k=256,dtype=e4m3,scale_a=1x128,scale_b=128x128"},
+        {"m=8,n=64,k=256,dtype=i8,out=bf16,scale_a=row,scale_b=column", "scaled output", NULL},
+        {"m=8,n=64,k=256,dtype=e4m3,scale_a=tensor,batch=2", "each matrix", NULL},
+        {"m=1,n=64,k=256,dtype=e4m3,batch=2,grouped=1", "grouped", NULL},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++) {
+        struct problem problem = problem_from(cases[i].problem);
+        struct problem other;
+        struct blas_gemm call;
+        assert_refused(translate(gemm_of(&problem), operands(), &call), STATUS_UNSUPPORTED,
+                       cases[i].reason);
+        assert_int_equal(peers[0].stand_in(&problem, &other), cases[i].stand_in != NULL);
+        if (!cases[i].stand_in)
+            continue;
+        struct problem expected = problem_from(cases[i].stand_in);
+        assert_string_equal(problem_format(&other).text, problem_format(&expected).text);
+        assert_ok(translate(gemm_of(&other), operands(), &call));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -176,6 +280,11 @@ int main(void)
         cmocka_unit_test(a_residual_is_c_only_where_that_means_the_same),
         cmocka_unit_test(scalars_are_both_on_the_device_or_neither),
         cmocka_unit_test(what_cublas_lacks_is_declined),
+        cmocka_unit_test(fp8_types_and_scales_change_sides_with_their_operands),
+        cmocka_unit_test(block_scales_are_transposed_or_padded),
+        cmocka_unit_test(i8_sums_and_scalars_are_integers),
+        cmocka_unit_test(a_group_has_its_own_rows_and_its_own_b),
+        cmocka_unit_test(a_declined_quantised_problem_may_have_a_stand_in),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -82,15 +82,60 @@ static status pick_fastest(const struct match_rules *rules, struct trial *trial,
     return STATUS_OK;
 }
 
+/* All that a match holds on the GPU. */
+struct arena {
+    struct trial trial;
+    struct trial stand_in; /* opened when a peer needs it */
+    struct offer offers[PEER_COUNT];
+};
+
+static void withdraw(struct arena *arena, int peer)
+{
+    /* After a failure, work that uses a peer's workspace may still be queued. */
+    cu.StreamSynchronize(arena->trial.stream);
+    if (arena->stand_in.stream)
+        cu.StreamSynchronize(arena->stand_in.stream);
+    if (arena->offers[peer].state)
+        peers[peer].withdraw(&arena->offers[peer]);
+    arena->offers[peer] = (struct offer){0};
+}
+
 static status enter_peer(const struct match_rules *rules, struct trial *trial, int peer,
                          struct offer *offer, struct entrants *entrants)
 {
     int place = entrants->count;
     TRY(peers[peer].offer(trial, offer));
+    if (offer->remark[0])
+        output_note("%s on %s: %s", peers[peer].title, problem_format(&trial->problem).text,
+                    offer->remark);
     TRY(pick_fastest(rules, trial, offer, &entrants->contenders[place]));
     TRY(trial_check(trial, &entrants->contenders[place], &entrants->verdicts[place]));
     entrants->peer_of[place] = peer;
     entrants->count++;
+    return STATUS_OK;
+}
+
+static status enter_peer_or_stand_in(const struct match_rules *rules, struct arena *arena, int peer,
+                                     struct entrants *entrants)
+{
+    const struct problem *problem = &arena->trial.problem;
+    status entered = enter_peer(rules, &arena->trial, peer, &arena->offers[peer], entrants);
+    if (entered != STATUS_UNSUPPORTED)
+        return entered;
+    char reason[FAILURE_TEXT_SIZE];
+    failure_save(reason);
+    struct problem other;
+    if (!peers[peer].stand_in || !peers[peer].stand_in(problem, &other))
+        return FAIL(entered, "%s", reason);
+    withdraw(arena, peer);
+    if (!arena->stand_in.stream)
+        entered = trial_open(arena->trial.context, &other, &arena->stand_in);
+    if (!arena->stand_in.stream)
+        return entered == STATUS_NO_MEMORY ? STATUS_UNSUPPORTED : entered;
+    TRY(enter_peer(rules, &arena->stand_in, peer, &arena->offers[peer], entrants));
+    entrants->contenders[entrants->count - 1].stand_in = &arena->stand_in;
+    output_note("%s is timed on %s instead: %s", peers[peer].title, problem_format(&other).text,
+                reason);
     return STATUS_OK;
 }
 
@@ -115,24 +160,27 @@ static void judge(const struct entrants *entrants, const struct timing *timings,
     if (best == 0)
         return;
 
-    score->peer_error = entrants->verdicts[best].error;
+    bool comparable = !entrants->contenders[best].stand_in;
+    if (comparable)
+        score->peer_error = entrants->verdicts[best].error;
     if (score->check != CHECK_OK)
         return;
     score->ratio = timings[best].mean_ns / timings[0].mean_ns;
     double allowance = peers[entrants->peer_of[best]].error_allowance(&score->job.problem);
-    if (!(score->error <= allowance * score->peer_error))
+    if (comparable && !(score->error <= allowance * score->peer_error))
         score->check = CHECK_INACCURATE;
 }
 
-static status play(const struct match_rules *rules, const struct plan *plan, struct trial *trial,
-                   struct offer *offers, struct score *score)
+static status play(const struct match_rules *rules, const struct plan *plan, struct arena *arena,
+                   struct score *score)
 {
+    struct trial *trial = &arena->trial;
     struct entrants entrants = {.contenders = {contender_of_plan(plan)}, .count = 1};
     TRY(trial_check(trial, &entrants.contenders[0], &entrants.verdicts[0]));
     for (int i = 0; i < PEER_COUNT; i++) {
         if (!rules->loaded[i] || peers[i].operation != trial->problem.operation)
             continue;
-        status entered = enter_peer(rules, trial, i, &offers[i], &entrants);
+        status entered = enter_peer_or_stand_in(rules, arena, i, &entrants);
         if (entered == STATUS_UNSUPPORTED)
             output_note("%s declines %s: %s", peers[i].title, problem_format(&trial->problem).text,
                         failure_text());
@@ -147,16 +195,14 @@ static status play(const struct match_rules *rules, const struct plan *plan, str
 
 status match_play(const struct match_rules *rules, const struct plan *plan, struct score *score)
 {
-    struct trial trial;
-    struct offer offers[PEER_COUNT] = {0};
-    TRY(trial_open(plan->context, &plan->problem, &trial));
-    status outcome = play(rules, plan, &trial, offers, score);
-    /* After a failure, work that uses a peer's workspace may still be queued. */
-    cu.StreamSynchronize(trial.stream);
+    struct arena arena = {0};
+    TRY(trial_open(plan->context, &plan->problem, &arena.trial));
+    status outcome = play(rules, plan, &arena, score);
     for (int i = 0; i < PEER_COUNT; i++)
-        if (offers[i].state)
-            peers[i].withdraw(&offers[i]);
-    trial_close(&trial);
+        withdraw(&arena, i);
+    if (arena.stand_in.stream)
+        trial_close(&arena.stand_in);
+    trial_close(&arena.trial);
     return outcome;
 }
 

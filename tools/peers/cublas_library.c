@@ -54,8 +54,9 @@ status blas_check(cublasStatus_t result, const char *call)
 {
     if (result == CUBLAS_STATUS_SUCCESS)
         return STATUS_OK;
-    return FAIL(result == CUBLAS_STATUS_NOT_SUPPORTED ? STATUS_UNSUPPORTED : STATUS_DRIVER,
-                "%s failed with %s", call, blas.LtGetStatusName(result));
+    bool declined = result == CUBLAS_STATUS_NOT_SUPPORTED || result == CUBLAS_STATUS_ARCH_MISMATCH;
+    return FAIL(declined ? STATUS_UNSUPPORTED : STATUS_DRIVER, "%s failed with %s", call,
+                blas.LtGetStatusName(result));
 }
 
 status blas_memory_allocate(CUstream stream, struct blas_memory *memory)

@@ -13,6 +13,7 @@
     X(SetWorkspace_v2)                                                                             \
     X(SetPointerMode_v2)                                                                           \
     X(SetSmCountTarget)                                                                            \
+    X(GemmGroupedBatchedEx)                                                                        \
     X(GemmEx)                                                                                      \
     X(GemmStridedBatchedEx)
 
@@ -54,5 +55,11 @@ struct blas_memory {
 
 status blas_memory_allocate(CUstream stream, struct blas_memory *memory);
 void blas_memory_free(const struct blas_memory *memory); /* which may be zeroed */
+
+/* Which of the trial's sets these operands are: for what a peer has prepared for each. */
+static inline int64_t blas_set_index(const struct trial *trial, const void *operands)
+{
+    return ((const char *)operands - (const char *)trial->operands) / (int64_t)trial->operand_size;
+}
 
 #endif

@@ -6,7 +6,7 @@
 
 #include "autotune/trial.h"
 
-enum { PEER_COUNT = 3, PEER_CHOICES = 16, PEER_VERSION_SIZE = 40 };
+enum { PEER_COUNT = 3, PEER_CHOICES = 16, PEER_VERSION_SIZE = 40, PEER_REMARK_SIZE = 200 };
 
 struct peer_library {
     char version[PEER_VERSION_SIZE];
@@ -17,7 +17,8 @@ struct peer_library {
 struct offer {
     struct contender choices[PEER_CHOICES];
     int count;
-    void *state; /* the peer's */
+    void *state;                   /* the peer's */
+    char remark[PEER_REMARK_SIZE]; /* what a reader of its time should know, or empty */
 };
 
 struct peer {
@@ -33,6 +34,9 @@ struct peer {
     void (*withdraw)(struct offer *offer);
     /* How many times the peer's error ours may be. */
     double (*error_allowance)(const struct problem *problem);
+    /* What it is timed on in place of a problem that it declines; false if there is nothing. The
+     * peers of one operation agree on it. May be NULL. */
+    bool (*stand_in)(const struct problem *problem, struct problem *stand_in);
 };
 
 extern const struct peer peers[PEER_COUNT];

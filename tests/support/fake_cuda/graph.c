@@ -105,6 +105,26 @@ static CUresult check_launchable(CUgraphExec instance, CUstream *stream)
     return (*stream)->capture ? capture_forbid(*stream) : CUDA_SUCCESS;
 }
 
+/* `nodes` may not be NULL here. */
+CUresult fake_GraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count)
+{
+    ENTER();
+    CHECK(object_check(graph, FAKE_GRAPH));
+    if (*count > (size_t)graph->node_count)
+        *count = (size_t)graph->node_count;
+    for (size_t i = 0; i < *count; i++)
+        nodes[i] = (CUgraphNode)&graph->nodes[i];
+    return CUDA_SUCCESS;
+}
+
+CUresult fake_GraphNodeGetType(CUgraphNode node, CUgraphNodeType *type)
+{
+    ENTER();
+    bool is_kernel = ((const struct node *)node)->function;
+    *type = is_kernel ? CU_GRAPH_NODE_TYPE_KERNEL : CU_GRAPH_NODE_TYPE_MEMSET;
+    return CUDA_SUCCESS;
+}
+
 CUresult fake_GraphUpload(CUgraphExec instance, CUstream stream)
 {
     ENTER();

@@ -110,11 +110,13 @@ status model_add_attention(struct reader *reader, const struct model *model, int
         .heads = heads, .kv_heads = kv_heads, .dim = model->head_size, .softcap = model->softcap};
     struct values types = values_of(&serving, "dtype");
     for (int i = 0; i < types.count; i++) {
-        if (types.items[i] != GEMM_F16 && types.items[i] != GEMM_BF16) {
+        /* A 4-bit type stands for such weights beside bf16. */
+        int64_t dtype = gemm_is_4_bit(types.items[i]) ? GEMM_BF16 : types.items[i];
+        if (dtype != GEMM_F16 && dtype != GEMM_BF16) {
             reader_note(reader, "attention is derived only for f16 and bf16");
             continue;
         }
-        layer.dtype = types.items[i] == GEMM_F16 ? ATTENTION_F16 : ATTENTION_BF16;
+        layer.dtype = dtype == GEMM_F16 ? ATTENTION_F16 : ATTENTION_BF16;
         if (model->full_layers)
             TRY(add_layer(&serving, layer, 0));
         if (model->window)

@@ -144,6 +144,14 @@ TEST(a_quantization_config_that_does_not_settle_the_product_is_refused)
                        rows[i][1]);
 }
 
+TEST(a_4_bit_type_in_the_options_leaves_attention_in_bf16)
+{
+    assert_ok(listing_read_text(
+        qwen3, &(struct shapes_options){.tokens = "1", .dtype = "int4", .with_attention = true}));
+    assert_contains(listing.text, "1x5120x8192,dtype=bf16,trans=nt,dtype_b=int4\n");
+    assert_contains(listing.text, "dtype=bf16,kv_lengths=device");
+}
+
 TEST(experts_are_also_grouped_with_a_row_for_each_choice_of_each_token)
 {
     const char *config =
@@ -200,6 +208,7 @@ int main(void)
         scratch_test(an_expert_may_get_any_number_of_the_tokens),
         scratch_test(a_quantization_config_gives_the_layers_types_and_spares_the_head),
         scratch_test(a_quantization_config_that_does_not_settle_the_product_is_refused),
+        scratch_test(a_4_bit_type_in_the_options_leaves_attention_in_bf16),
         scratch_test(experts_are_also_grouped_with_a_row_for_each_choice_of_each_token),
         scratch_test(a_multimodal_file_gives_its_language_model_and_says_so),
         scratch_test(what_cannot_be_derived_is_refused_by_name),

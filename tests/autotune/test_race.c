@@ -29,8 +29,9 @@ static double take_note(const struct fake_run *run)
     return 1;
 }
 
-static void race_by(const struct race_rules *rules, double call_ns,
-                    struct timing timings[CONTENDERS])
+/* The last contender may be special, as a peer's are. */
+static void race_with(const struct race_rules *rules, double call_ns, struct trial *stand_in,
+                      bool uncapturable, struct timing timings[CONTENDERS])
 {
     struct problem problem = toy_problem(1000);
     struct plan plans[CONTENDERS];
@@ -40,6 +41,8 @@ static void race_by(const struct race_rules *rules, double call_ns,
         assert_ok(plan_force(device_context(), &problem, &variant, &plans[code]));
         contenders[code] = contender_of_plan(&plans[code]);
     }
+    contenders[CONTENDERS - 1].stand_in = stand_in;
+    contenders[CONTENDERS - 1].uncapturable = uncapturable;
     struct trial trial;
     assert_ok(trial_open(device_context(), &problem, &trial));
     set_count = trial.set_count;
@@ -47,6 +50,12 @@ static void race_by(const struct race_rules *rules, double call_ns,
     toy.observe = take_note;
     assert_ok(race_run(&trial, rules, call_ns, contenders, CONTENDERS, timings));
     trial_close(&trial);
+}
+
+static void race_by(const struct race_rules *rules, double call_ns,
+                    struct timing timings[CONTENDERS])
+{
+    race_with(rules, call_ns, NULL, false, timings);
     device_assert_tidy();
 }
 
@@ -140,6 +149,42 @@ TEST(gaps_come_only_on_request_and_count_in_the_calls_time)
         assert_near(timings[code].mean_ns, toy.codes[code].ns + toy.gap_ns / 3, 1e-4);
 }
 
+TEST(a_stand_in_rotates_through_operands_of_its_own)
+{
+    struct timing timings[CONTENDERS];
+    struct problem problem = toy_problem(1000);
+    struct trial stand_in;
+    toy.set_bytes *= 2;
+    assert_ok(trial_open(device_context(), &problem, &stand_in));
+    toy.set_bytes /= 2;
+    race_with(&no_gaps, 20e3, &stand_in, false, timings);
+    assert_in_range(stand_in.set_count, 2, set_count - 1);
+    int calls = 0;
+    for (int i = 0; i < sighting_count; i++) {
+        const struct toy_operands *next = trial_operands(&stand_in, calls % stand_in.set_count);
+        bool stands_in = sightings[i].code == CONTENDERS - 1;
+        assert_int_equal(sightings[i].output == next->output, stands_in);
+        calls += stands_in;
+    }
+    assert_true(calls > TURNS * stand_in.set_count);
+    assert_near(timings[CONTENDERS - 1].mean_ns, toy.codes[CONTENDERS - 1].ns, 1e-4);
+    trial_close(&stand_in);
+    device_assert_tidy();
+}
+
+TEST(an_uncapturable_contender_takes_its_turns_with_no_graph_and_no_wait)
+{
+    struct timing timings[CONTENDERS];
+    race_with(&no_gaps, 100e3, NULL, true, timings);
+    device_assert_tidy();
+    for (int i = 0; i < sighting_count; i++) {
+        assert_int_equal(sightings[i].graph == NULL, sightings[i].code == CONTENDERS - 1);
+        assert_int_equal(sightings[i].waits, sightings[0].waits);
+    }
+    for (int code = 0; code < CONTENDERS; code++)
+        assert_near(timings[code].mean_ns, toy.codes[code].ns, 1e-4);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -149,6 +194,8 @@ int main(void)
         toy_test(operands_pass_through_four_times_the_l2_before_they_return),
         toy_test(short_memory_means_fewer_operand_sets),
         toy_test(gaps_come_only_on_request_and_count_in_the_calls_time),
+        toy_test(a_stand_in_rotates_through_operands_of_its_own),
+        toy_test(an_uncapturable_contender_takes_its_turns_with_no_graph_and_no_wait),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

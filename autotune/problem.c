@@ -55,11 +55,15 @@ static bool goes_without_saying(const struct problem *problem, int field)
 
 struct problem_text problem_format(const struct problem *problem)
 {
+    /* Trying a field's default may fail, and the caller may be reporting another failure. */
+    char failure[FAILURE_TEXT_SIZE];
+    failure_save(failure);
     struct problem_text out;
     snprintf(out.text, sizeof out.text, "%s", problem->operation->name);
     for (int field = 0; field < problem->operation->field_count; field++)
         if (!goes_without_saying(problem, field))
             append_field(&out, strlen(problem->operation->name), problem, field);
+    failure_set("%s", failure);
     return out;
 }
 

@@ -272,6 +272,16 @@ TEST(a_declined_quantised_problem_may_have_a_stand_in)
     }
 }
 
+TEST(naming_a_declined_problem_keeps_the_reason)
+{
+    struct problem problem =
+        problem_from("m=1,n=64,k=256,dtype=e4m3,scale_a=1x128,scale_b=128x128");
+    struct blas_gemm call;
+    assert_int_equal(translate(gemm_of(&problem), operands(), &call), STATUS_UNSUPPORTED);
+    assert_contains(problem_format(&problem).text, "scale_a=1x128");
+    assert_contains(failure_text(), "multiples of 4");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -285,6 +295,7 @@ int main(void)
         cmocka_unit_test(i8_sums_and_scalars_are_integers),
         cmocka_unit_test(a_group_has_its_own_rows_and_its_own_b),
         cmocka_unit_test(a_declined_quantised_problem_may_have_a_stand_in),
+        cmocka_unit_test(naming_a_declined_problem_keeps_the_reason),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

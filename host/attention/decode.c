@@ -137,7 +137,9 @@ static double cost(const struct problem *problem, const struct target *target,
     const double tile_ns = 1300;
     const double cluster_ns = 500;
     const double merge_ns = 1500;
-    const double crowded_ns = 800; /* if the next kernel finds no room to start early */
+    const double round_ns = 400; /* in which a block merges a strip with each team of threads */
+    const double cluster_share = 0.91; /* of the SMs, that clusters of more than two can use */
+    const double crowded_ns = 800;     /* if the next kernel finds no room to start early */
     const double warp_ns = 100;
     const double memory_share = 0.92;
     const int *v = variant->knobs;
@@ -146,16 +148,22 @@ static double cost(const struct problem *problem, const struct target *target,
     /* A cluster's SMs are neighbours, and share their way to the L2. */
     double sm_bytes_per_ns = v[SPLIT] > 1 ? 40 : 60;
     int64_t sms = attention_sms(&t->attention, target);
+    if (v[SPLIT] > 2 && sms == target->sm_count)
+        sms = (int64_t)(cluster_share * (double)sms);
     int64_t pieces = (int64_t)v[SPLIT] * v[GROUPS];
     int64_t per_sm = ceil_div(t->count * pieces, sms);
     int blocks = (int)min64(shape.running_blocks, per_sm);
     double step_ns = fmax(attender_step_ns(&shape, target, blocks),
                           blocks * shape.stage_bytes / sm_bytes_per_ns);
-    double ending_ns = tile_ns + warp_ns * shape.warps + (v[SPLIT] > 1 ? cluster_ns : 0);
+    int64_t strips = min64(t->rows, t->tile_m) * t->columns / MERGE_COLUMNS;
+    int teams = shape.warps * (v[SPLIT] > 1 ? v[SPLIT] : LARGEST_SPLIT);
+    double ending_ns = tile_ns + warp_ns * shape.warps + (v[SPLIT] > 1 ? cluster_ns : 0) +
+                       round_ns * (double)(ceil_div(strips, teams) - 1) * (v[SPLIT] > 1 ? 2 : 1);
     struct steps steps = tiling_steps(t);
     double waves = (double)ceil_div(per_sm, blocks);
-    double ns = fmax(waves * (ceil(steps.mean / (double)pieces) * step_ns + ending_ns),
-                     ceil(steps.most / (double)pieces) * step_ns + ending_ns);
+    /* A causal mask's longest tiles come last. */
+    double ns = (waves - 1) * (ceil(steps.mean / (double)pieces) * step_ns + ending_ns) +
+                ceil(steps.most / (double)pieces) * step_ns + ending_ns;
     double shares_ns =
         2 * (double)count_workspace_bytes(t, v[GROUPS]) / target->memory_bytes_per_ns;
     double memory_ns = attention_memory_ns(problem, target) / memory_share + ending_ns;

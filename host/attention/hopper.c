@@ -42,9 +42,31 @@ struct state {
 };
 static_assert(sizeof(struct state) <= PLAN_STATE_SIZE, "the state fits in a plan");
 
+/* With one query to a sequence, the heads that share K and V can stand for the rows of one head. */
+static bool folds_heads(const struct attention *a)
+{
+    return a->q_len == 1 && !a->causal && a->q_lengths == LENGTHS_FIXED;
+}
+
+static void fold_heads(struct attention_call *call)
+{
+    struct attention_tensor *const by_query[] = {&call->q, &call->out, &call->mask, &call->lse};
+    call->q_len = call->heads / call->kv_heads;
+    call->heads = call->kv_heads;
+    for (int i = 0; i < COUNT_OF(by_query); i++) {
+        by_query[i]->row_stride = by_query[i]->head_stride;
+        by_query[i]->head_stride *= call->heads > 1 ? call->q_len : 0;
+    }
+}
+
 static struct tiling tiling_for(const struct problem *problem, const int *v)
 {
-    return tiling_of(problem, false, v[TILE_M], v[TILE_N], v[PARTS], COLUMN_GRAIN);
+    struct attention a = attention_of(problem);
+    bool folds = folds_heads(&a);
+    struct tiling t = tiling_of(problem, folds, v[TILE_M], v[TILE_N], v[PARTS], COLUMN_GRAIN);
+    t.attention.heads = t.heads;
+    t.attention.q_len = t.rows;
+    return t;
 }
 
 static int count_shared_bytes(const struct tiling *t, const int *v)
@@ -128,7 +150,8 @@ static double cost(const struct problem *problem, const struct target *target,
         (a->mask ? 300 : 120) + v[TILE_N] * (5.0 + (a->softcap ? 8 : 0) + (a->mask ? 3 : 0));
     double intake = (double)(a->dim + t.columns) * v[TILE_N] * ATTENTION_ELEMENT_BYTES / 48;
     /* A warpgroup's own products and softmax overlap little, and those of different ones well. */
-    double step = fmax(hypot(groups * tensor, 0.7 * groups * softmax), tensor + 1.62 * softmax);
+    double step = fmax(hypot(groups * tensor, 0.7 * groups * softmax),
+                       tensor + (groups > 1 ? 1.62 : 0.75) * softmax);
     step = fmax(step, intake);
     step *= 1 + 0.1 * ((v[K_STAGES] == 1) + (v[V_STAGES] == 1)) + (v[HOLD] ? 0 : 0.004) +
             (v[PINGPONG] ? 0 : 0.006);
@@ -247,6 +270,9 @@ static status launch(const struct plan *plan, const void *operands, CUdeviceptr 
     struct hopper_attention arguments;
     memcpy(&state, plan->state, sizeof state);
     memcpy(&arguments.call, operands, sizeof arguments.call);
+    struct attention a = attention_of(&plan->problem);
+    if (folds_heads(&a))
+        fold_heads(&arguments.call);
     arguments.walk = state.walk;
     TRY(hopper_maps_make(&t.attention, v[TILE_M], count_box_rows(&t, v), &arguments));
     return launch_kernel(&state.launch, &arguments, stream);

@@ -100,7 +100,10 @@ double attender_step_ns(const struct attender *attender, const struct target *ta
     double shared = reads * ATTENTION_ELEMENT_BYTES / shared_bytes_per_cycle;
     /* One warp by itself does one thing at a time, on one of the schedulers. */
     double alone = 300 + (tensor + softmax) * SCHEDULERS / attender->warps + shared / 2;
-    double cycles = fmax(alone, blocks * (hypot(tensor, shared / 2) + softmax / 2 + 40));
+    /* A block's warps keep in step, so only another block's products overlap its softmax. */
+    double together =
+        blocks > 1 ? hypot(tensor, shared / 2) + softmax / 2 : tensor + shared / 3 + softmax;
+    double cycles = fmax(alone, blocks * (together + 40));
     return v[A_STAGES] == 1 ? cycles * ns_per_cycle + memory_latency_ns
                             : fmax(cycles * ns_per_cycle, memory_latency_ns / (v[A_STAGES] - 1));
 }

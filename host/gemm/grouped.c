@@ -68,6 +68,12 @@ static void offer_forms(struct candidates *candidates, struct variant variant)
         v[PINGPONG] = form % 2;
         v[v[SWAP] ? CLUSTER_M : CLUSTER_N] = 1 + form / 2;
         offer_stages(candidates, variant);
+        /* Memory delivers longer runs of a row faster. */
+        for (struct variant deep = variant;
+             v[EVICT] && deep.knobs[TILE_K] < knobs[TILE_K].highest;) {
+            deep.knobs[TILE_K] *= 2;
+            offer_stages(candidates, deep);
+        }
     }
 }
 

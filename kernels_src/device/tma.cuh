@@ -82,6 +82,12 @@ inline void tma_prefetch(const void *map, int4 corner)
                  : "memory");
 }
 
+// This one into the L1 too.
+inline void prefetch_nearer(const void *address)
+{
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(address) : "memory");
+}
+
 inline void prefetch_line_if(const void *address, bool wanted)
 {
     asm volatile(

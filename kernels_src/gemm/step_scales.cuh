@@ -24,7 +24,7 @@ class StepScales
         load();
     }
 
-    // The loads are a step ahead, since one in eight misses the L1.
+    // The loads are a step ahead.
     void advance()
     {
 #pragma unroll
@@ -61,6 +61,10 @@ class StepScales
 #pragma unroll
         for (int i = 0; i < COUNT; i++)
             next[i] = places[i][step];
+            // A sector has the scales of eight steps.
+#pragma unroll
+        for (int i = 0; i < COUNT && !RIGHT_BY_LINES; i++)
+            prefetch_nearer(places[i] + min(step + 8, last_step));
     }
 
     const float *places[COUNT] = {};

@@ -33,6 +33,7 @@ programs = {
   'autotune/problem': toy,
   'autotune/race': toy,
   'autotune/record': toy,
+  'autotune/search': support,
   'autotune/spare': toy,
   'autotune/texts': toy,
   'autotune/threads': toy,

@@ -28,12 +28,11 @@ static bool accept(const struct walk *walk)
     return candidates_offer(walk->candidates, &variant);
 }
 
+/* Whoever counts the refusals is to hear of each variant, so then nothing is pruned. */
 static bool meets(const struct walk *walk, uint64_t known, uint64_t fresh)
 {
-    const struct requirement *unmet = kernel_unmet(walk->kernel, &walk->slots, known, fresh);
-    if (unmet && walk->candidates && walk->candidates->refused)
-        walk->candidates->refused(unmet->objection, walk->candidates->user);
-    return !unmet;
+    return (walk->candidates && walk->candidates->refused) ||
+           !kernel_unmet(walk->kernel, &walk->slots, known, fresh);
 }
 
 /* `known` has the slots with values. Says whether the walk is to go on. */
@@ -57,7 +56,7 @@ static bool descend(struct walk *walk, int index, uint64_t known)
     return true;
 }
 
-void kernel_enumerate(struct candidates *candidates)
+static void offer(struct candidates *candidates)
 {
     const int before = candidates->count;
     struct walk walk = {
@@ -81,6 +80,21 @@ void kernel_enumerate(struct candidates *candidates)
         descend(&walk, 0, ~USES_PARAMETERS);
         steps += DESCENT_STEPS - walk.steps_left;
     }
+}
+
+void kernel_enumerate(struct candidates *candidates)
+{
+    const struct family *family = &kernel_of(candidates->problem)->variants;
+    double combinations = 1;
+    for (int i = 0; i < family->knob_count; i++)
+        combinations *= family->knobs[i].value_count;
+    /* A sample's refusals would count nothing. */
+    struct candidates offered = *candidates;
+    if (combinations > LARGEST_BUDGET)
+        offered.refused = NULL;
+    offer(&offered);
+    offered.refused = candidates->refused;
+    *candidates = offered;
 }
 
 void kernel_first_values(const struct kernel *kernel, struct slots *slots)

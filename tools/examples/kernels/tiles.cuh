@@ -17,7 +17,8 @@
 #pragma jitgemm tune PATCH_N = 4, 8, 16
 #pragma jitgemm tune BLOCKS_PER_SM = 1, 2
 #pragma jitgemm let THREADS = (TILE_M / PATCH_M) * (TILE_N / PATCH_N)
-// Of a pair of tiles. A's rows are padded, so that its transposing stores spread over the banks.
+// Of a pair of tiles. A's rows are padded, so that its transposing stores spread over the banks:
+// over all of them if TILE_K is 8.
 #pragma jitgemm let TILE_BYTES = (TILE_M + 4 + TILE_N) * TILE_K * 4
 #pragma jitgemm require THREADS >= 64 && THREADS * 4 <= min(TILE_M, TILE_N) * TILE_K
 // The sums must fit in the registers, with some to spare.

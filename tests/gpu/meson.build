@@ -19,6 +19,7 @@ gpu_support = declare_dependency(
     'support/kernels.c',
     'support/matrix.c',
     'support/motif.c',
+    'support/packer.c',
     'support/process.c',
     'support/product.c',
     'support/reference.c',
@@ -90,6 +91,40 @@ test('attention', test_attention, suite: 'gpu', is_parallel: false, timeout: 180
 test('host/attention_reference',
   executable('test_attention_reference', 'attention/test_reference.c',
     link_with: attention_reference,
+    dependencies: [core, gpu_support]),
+  suite: 'host', timeout: 600)
+
+quantised_reference = static_library('quantised_reference',
+  'quantised/codes.c',
+  'quantised/draw.c',
+  'quantised/factor.c',
+  'quantised/image.c',
+  'quantised/spec.c',
+  'quantised/truth.c',
+  override_options: ['optimization=3'],
+  dependencies: [gpu_support_needs, jitgemm.partial_dependency(includes: true)])
+
+test_quantised = executable('test_quantised',
+  'families/docket.c',
+  'families/picker.c',
+  'families/subject.c',
+  'families/variants.c',
+  'quantised/agenda.c',
+  'quantised/groups.c',
+  'quantised/known.c',
+  'quantised/main.c',
+  'quantised/reproducible.c',
+  'quantised/run.c',
+  'quantised/scene.c',
+  'quantised/sweep.c',
+  link_with: quantised_reference,
+  dependencies: [core, gpu_support])
+test('quantised', test_quantised, suite: 'gpu', is_parallel: false, timeout: 1800)
+
+test('host/quantised_reference',
+  executable('test_quantised_reference',
+    'families/variants.c', 'quantised/scene.c', 'quantised/test_reference.c',
+    link_with: quantised_reference,
     dependencies: [core, gpu_support]),
   suite: 'host', timeout: 600)
 

@@ -19,7 +19,7 @@ struct bounded bounded_whole(struct bounded like, int64_t value)
 /* An ulp of `size` is twice what one rounding costs, which leaves room for another order. */
 static struct bounded rounded(struct bounded x, double size)
 {
-    if (x.error > 0 || element_round(JIT_F32, x.value) != x.value)
+    if (x.error > 0 || (float)x.value != x.value)
         x.error += x.ulp * (size + x.error);
     return x;
 }

@@ -10,6 +10,7 @@
 #define __global__
 #define __grid_constant__
 #define __shared__
+#define __noinline__
 #define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
 
@@ -53,6 +54,9 @@ T __shfl_xor_sync(unsigned, T, int);
 template <class T, class U>
 T atomicAdd(T *, U);
 unsigned atomicAnd(unsigned *, unsigned);
+unsigned atomicMax(unsigned *, unsigned);
+int __float2int_rn(float);
+float rintf(float);
 unsigned long __cvta_generic_to_shared(const void *);
 
 unsigned __float_as_uint(float);

@@ -6,8 +6,10 @@
 #include "host/attention/attention.h"
 #include "host/gemm/gemm.h"
 #include "host/pattern.h"
+#include "host/quantise/quantise.h"
 
-const struct operation *const operations[] = {&gemm_operation, &attention_operation, NULL};
+const struct operation *const operations[] = {&gemm_operation, &attention_operation,
+                                              &quantise_operation, NULL};
 
 const struct operation *operation_find(const char *name)
 {

@@ -128,6 +128,33 @@ test('host/quantised_reference',
     dependencies: [core, gpu_support]),
   suite: 'host', timeout: 600)
 
+quantise_reference = static_library('quantise_reference',
+  'quantise/image.c',
+  'quantise/packer.c',
+  'quantise/reference.c',
+  'quantise/rounding.c',
+  override_options: ['optimization=3'],
+  dependencies: [gpu_support_needs, jitgemm.partial_dependency(includes: true)])
+
+test_quantise = executable('test_quantise',
+  'families/subject.c',
+  'families/variants.c',
+  'quantise/calls.c',
+  'quantise/main.c',
+  'quantise/scene.c',
+  'quantise/sweep.c',
+  link_with: quantise_reference,
+  dependencies: [core, gpu_support])
+test('quantise', test_quantise, suite: 'gpu', is_parallel: false, timeout: 1800)
+
+# This one needs no GPU.
+test('host/quantise_reference',
+  executable('test_quantise_reference', 'quantise/test_reference.c',
+    c_args: paths,
+    link_with: quantise_reference,
+    dependencies: [core, gpu_support]),
+  suite: 'host', timeout: 600)
+
 test_api = executable('test_api',
   'api/batches.c',
   'api/epilogues.c',

@@ -1,7 +1,5 @@
 #include "agenda.h"
 
-#include <stdlib.h>
-
 #include "draw.h"
 #include "families/picker.h"
 #include "jit/numbers.h"
@@ -20,7 +18,7 @@ struct drafter {
     jit_dtype kept;
     struct random random;
     struct picker *picker;
-    struct agenda agenda;
+    struct docket docket;
     bool met[TRAITS][TRAIT_VALUES];
 };
 
@@ -51,30 +49,12 @@ static int count_fresh(struct drafter *self, const struct model *model, bool not
     return fresh;
 }
 
-static void *grown(void *items, int count, size_t size)
+static void add_task(struct drafter *self, struct spec *spec, const struct variant *variant)
 {
-    items = realloc(items, (size_t)(count + 1) * size);
-    if (!items)
-        abort();
-    return items;
-}
-
-static void add_task(struct drafter *self, const struct spec *spec, const struct variant *variant)
-{
-    struct agenda *agenda = &self->agenda;
-    struct problem problem = spec_problem(spec);
-    struct recipe recipe = variant_recipe(variant, &problem, self->target);
-    struct task task = {
-        *spec, recipe_place(&recipe, agenda->recipes, agenda->recipe_count), {*variant}};
-    task.variant_count = picker_take(self->picker, &problem, task.variants, TASK_VARIANTS);
-    if (spec->dtype != self->kept)
-        return;
-    if (task.recipe == agenda->recipe_count) {
-        agenda->recipes = grown(agenda->recipes, agenda->recipe_count, sizeof recipe);
-        agenda->recipes[agenda->recipe_count++] = recipe;
-    }
-    agenda->tasks = grown(agenda->tasks, agenda->task_count, sizeof task);
-    agenda->tasks[agenda->task_count++] = task;
+    struct task task = {spec, spec_problem(spec), {*variant}};
+    task.variant_count = picker_take(self->picker, &task.problem, task.variants, TASK_VARIANTS);
+    if (spec->dtype == self->kept)
+        docket_add(&self->docket, task, sizeof *spec, self->target);
 }
 
 static bool would_be_chosen(const struct drafter *self, const struct family *family,
@@ -154,7 +134,7 @@ static bool add_recipe(struct drafter *self, jit_dtype dtype, bool simple)
     return true;
 }
 
-struct agenda agenda_make(const struct family *family, const struct target *target, int recipes,
+struct docket agenda_make(const struct family *family, const struct target *target, int recipes,
                           bool complete, jit_dtype dtype)
 {
     struct drafter self = {target, dtype, {settings_seed()}};
@@ -171,11 +151,5 @@ struct agenda agenda_make(const struct family *family, const struct target *targ
          i++)
         add_task(&self, &spec, &variant);
     picker_close(self.picker);
-    return self.agenda;
-}
-
-void agenda_free(const struct agenda *agenda)
-{
-    free(agenda->recipes);
-    free(agenda->tasks);
+    return self.docket;
 }

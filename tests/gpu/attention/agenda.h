@@ -3,30 +3,13 @@
 #ifndef TESTS_GPU_ATTENTION_AGENDA_H
 #define TESTS_GPU_ATTENTION_AGENDA_H
 
+#include "families/docket.h"
 #include "route.h"
-
-enum { TASK_VARIANTS = 2 };
-
-struct task {
-    struct spec spec;
-    int recipe; /* shared by the variants */
-    struct variant variants[TASK_VARIANTS];
-    int variant_count;
-};
-
-struct agenda {
-    struct recipe *recipes;
-    int recipe_count;
-    struct task *tasks;
-    int task_count;
-};
 
 /* Draws that many recipes, of each type in turn, preferring features and values of knobs that have
  * not been met. If `complete`, up to half as many more go to values that the family offered and
  * that have no task. It keeps those of `dtype`, so that the types' sweeps share out the rest. */
-struct agenda agenda_make(const struct family *family, const struct target *target, int recipes,
+struct docket agenda_make(const struct family *family, const struct target *target, int recipes,
                           bool complete, jit_dtype dtype);
-
-void agenda_free(const struct agenda *agenda);
 
 #endif

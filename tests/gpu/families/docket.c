@@ -27,7 +27,7 @@ void docket_add(struct docket *docket, struct task task, size_t call_size,
     docket->tasks[docket->task_count++] = task;
 }
 
-void docket_free(const struct docket *docket)
+static void docket_free(const struct docket *docket)
 {
     for (int i = 0; i < docket->task_count; i++)
         free(docket->tasks[i].call);

@@ -25,7 +25,6 @@ struct docket {
 /* Finds the task's recipe, and copies its call. */
 void docket_add(struct docket *docket, struct task task, size_t call_size,
                 const struct target *target);
-void docket_free(const struct docket *docket);
 
 /* Prints the reason for a failure. */
 typedef bool task_check(const struct task *task, void *user);

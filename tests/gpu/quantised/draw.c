@@ -29,7 +29,7 @@ static void draw_fp8(struct random *random, struct spec *spec, int turn, bool by
         return;
     }
     draw_line_scales(random, spec, turn);
-    spec->fast_sums = random_one_in(random, 3);
+    spec->fast_sums = turn % 5 == 1 || random_one_in(random, 4);
 }
 
 static void draw_int8(struct random *random, struct spec *spec, int turn)

@@ -71,6 +71,12 @@ static bool may_vanish(const struct spec *spec, double scale)
            element_round(spec->a, 6 * scale) != 0;
 }
 
+double weight_value(const struct spec *spec, unsigned code, unsigned zero_point, uint16_t scale)
+{
+    return element_round(spec->a,
+                         (code_value(spec->b, code) - zero_point) * scale_value(spec, scale));
+}
+
 static void fill_weights(struct factor *factor, struct source *from, int64_t rows)
 {
     const struct spec *spec = from->spec;
@@ -84,12 +90,10 @@ static void fill_weights(struct factor *factor, struct source *from, int64_t row
         factor->scales[i] = draw_scale(from, row);
         if (spec->b == JIT_INT4)
             factor->zero_points[i] = (uint8_t)random_between(&from->random, 0, 15);
-        double scale = scale_value(spec, factor->scales[i]);
         double values[16];
         for (int code = 0; code < COUNT_OF(values); code++)
-            values[code] = element_round(
-                spec->a, (code_value(spec->b, code) - factor->zero_points[i]) * scale);
-        int codes = may_vanish(spec, scale) ? 1 : COUNT_OF(values);
+            values[code] = weight_value(spec, code, factor->zero_points[i], factor->scales[i]);
+        int codes = may_vanish(spec, scale_value(spec, factor->scales[i])) ? 1 : COUNT_OF(values);
         for (int64_t k = i % groups * group; k < min64((i % groups + 1) * group, spec->k); k++) {
             uint64_t any =
                 spec->fill == FILL_EVERY ? (uint64_t)(row + k) : random_bits(&from->random);

@@ -22,6 +22,9 @@ static inline int64_t factor_row(const struct factor *factor, int64_t copy, int6
     return copy % factor->values.layers * factor->values.rows + line % factor->values.rows;
 }
 
+/* Rounded to A's type. `scale` is the scale's bits, and only INT4 has a zero point. */
+double weight_value(const struct spec *spec, unsigned code, unsigned zero_point, uint16_t scale);
+
 struct unpacked factor_weights(const struct factor *factor, const struct spec *spec, int64_t copy);
 
 #endif

@@ -22,7 +22,8 @@ void int8_sums_are_exact_however_k_is_divided(void **state)
 
 static struct spec every_code(jit_dtype a, jit_dtype b)
 {
-    struct spec spec = spec_of(a, b, JIT_F32, 16, 256, 16);
+    struct spec spec = spec_of(a, b, JIT_F32, 64, 256, 64);
+    spec.max_sms = 4; /* so that families which want to fill the GPU take it too */
     spec.fill = FILL_EVERY;
     return spec;
 }

@@ -14,6 +14,7 @@ static const struct {
     struct CMUnitTest test;
     unsigned kinds;
 } tests[] = {
+    {cmocka_unit_test(multiplies_what_jit_quantise_and_jit_pack_wrote)},
     {cmocka_unit_test(reproducible_fp8_has_the_same_bits_for_any_m_and_variant)},
     {cmocka_unit_test(reproducible_fp8_by_blocks_has_the_same_bits_for_any_m_and_variant)},
     {cmocka_unit_test(reproducible_int8_has_the_same_bits_for_any_m_and_variant)},

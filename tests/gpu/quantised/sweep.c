@@ -23,7 +23,7 @@ static void sweep_public_calls(struct context *context, enum kind kind)
 /* More knobs, or fewer kinds of call, earn a family more recipes for each. */
 static int count_recipes(const struct family *family, const struct target *target)
 {
-    enum { FEWEST = 2, PER_KNOB = 2 };
+    enum { FEWEST = 2, PER_KNOB = 3 };
     int kinds = 0;
     for (enum kind kind = 0; kind < KINDS; kind++)
         kinds += family_takes_kind(family, kind, target);

@@ -23,6 +23,7 @@ void groups_reach_inputs_beyond_32_bits(void **state);
 void groups_reach_an_output_of_4_gib(void **state);
 
 /* For the public calls only. */
+void multiplies_what_jit_quantise_and_jit_pack_wrote(void **state);
 void reproducible_fp8_has_the_same_bits_for_any_m_and_variant(void **state);
 void reproducible_fp8_by_blocks_has_the_same_bits_for_any_m_and_variant(void **state);
 void reproducible_int8_has_the_same_bits_for_any_m_and_variant(void **state);

@@ -1,5 +1,5 @@
-/* Made by rounding.py. Each code with no sign: its value, and the least float that rounds
- * to it, or none. Floats are given as bits. */
+/* Made by rounding.py. Each code with no sign: its value, and the least float that
+ * rounds to it. Floats are given as bits. */
 {JIT_E4M3, 0x00, 0x00000000, 0x00000000},
 {JIT_E4M3, 0x01, 0x3b000000, 0x3a800001},
 {JIT_E4M3, 0x02, 0x3b800000, 0x3b400000},

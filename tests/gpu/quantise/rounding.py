@@ -52,8 +52,8 @@ def check(dtype: Any, values: Any, steps: list[int]) -> None:
 
 
 def main() -> None:
-    print("/* Made by rounding.py. Each code with no sign: its value, and the least float that rounds")
-    print(" * to it, or none. Floats are given as bits. */")
+    print("/* Made by rounding.py. Each code with no sign: its value, and the least float that")
+    print(" * rounds to it. Floats are given as bits. */")
     for name, attribute in FORMATS.items():
         dtype = getattr(ml_dtypes, attribute)
         values = decode(np.arange(2 ** (ml_dtypes.finfo(dtype).bits - 1)), dtype)

@@ -157,7 +157,6 @@ double attention_memory_ns(const struct problem *problem, const struct target *t
 status attention_load(const struct plan *plan, const struct binary *binary, const char *name,
                       int64_t workers, struct launch *launch)
 {
-    enum { FIRST_WITH_DEPENDENT_LAUNCH = 90 };
     const struct target *target = &plan->context->target;
     struct attention a = attention_of(&plan->problem);
     int sms = attention_sms(&a, target);

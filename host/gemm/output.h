@@ -55,7 +55,6 @@ static inline const char *gemm_blocks_objection(const struct gemm *g, const stru
  * hold further SMs. */
 static inline bool gemm_starts_early(const struct gemm *g, const struct target *target)
 {
-    enum { FIRST_WITH_DEPENDENT_LAUNCH = 90 };
     return target->capability >= FIRST_WITH_DEPENDENT_LAUNCH && !gemm_is_limited(g, target);
 }
 

@@ -19,7 +19,7 @@ static const struct field fields[] = {
     {"format", FIELD_WORD, GEMM_E4M3, format_words, .always_shown = true},
     {"action", FIELD_WORD, ACTION_QUANTISE, action_words},
     {"scales", FIELD_WORD, SCALE_TENSOR, scales_words},
-    {.name = "group", .kind = FIELD_NUMBER},
+    {.name = "group_size", .kind = FIELD_NUMBER}, /* in CSV, "group" labels a row */
     {.name = "scale_dtype", .kind = FIELD_WORD, .words = scale_dtype_words},
     {.name = "zero_points", .kind = FIELD_FLAG},
     {.name = "tensor_scale", .kind = FIELD_WORD, .words = tensor_scale_words},

@@ -123,7 +123,6 @@ static struct block block(const struct problem *problem, const struct target *ta
 static status add_launch(const struct plan *plan, const struct binary *binary, struct block each,
                          int64_t blocks, struct state *state)
 {
-    enum { FIRST_WITH_DEPENDENT_LAUNCH = 90 };
     int64_t batch = quantise_of(&plan->problem).batch;
     int64_t layers = ceil_div(batch, LONGEST_GRID_SIDE);
     struct launch *launch = &state->launches[state->launch_count++];

@@ -122,7 +122,7 @@ TEST(packing_needs_a_known_format_and_an_aligned_place)
 TEST(no_flipped_bit_leaves_a_header_saying_the_same)
 {
     struct problem problem =
-        problem_from("quantise:rows=100,columns=257,format=int4,group=64,action=pack");
+        problem_from("quantise:rows=100,columns=257,format=int4,group_size=64,action=pack");
     struct quantise quantise = quantise_of(&problem);
     struct packed_header header = header_for(&quantise);
     unsigned char copy[JIT_PACK_HEADER_BYTES] = {0};
@@ -155,7 +155,7 @@ TEST(a_calls_problem_is_that_of_its_text)
     args.given_scales = 1;
     assert_ok(quantise_read_problem(&args, ACTION_DEQUANTISE, &quantise));
     const char *text = "quantise:rows=100,columns=257,dtype=bf16,format=int4,action=dequantise,"
-                       "group=128,scale_dtype=f16,zero_points=1";
+                       "group_size=128,scale_dtype=f16,zero_points=1";
     struct problem called = quantise_problem(&quantise);
     struct problem written = problem_from(text);
     assert_string_equal(problem_format(&called).text, text);
@@ -169,7 +169,7 @@ TEST(the_largest_problems_launch_within_the_drivers_limits)
         "scales=tensor",
         "scales=row",
         "scales=128x128",
-        "format=int4,group=128",
+        "format=int4,group_size=128",
         "format=mxfp4,action=pack",
         "dtype=f32,action=dequantise",
     };

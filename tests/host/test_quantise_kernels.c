@@ -11,10 +11,10 @@ static const char *const forms[] = {
     "format=e5m2,scales=128x128,dtype=f32",
     "format=e4m3,scales=1x128",
     "format=nvfp4,tensor_scale=computed",
-    "format=int4,group=128,zero_points=1,action=dequantise",
+    "format=int4,group_size=128,zero_points=1,action=dequantise",
     "format=i8,scales=row,given=1",
     "format=mxfp4,dtype=f32,action=dequantise",
-    "format=int4,group=32,action=pack",
+    "format=int4,group_size=32,action=pack",
     "format=int4,zero_points=1,dtype=f16",
 };
 

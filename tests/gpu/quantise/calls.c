@@ -73,6 +73,7 @@ void rounds_as_ml_dtypes_on_sm_80(void **state)
     if (gpu_attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) < 8 || getenv("JITGEMM_ARCH"))
         skip();
     assert_int_equal(jit_release(), JIT_OK);
+    settings_use_shared_cache("estimate");
     setenv("JITGEMM_ARCH", "sm_80", 1);
     jit_code *code = NULL;
     assert_int_equal(jit_get_code("quantise:rows=1,columns=1", NULL, NULL, &code), JIT_OK);

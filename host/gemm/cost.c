@@ -174,8 +174,8 @@ static double tensor_step_ns(const struct hopper_shape *shape)
 static double consumer_step_ns(const struct hopper_shape *shape)
 {
     const int *v = shape->knobs;
-    double strips = HOPPER_SUMS(v[TILE_M], 2, v[PINGPONG]);
-    double products = strips * 4 * v[TILE_K] / shape->slab_width;
+    int strips = HOPPER_SUMS(v[TILE_M], 2, v[PINGPONG]);
+    double products = 4.0 * strips * v[TILE_K] / shape->slab_width;
     if (shape->left.packed_rows)
         return products * fit.tensor_cycle * fit.decoding_alone;
     return hopper_promotes(&shape->gemm)

@@ -166,6 +166,19 @@ find_cudnn_frontend() {
     )
 }
 
+# Puts the wheel's nvdisasm on PATH, unless the toolkit has one: the command looks there too.
+require_nvdisasm() {
+    local version=13.2.86
+    local folder=$private/nvdisasm-$version
+    [[ -x $cuda_root/bin/nvdisasm ]] && return
+    if [[ ! -x $folder/nvidia/cu13/bin/nvdisasm ]]; then
+        say "Installing nvidia-cuda-nvdisasm $version into $folder"
+        private_pip install --no-deps --only-binary :all: --upgrade --target "$folder" \
+            "nvidia-cuda-nvdisasm==$version" || return
+    fi
+    PATH=$folder/nvidia/cu13/bin:$PATH
+}
+
 # All that a build needs.
 set_up() {
     require_packages build-essential pkg-config python3 meson ninja-build \

@@ -159,6 +159,18 @@ TEST(an_instruction_from_the_vocabulary_is_put_down_to_its_caller)
                  "// k.cu:3: three\n /*0000*/ HMMA ;\n// k.cu:1: one\n /*0010*/ EXIT ;\n");
 }
 
+TEST(a_path_beyond_ascii_keeps_its_lines)
+{
+    json_t *sources = json_pack("{ss}", "/caf\303\251/k.cu", "one");
+    assert_made(interleave("\t.loc\t1 1 1\n\tret;\n\t.file\t1 \"/caf\\303\\251/k.cu\"\n",
+                           LANGUAGE_PTX, sources),
+                "// k.cu:1: one\n\tret;\n");
+    assert_made(interleave("\t//## File \"/caf\\303\\251/k.cu\", line 1\n /*0000*/ EXIT ;\n",
+                           LANGUAGE_SASS, sources),
+                "// k.cu:1: one\n /*0000*/ EXIT ;\n");
+    json_decref(sources);
+}
+
 TEST(highlighted_code_stays_text_even_if_it_is_malformed)
 {
     static const char *const texts[] = {"a<b> \"<u>", "/* <u>", "// <u>", "'\\", "#<u>", "@<u>"};
@@ -248,6 +260,7 @@ int main(void)
         cmocka_unit_test(opcodes_have_the_same_kinds_in_both_languages),
         cmocka_unit_test(unnumbered_code_keeps_its_constants_and_shapes),
         cmocka_unit_test(an_instruction_from_the_vocabulary_is_put_down_to_its_caller),
+        cmocka_unit_test(a_path_beyond_ascii_keeps_its_lines),
         cmocka_unit_test(highlighted_code_stays_text_even_if_it_is_malformed),
         cmocka_unit_test(resources_are_those_of_the_main_kernel),
         cmocka_unit_test(occupancy_names_the_tightest_limit),

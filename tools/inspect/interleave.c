@@ -1,5 +1,6 @@
 #include "tools/inspect/interleave.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 /* A line of one of the sources. */
@@ -18,10 +19,26 @@ struct weaving {
     bool in_debug_sections;
 };
 
-/* NVRTC puts its working directory before each name. `path` ends at a quote. */
-static const char *source_at(json_t *sources, const char *path)
+/* Listings write a path's bytes beyond ASCII as \303. Returns the length. */
+static size_t unquote(const char *quoted, char path[PATH_MAX])
 {
-    size_t length = strcspn(path, "\"");
+    size_t length = 0;
+    while (*quoted && *quoted != '"' && length < PATH_MAX - 1) {
+        bool is_octal = *quoted == '\\' && strspn(quoted + 1, "01234567") >= 3;
+        path[length++] =
+            (char)(is_octal ? (quoted[1] & 7) << 6 | (quoted[2] & 7) << 3 | (quoted[3] & 7)
+                            : *quoted);
+        quoted += is_octal ? 4 : 1;
+    }
+    path[length] = '\0';
+    return length;
+}
+
+/* NVRTC puts its working directory before each name. `quoted` ends at a quote. */
+static const char *source_at(json_t *sources, const char *quoted)
+{
+    char path[PATH_MAX];
+    size_t length = unquote(quoted, path);
     const char *best = NULL;
     const char *name = NULL;
     const json_t *text = NULL;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "jit/text.h"
 #include "tools/cli/output.h"
 
 const struct checkup checkup_none = {
@@ -61,6 +62,16 @@ status checkup_take(const struct plan *plan, struct checkup *checkup)
 status checkup_take_once(const struct plan *plan, struct checkup *checkup)
 {
     return take(plan, check_in_profile, checkup);
+}
+
+struct speed_text checkup_speed(double us, double tflops, double gb_per_second)
+{
+    struct speed_text speed = {""};
+    text_append(speed.text, sizeof speed.text, "%.2f us, ", us);
+    if (tflops > 0)
+        text_append(speed.text, sizeof speed.text, "%.1f TFLOP/s, ", tflops);
+    text_append(speed.text, sizeof speed.text, "%.0f GB/s", gb_per_second);
+    return speed;
 }
 
 json_t *checkup_json(const struct checkup *checkup)

@@ -23,4 +23,11 @@ status checkup_take_once(const struct plan *plan, struct checkup *checkup);
 /* us, tflops, gb_per_second, error and check. */
 json_t *checkup_json(const struct checkup *checkup);
 
+struct speed_text {
+    char text[96];
+};
+
+/* "11.14 us, 48.2 TFLOP/s, 3035 GB/s". A user's kernel that states no FLOPs has no such rate. */
+struct speed_text checkup_speed(double us, double tflops, double gb_per_second);
+
 #endif

@@ -32,8 +32,8 @@ static void print_result(const char *problem, const char *gpu, const struct resu
            planned->compiled, planned->compiled == 1 ? "" : "s",
            planned->compiler_loaded ? "loaded" : "not loaded");
     if (!isnan(checkup->us))
-        printf("  time     %.2f us, %.1f TFLOP/s, %.0f GB/s\n", checkup->us, checkup->tflops,
-               checkup->gb_per_second);
+        printf("  time     %s\n",
+               checkup_speed(checkup->us, checkup->tflops, checkup->gb_per_second).text);
     printf("  error    %.2e against %s: ", checkup->verdict.error,
            planned->plan.problem.operation->custom ? "the reference" : "fp64");
     if (checkup->verdict.passed)

@@ -6,6 +6,7 @@
 #include "autotune/record_file.h"
 #include "autotune/search.h"
 #include "jit/held.h"
+#include "tools/cli/checkup.h"
 #include "tools/cli/command.h"
 #include "tools/cli/output.h"
 #include "tools/cli/planning.h"
@@ -68,10 +69,9 @@ static void print_result(const json_t *result, bool is_new)
     printf("%s on %s\n", record_file_text(result, "problem"), record_file_text(result, "gpu"));
     printf("  variant  %s%s\n", record_file_text(result, "variant"),
            json_is_true(json_object_get(result, "provisional")) ? " (provisional)" : "");
-    printf("  time     %.2f us, ", number(result, "us"));
-    if (number(result, "tflops") > 0)
-        printf("%.1f TFLOP/s, ", number(result, "tflops"));
-    printf("%.0f GB/s\n", number(result, "gb_per_second"));
+    printf("  time     %s\n", checkup_speed(number(result, "us"), number(result, "tflops"),
+                                            number(result, "gb_per_second"))
+                                  .text);
     printf("  tried    %.0f of %s%.0f legal variants, and rejected %.0f\n", number(result, "tried"),
            number(result, "legal") >= LARGEST_BUDGET ? "at least " : "", number(result, "legal"),
            number(result, "rejected"));

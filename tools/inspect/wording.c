@@ -1,6 +1,7 @@
 #include "tools/inspect/wording.h"
 
 #include "jit/text.h"
+#include "tools/cli/checkup.h"
 #include "tools/inspect/anatomy.h"
 #include "tools/inspect/mix.h"
 #include "tools/inspect/standings.h"
@@ -104,10 +105,10 @@ static struct phrase describe_time(const json_t *explanation)
         ADD(phrase, "Not measured.");
         return phrase;
     }
-    ADD(phrase, "%.2f us, ", number_in(explanation, "us"));
-    if (number_in(explanation, "tflops") > 0)
-        ADD(phrase, "%.1f TFLOP/s, ", number_in(explanation, "tflops"));
-    ADD(phrase, "%.0f GB/s. %s, with an error of %.2e.", number_in(explanation, "gb_per_second"),
+    struct speed_text speed =
+        checkup_speed(number_in(explanation, "us"), number_in(explanation, "tflops"),
+                      number_in(explanation, "gb_per_second"));
+    ADD(phrase, "%s. %s, with an error of %.2e.", speed.text,
         strcmp(check, "ok") == 0 ? "It passed its check" : "It FAILED its check",
         number_in(explanation, "error"));
     return phrase;

@@ -101,10 +101,10 @@ static enum arithmetic arithmetic(const struct problem *problem)
         [GEMM_F32] = ARITHMETIC_F32,    [GEMM_TF32] = ARITHMETIC_TF32,
         [GEMM_F16] = ARITHMETIC_16_BIT, [GEMM_BF16] = ARITHMETIC_16_BIT,
         [GEMM_F64] = ARITHMETIC_F64,    [GEMM_TF32X3] = ARITHMETIC_TF32X3,
+        [GEMM_E4M3] = ARITHMETIC_FP8,   [GEMM_E5M2] = ARITHMETIC_FP8,
+        [GEMM_I8] = ARITHMETIC_I8,
     };
-    int64_t dtype = gemm_of(problem).dtype;
-    /* No ceiling is measured for the 8-bit types. */
-    return dtype < COUNT_OF(of_dtype) ? of_dtype[dtype] : ARITHMETIC_KINDS;
+    return of_dtype[gemm_of(problem).dtype];
 }
 
 const struct operation gemm_operation = {

@@ -200,9 +200,10 @@ static status parse_flops(struct declarations *declarations, struct cursor *curs
     static const struct {
         const char *word;
         enum arithmetic arithmetic;
-    } kinds[] = {{"f16", ARITHMETIC_16_BIT}, {"bf16", ARITHMETIC_16_BIT},
-                 {"tf32", ARITHMETIC_TF32},  {"tf32x3", ARITHMETIC_TF32X3},
-                 {"f32", ARITHMETIC_F32},    {"f64", ARITHMETIC_F64}};
+    } kinds[] = {
+        {"f16", ARITHMETIC_16_BIT},    {"bf16", ARITHMETIC_16_BIT}, {"tf32", ARITHMETIC_TF32},
+        {"tf32x3", ARITHMETIC_TF32X3}, {"f32", ARITHMETIC_F32},     {"f64", ARITHMETIC_F64},
+        {"e4m3", ARITHMETIC_FP8},      {"e5m2", ARITHMETIC_FP8},    {"i8", ARITHMETIC_I8}};
     TRY(expression_parse(&declarations->expressions, cursor, &declarations->flops));
     if (expression_uses(&declarations->expressions, declarations->flops) & ~USES_ARGUMENTS)
         return MISTAKE(cursor->position, "flops can depend only on the arguments");
@@ -213,7 +214,7 @@ static status parse_flops(struct declarations *declarations, struct cursor *curs
             return STATUS_OK;
     }
     return declarations->has_arithmetic
-               ? cursor_lacks(cursor, "f16, bf16, tf32, tf32x3, f32 or f64")
+               ? cursor_lacks(cursor, "f16, bf16, tf32, tf32x3, f32, f64, e4m3, e5m2 or i8")
                : STATUS_OK;
 }
 

@@ -27,6 +27,8 @@ static const struct {
     [ARITHMETIC_TF32X3] = {"tf32x3", {{"wgmma.tf32.fed", 3}, {"mma.tf32", 3}, {"fma.f32", 1}}},
     [ARITHMETIC_F32] = {"f32", {{"fma.f32", 1}, {"mma.f64", 1}}},
     [ARITHMETIC_F64] = {"f64", {{"fma.f64", 1}, {"mma.f64", 1}}},
+    [ARITHMETIC_FP8] = {"fp8", {{"wgmma.e4m3.fed", 1}}},
+    [ARITHMETIC_I8] = {"i8", {{"wgmma.i8.fed", 1}}},
 };
 
 static status measure_best(struct bench *bench, const struct way *ways, double *best)

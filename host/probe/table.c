@@ -123,6 +123,10 @@ const struct measurement measurements[] = {
     {"wgmma.bf16.fed", "while TMA brings the operands from the L2", FED(PROBE_BF16, 2)},
     {"wgmma.tf32", "m64n256k8", WGMMA("products", PROBE_TF32, 4)},
     {"wgmma.tf32.fed", "while TMA brings the operands from the L2", FED(PROBE_TF32, 4)},
+    {"wgmma.e4m3", "m64n256k32", WGMMA("products", PROBE_E4M3, 1)},
+    {"wgmma.e4m3.fed", "while TMA brings the operands from the L2", FED(PROBE_E4M3, 1)},
+    {"wgmma.i8", "m64n256k32, i32 sums", WGMMA("products", PROBE_I8, 1)},
+    {"wgmma.i8.fed", "while TMA brings the operands from the L2", FED(PROBE_I8, 1)},
 
     {"shuffle.rate", "lanes of shfl.sync", SCALAR("shuffles")},
     {"shuffle.latency", "one shuffle", CHAIN("scalar", "shuffle_chain", PROBE_STEPS, WARP)},

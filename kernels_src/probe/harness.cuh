@@ -9,7 +9,8 @@
 #include "trial/data.cuh"
 
 static_assert(PROBE_F32 == DTYPE_F32 && PROBE_TF32 == DTYPE_TF32 && PROBE_F16 == DTYPE_F16 &&
-              PROBE_BF16 == DTYPE_BF16 && PROBE_F64 == DTYPE_F64);
+              PROBE_BF16 == DTYPE_BF16 && PROBE_F64 == DTYPE_F64 && PROBE_E4M3 == DTYPE_E4M3 &&
+              PROBE_I8 == DTYPE_I8);
 
 #define PROBE(name)                                                                                \
     extern "C" __global__ void __launch_bounds__(PROBE_THREADS)                                    \
@@ -92,11 +93,12 @@ inline void for_each_piece(const probe_arguments &arguments, Visit visit)
         visit(i);
 }
 
-// Random normal elements, as a trial has: zeros would draw less power, and so run faster.
+// Random elements, as a trial has: zeros would draw less power, and so run faster.
 PROBE(fill)
 {
-    constexpr int types[] = {TRIAL_F32, TRIAL_F32, TRIAL_F16, TRIAL_BF16, TRIAL_F64};
+    constexpr int types[] = {TRIAL_F32, TRIAL_F32,  TRIAL_F16,  TRIAL_BF16, TRIAL_F64,
+                             TRIAL_F32, TRIAL_E4M3, TRIAL_E5M2, TRIAL_I8};
     constexpr int type = types[DTYPE];
     for_each_piece<ELEMENT_BYTES>(
-        arguments, [&](u32 i) { store(arguments.data, i, type, random_normal(i, type)); });
+        arguments, [&](u32 i) { store(arguments.data, i, type, random_element(i, type)); });
 }

@@ -11,7 +11,15 @@
 #endif
 
 /* The values of DTYPE. */
-enum probe_dtype { PROBE_F32, PROBE_TF32, PROBE_F16, PROBE_BF16, PROBE_F64 };
+enum probe_dtype {
+    PROBE_F32,
+    PROBE_TF32,
+    PROBE_F16,
+    PROBE_BF16,
+    PROBE_F64,
+    PROBE_E4M3 = 6,
+    PROBE_I8 = 8
+};
 
 enum {
     PROBE_THREADS = 256, /* of a block that measures a rate */

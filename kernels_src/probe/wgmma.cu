@@ -54,7 +54,7 @@ class Product
 
   private:
     u64 a, b;
-    float sums[SUMS] = {};
+    Sum sums[SUMS] = {};
 };
 
 inline void fill_stages(const probe_arguments &arguments)

@@ -75,22 +75,34 @@ TEST(ceilings_are_measured_once_and_only_as_needed)
     device_assert_tidy();
 }
 
-TEST(the_oldest_gpu_has_a_ceiling_for_every_arithmetic)
+TEST(the_oldest_gpu_has_a_ceiling_for_all_but_8_bit_arithmetic)
 {
     struct ceilings ceilings = {0};
     fake_restart(75);
     fake_set_kernel(run_kernel);
     for (enum arithmetic kind = 0; kind < ARITHMETIC_KINDS; kind++) {
         assert_ok(ceilings_measure(device_context(), kind, &ceilings));
-        assert_that(ceilings.tflops[kind] > 0, "none for %s", ceilings_arithmetic_name(kind));
+        assert_that((ceilings.tflops[kind] > 0) == (kind < ARITHMETIC_FP8), "%s",
+                    ceilings_arithmetic_name(kind));
+    }
+}
+
+TEST(hoppers_8_bit_rounds_have_twice_the_work)
+{
+    struct ceilings ceilings = {0};
+    const double twice = 2 * take("wgmma.bf16.fed").value / 1e3;
+    for (enum arithmetic kind = ARITHMETIC_FP8; kind <= ARITHMETIC_I8; kind++) {
+        assert_ok(ceilings_measure(device_context(), kind, &ceilings));
+        assert_near(ceilings.tflops[kind], twice, 1e-3);
     }
 }
 
 TEST(a_problem_says_its_arithmetic)
 {
-    static const char *const types[][2] = {{"f16", "f16/bf16"}, {"bf16", "f16/bf16"},
-                                           {"tf32", "tf32"},    {"tf32x3", "tf32x3"},
-                                           {"f32", "f32"},      {"f64", "f64"}};
+    static const char *const types[][2] = {
+        {"f16", "f16/bf16"},  {"bf16", "f16/bf16"}, {"tf32", "tf32"},
+        {"tf32x3", "tf32x3"}, {"f32", "f32"},       {"f64", "f64"},
+        {"e4m3", "fp8"},      {"e5m2", "fp8"},      {"i8", "i8"}};
     for (int i = 0; i < COUNT_OF(types); i++) {
         char text[PROBLEM_TEXT_SIZE];
         snprintf(text, sizeof text, "m=8,n=8,k=8,dtype=%s", types[i][0]);
@@ -135,7 +147,8 @@ int main(void)
         compiling_test(a_pass_through_memory_counts_each_useful_byte_once),
         compiling_test(a_latency_is_that_of_one_step_by_the_kernels_own_clocks),
         compiling_test(ceilings_are_measured_once_and_only_as_needed),
-        compiling_test(the_oldest_gpu_has_a_ceiling_for_every_arithmetic),
+        compiling_test(the_oldest_gpu_has_a_ceiling_for_all_but_8_bit_arithmetic),
+        device_test(hoppers_8_bit_rounds_have_twice_the_work),
         device_test(a_problem_says_its_arithmetic),
         device_test(memory_too_small_to_defeat_the_l2_is_refused),
         compiling_test(a_failure_of_the_driver_is_reported_and_leaves_nothing_behind),

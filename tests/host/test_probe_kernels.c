@@ -25,6 +25,8 @@ static const struct {
     {"*mma.f16", ".f32.f16.f16"},
     {"*mma.bf16", ".f32.bf16.bf16"},
     {"*mma.tf32", ".f32.tf32.tf32"},
+    {"wgmma.e4m3", "k32.f32.e4m3.e4m3"},
+    {"wgmma.i8", "k32.s32.s8.s8"},
     {"mma.f64", ".f64.f64.f64.f64"},
     {"shuffle", "shfl.sync."},
     {"ex2", "ex2.approx."},
@@ -87,7 +89,7 @@ TEST(each_architecture_compiles_and_launches_all_that_it_has)
 {
     static const struct {
         int capability, lacking;
-    } gpus[] = {{75, 16}, {80, 10}, {86, 10}, {89, 10}, {90, 0}, {100, 6}, {120, 6}};
+    } gpus[] = {{75, 20}, {80, 14}, {86, 14}, {89, 14}, {90, 0}, {100, 10}, {120, 10}};
     for (int i = 0; i < COUNT_OF(gpus); i++) {
         if (!kernels_use_gpu(gpus[i].capability))
             continue;

@@ -184,7 +184,7 @@ static void hoppers_units_run_at_their_documented_widths(void **state)
     } widths[] = {
         {"shared.read", 128}, {"banks.1", 128},     {"banks.2", 64},      {"banks.32", 4},
         {"fma.f32", 256},     {"fma.f64", 128},     {"shuffle.rate", 32}, {"ex2.rate", 16},
-        {"wgmma.bf16", 4096}, {"wgmma.tf32", 2048},
+        {"wgmma.bf16", 4096}, {"wgmma.tf32", 2048}, {"wgmma.e4m3", 8192}, {"wgmma.i8", 8192},
     };
     struct context *context = begin();
     if (!context->target.wgmma)

@@ -55,6 +55,7 @@ host_sources = files(
   'kernel/declarations.c',
   'kernel/expression.c',
   'kernel/family.c',
+  'kernel/header.c',
   'kernel/lines.c',
   'kernel/operation.c',
   'kernel/registry.c',

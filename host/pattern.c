@@ -281,7 +281,7 @@ static status parse_sizes(const char *text, struct pattern *pattern)
 static bool find_kernel_path(const char *text, char path[PATH_MAX])
 {
     static const char suffix[] = ".cu";
-    for (const char *end = text; (end = strstr(end, suffix));) {
+    for (const char *end = text; (end = strcasestr(end, suffix));) {
         end += strlen(suffix);
         if ((*end && *end != ':') || end - text >= PATH_MAX)
             continue;
@@ -301,7 +301,7 @@ bool pattern_names_kernel(const char *text)
 static status parse_kernel(const char *path, const char *rest, struct pattern *pattern)
 {
     const struct kernel *kernel = NULL;
-    TRY(kernel_open(path, NULL, &kernel));
+    TRY(kernel_of_path(path, &kernel));
     pattern_init(pattern, &kernel->operation);
     if (!*rest)
         return STATUS_OK;

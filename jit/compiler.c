@@ -132,13 +132,22 @@ static const char *find_error_in(const char *log, const char *label)
     return NULL;
 }
 
+/* For the mistakes that a file written for nvcc makes. */
+static const char *advise(const struct job *job, const char *log)
+{
+    if (strstr(log, "open source file"))
+        return job->toolkit.count == 0
+                   ? "CUDA's headers were not found: set CUDA_HOME"
+                   : "Your headers go beside the file or in JITGEMM_INCLUDE. C++'s are those of "
+                     "<cuda/std/...>. Put host code within #ifndef __CUDACC_RTC__";
+    return strstr(log, "kernel launch") ? "Put host code within #ifndef __CUDACC_RTC__" : "";
+}
+
 static status refuse(const struct job *job, nvrtcResult outcome, const char *log)
 {
     const char *mistake = job->label || job->is_own ? find_error_in(log, job->label) : NULL;
-    bool lacks_headers = job->toolkit.count == 0 && strstr(log, "open source file");
     if (mistake && job->is_own)
-        return FAIL(status_of(outcome), "%.900s%s", mistake,
-                    lacks_headers ? "CUDA's headers were not found: set CUDA_HOME" : "");
+        return FAIL(status_of(outcome), "%.850s%s", mistake, advise(job, log));
     if (mistake)
         return FAIL(STATUS_MISTAKE, "NVRTC %d.%d could not compile the %s: %s", nvrtc.major,
                     nvrtc.minor, job->label, mistake);

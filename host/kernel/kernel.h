@@ -17,7 +17,7 @@ struct kernel {
     struct family variants, reference;
     const struct family *families[2];
     _Atomic(struct symbol *) symbols;
-    bool from_text;
+    _Atomic long text_turn; /* rises each time that it is opened from a text; 0 if it never was */
     struct kernel *next;
 };
 
@@ -27,8 +27,11 @@ static inline const struct kernel *kernel_of(const struct problem *problem)
 }
 
 /* Reads the file and its headers, each time. While they are the same, so is the result. `text`, if
- * not NULL, stands in for the file, here and whenever the path is opened later without one. */
+ * not NULL, stands in for the file. */
 status kernel_open(const char *path, const char *text, const struct kernel **kernel);
+
+/* What a path means in a problem: the text that last stood in for it, or else the file. */
+status kernel_of_path(const char *path, const struct kernel **kernel);
 
 /* The kernel with that key, if this process has opened it. Otherwise NULL. */
 const struct kernel *kernel_find(const char *key);

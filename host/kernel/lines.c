@@ -10,9 +10,13 @@ void lines_normalise(char *text)
 {
     static const char mark[] = "\xef\xbb\xbf";
     const char *from = text + (strncmp(text, mark, strlen(mark)) == 0 ? strlen(mark) : 0);
-    for (; *from; from++)
+    for (; *from; from++) {
+        size_t blanks = *from == '\\' ? strspn(from + 1, " \t") : 0;
         if (from[0] != '\r' || from[1] != '\n')
             *text++ = (char)(*from == '\r' ? '\n' : *from);
+        if (from[blanks + 1] == '\r' || from[blanks + 1] == '\n')
+            from += blanks;
+    }
     *text = '\0';
 }
 
@@ -82,11 +86,16 @@ const char *lines_next_directive(const char *at)
 
 const char *lines_read_directive(const char *at, char *copy)
 {
+    /* Text copied from a web page has these. */
+    static const char no_break_space[] = "\xc2\xa0";
     while (*at && *at != '\n') {
         const char *next = skip_comment(at);
         if (is_splice(at)) {
             next = at + 2;
         } else if (next != at) {
+            *copy++ = ' ';
+        } else if (strncmp(at, no_break_space, strlen(no_break_space)) == 0) {
+            next = at + strlen(no_break_space);
             *copy++ = ' ';
         } else {
             next = skip_token(at);

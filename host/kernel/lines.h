@@ -4,7 +4,8 @@
 
 #include <stddef.h>
 
-/* Removes a byte order mark, and leaves one kind of line end. */
+/* Removes a byte order mark, and blanks between a backslash and its line's end. Leaves one kind of
+ * line end. */
 void lines_normalise(char *text);
 
 /* The next # that starts a line, outside comments and literals, or else the text's end. `at` is at

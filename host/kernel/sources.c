@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "host/kernel/header.h"
 #include "host/kernel/lines.h"
 #include "jit/file.h"
 #include "jit/numbers.h"
@@ -74,7 +75,8 @@ static status slurp(struct reading *reading, const char *name, char **text)
     struct stat about;
     int file = file_open(AT_FDCWD, name, &about);
     if (file < 0)
-        return FAIL(STATUS_INVALID, "cannot read %s: %s", name, strerror(errno));
+        return FAIL(STATUS_INVALID, "cannot read %s: %s", name,
+                    errno == EINVAL ? "it is not an ordinary file" : strerror(errno));
     size_t size = (size_t)about.st_size;
     bool fits = size <= MOST_BYTES - reading->bytes;
     *text = fits ? file_slurp(file, &size) : NULL;
@@ -91,45 +93,52 @@ static status slurp(struct reading *reading, const char *name, char **text)
     return STATUS_OK;
 }
 
-/* NULL unless that is a file. */
-static char *find_in(const char *folder, size_t folder_length, const char *spelt)
-{
-    char *path = NULL;
-    struct stat about;
-    if (asprintf(&path, "%.*s/%s", spelt[0] == '/' ? 0 : (int)folder_length, folder, spelt) < 0)
-        return NULL;
-    char *found = stat(path, &about) == 0 && S_ISREG(about.st_mode) ? realpath(path, NULL) : NULL;
-    free(path);
-    return found;
-}
-
-/* The name of what an #include means, for the caller to free: a path, or a file of the library.
- * NULL for what is left to the compiler, as CUDA's headers are. */
-static char *resolve(const char *includer, const char *spelt, bool quoted)
-{
-    static const char *const standard[] = {
-        "assert.h", "cassert", "float.h",  "cfloat",  "limits.h", "climits", "math.h",   "cmath",
-        "stddef.h", "cstddef", "stdint.h", "cstdint", "stdio.h",  "cstdio",  "stdlib.h", "cstdlib"};
-    char *found = NULL;
-    if (includer[0] == '/') {
-        if (quoted || spelt[0] == '/')
-            found = find_in(includer, (size_t)(strrchr(includer, '/') - includer), spelt);
-        for (const char *list = secure_getenv("JITGEMM_INCLUDE"); !found && list && *list;) {
-            size_t length = strcspn(list, ":");
-            found = length > 0 ? find_in(list, length, spelt) : NULL;
-            list += length + (list[length] == ':');
-        }
-    }
-    for (int i = 0; !found && i < COUNT_OF(standard); i++)
-        if (strcmp(spelt, standard[i]) == 0)
-            spelt = "kernel/standard.cuh";
-    return found || !source_find(spelt) ? found : strdup(spelt);
-}
-
 static void emit(struct reading *reading, const char *start, const char *end, FILE *code)
 {
     fprintf(code, "%.*s", (int)(end - start), start);
     fprintf(reading->identity.file, "%.*s", (int)(end - start), start);
+}
+
+static void emit_text(struct reading *reading, const char *text, FILE *code)
+{
+    emit(reading, text, text + strlen(text), code);
+}
+
+/* __has_include of a user's file becomes 1, so that the answer is in the digest. */
+static status answer_inquiries(struct reading *reading, struct cursor cursor, FILE *code,
+                               bool *replaced)
+{
+    static const char word[] = "__has_include";
+    const char *written = cursor.at;
+    for (const char *start; (start = strstr(cursor.at, word));) {
+        bool is_named = false;
+        char *name = NULL;
+        cursor.at = start + strlen(word);
+        if (cursor_accept(&cursor, "("))
+            TRY(header_find(&cursor, &is_named, &name));
+        if (name && name[0] == '/' && cursor_accept(&cursor, ")")) {
+            emit(reading, written, start, code);
+            emit_text(reading, " 1 ", code);
+            written = cursor.at;
+            *replaced = true;
+        }
+        free(name);
+    }
+    if (*replaced)
+        emit_text(reading, written, code);
+    return STATUS_OK;
+}
+
+/* The compiler would read a user's file from the disk, and not the copy that was hashed. */
+static status refuse_own_header(struct cursor cursor)
+{
+    bool is_named = false;
+    char *name = NULL;
+    TRY(header_find(&cursor, &is_named, &name));
+    bool is_own = name && name[0] == '/';
+    free(name);
+    return is_own ? MISTAKE(cursor.position, "use #include, so that edits to that file are noticed")
+                  : STATUS_OK;
 }
 
 /* NOLINTBEGIN(misc-no-recursion): DEEPEST_INCLUDE bounds it. */
@@ -152,6 +161,7 @@ static status include(struct reading *reading, const char *name, FILE *code)
 static status read_directive(struct reading *reading, struct cursor cursor, FILE *code,
                              bool *replaced)
 {
+    const struct cursor whole = cursor;
     cursor_accept(&cursor, "#");
     if (cursor_accept(&cursor, "pragma")) {
         *replaced = cursor_accept(&cursor, "jitgemm");
@@ -159,21 +169,19 @@ static status read_directive(struct reading *reading, struct cursor cursor, FILE
             return STATUS_OK;
         fprintf(reading->statements.file, "%s\n", cursor.at);
         TRY(declarations_add(&reading->file->declarations, &cursor));
-        const char *replacement = reading->file->declarations.replacement;
-        emit(reading, replacement, replacement + strlen(replacement), code);
+        emit_text(reading, reading->file->declarations.replacement, code);
         return STATUS_OK;
     }
+    if (cursor_accept(&cursor, "include_next") || cursor_accept(&cursor, "import"))
+        return refuse_own_header(cursor);
     if (!cursor_accept(&cursor, "include"))
-        return STATUS_OK;
-    bool quoted = cursor_accept(&cursor, "\"");
-    if (!quoted && !cursor_accept(&cursor, "<"))
+        return answer_inquiries(reading, whole, code, replaced);
+    bool is_named = false;
+    char *name = NULL;
+    TRY(header_find(&cursor, &is_named, &name));
+    if (!is_named)
         return MISTAKE(cursor.position, "an #include must name its file itself, not through a "
                                         "macro, so that edits to that file are noticed");
-    char *spelt = strndup(cursor.at, strcspn(cursor.at, quoted ? "\"" : ">"));
-    if (!spelt)
-        return FAIL_MEMORY();
-    char *name = resolve(cursor.position.file, spelt, quoted);
-    free(spelt);
     *replaced = name != NULL;
     if (name && (reading->file->sources.count >= MOST_FILES || reading->depth > DEEPEST_INCLUDE)) {
         free(name);

@@ -46,7 +46,10 @@ static status search(const struct entry_point *entry, const struct binary *binar
             (strcmp(at, entry->name) != 0 && !is_mangled(at, entry->name)))
             continue;
         if (*found && strcmp(*found, at) != 0)
-            return MISTAKE(entry->position, "the file makes several kernels named %s", entry->name);
+            return MISTAKE(entry->position,
+                           "the file makes several kernels named %s: rename its overloads, and "
+                           "remove its other instantiations",
+                           entry->name);
         *found = at;
     }
     return *found ? STATUS_OK

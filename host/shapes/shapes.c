@@ -31,7 +31,7 @@ static status refuse_unknown(const struct lines *start, const char *name)
         STATUS_INVALID,
         "%s has no header that names the columns, as m,n,k or kv_len,dim does, and its start "
         "is not that of a list of problems, a cuBLAS or cuBLASLt log, a TunableOp file or a "
-        "config.json",
+        "config.json. A kernel file's name must end in .cu",
         name);
 }
 

@@ -1,4 +1,5 @@
 /* jit_kernel_launch on the driver double. */
+#include <pthread.h>
 #include <unistd.h>
 
 #include "tests/support/device.h"
@@ -149,6 +150,50 @@ TEST(a_text_shares_the_tuning_of_a_file_like_it)
                    "bad.cu(1): error");
 }
 
+TEST(a_text_stands_in_for_its_path_in_problems_but_hides_no_file)
+{
+    char *texts[2];
+    for (int i = 0; i < COUNT_OF(texts); i++)
+        texts[i] = file_read(own_write(i ? "32" : "64", OWN_REFERENCE).text, NULL);
+    const struct path path = own_write("256", OWN_REFERENCE);
+    const jit_kernel *kernel = NULL;
+    for (int i = 0; i < 3; i++)
+        assert_ok(jit_kernel_open(path.text, texts[i % 2], &kernel));
+    jit_code *code = NULL;
+    assert_ok(jit_get_code(path.text, "own:THREADS=64", "sm_90", &code));
+    assert_contains(code->ptx, "ownILi64E");
+    jit_free_code(code);
+    assert_ptr_not_equal(open_own("256"), kernel);
+    free(texts[0]);
+    free(texts[1]);
+}
+
+/* Returns the kernel, or NULL if any call failed. */
+static void *open_launch_and_inspect(void *path)
+{
+    const jit_kernel *kernel = NULL;
+    jit_code *code = NULL;
+    bool works = jit_kernel_open(path, NULL, &kernel) == JIT_OK && launch(kernel, N) == JIT_OK &&
+                 jit_get_code(path, "own:THREADS=32", NULL, &code) == JIT_OK;
+    jit_free_code(code);
+    return works ? (void *)kernel : NULL;
+}
+
+TEST(threads_that_start_together_share_one_kernel_and_one_tuning)
+{
+    struct path path = own_write("32, 64", OWN_REFERENCE);
+    const jit_counters before = counters();
+    pthread_t threads[8];
+    void *kernels[COUNT_OF(threads)];
+    for (int i = 0; i < COUNT_OF(threads); i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, open_launch_and_inspect, path.text), 0);
+    for (int i = 0; i < COUNT_OF(threads); i++)
+        pthread_join(threads[i], &kernels[i]);
+    for (int i = 0; i < COUNT_OF(threads); i++)
+        assert_true(kernels[i] && kernels[i] == kernels[0]);
+    assert_int_equal(counters().tunings, before.tunings + 1);
+}
+
 TEST(bad_arguments_are_refused_before_the_gpu_is_touched)
 {
     const jit_kernel *kernel = open_own("64");
@@ -173,6 +218,8 @@ int main(void)
         own_test(a_block_that_the_code_cannot_have_is_rejected_for_good),
         own_test(a_preloaded_kernel_never_blocks_even_if_its_file_is_gone),
         own_test(a_text_shares_the_tuning_of_a_file_like_it),
+        own_test(a_text_stands_in_for_its_path_in_problems_but_hides_no_file),
+        own_test(threads_that_start_together_share_one_kernel_and_one_tuning),
         own_test(bad_arguments_are_refused_before_the_gpu_is_touched),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

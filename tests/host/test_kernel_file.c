@@ -234,6 +234,44 @@ TEST(case_9_an_edit_that_keeps_a_headers_size_and_time_gives_new_code)
     assert_code_has(&after, ", 2222;");
 }
 
+TEST(a_header_that_is_only_asked_about_counts_too)
+{
+    const struct problem without = problem_of(
+        "k.cu",
+        "#if defined(__has_include) && __has_include( \"h.h\" ) && \\\n!__has_include(<no.h>)\n"
+        "#define VALUE 2222\n#else\n#define VALUE 1111\n#endif\n" ARGUMENTS ENTRIES
+        "__global__ void k(int n, int *y) { *y = VALUE + __LINE__; }\n");
+    assert_code_has(&without, ", 1121;");
+    scratch_write("h.h", "");
+    const struct problem with = problem_from(scratch_path("k.cu").text);
+    assert_code_has(&with, ", 2232;");
+}
+
+TEST(the_compiler_reads_no_header_whose_edits_would_go_unnoticed)
+{
+    scratch_write("h.h", "");
+    const struct kernel *kernel = NULL;
+    assert_refused(kernel_open(scratch_path("k.cu").text, "#include_next \"h.h\"\n", &kernel),
+                   STATUS_MISTAKE, "k.cu(1): error: use #include");
+}
+
+TEST(stray_blanks_in_a_declaration_and_a_name_in_capitals_do_no_harm)
+{
+    const struct problem problem =
+        problem_of("K.CU", "#pragma\xc2\xa0jitgemm\ttune A = 1, \\ \t\r\n 2,\xc2\xa0"
+                           "3\r\n" ARGUMENTS ENTRIES);
+    assert_int_equal(problem.operation->families[0]->knobs[0].value_count, 3);
+}
+
+TEST(a_file_written_for_nvcc_compiles_or_is_told_how_to)
+{
+    assert_ok(compile("#include <cuda.h>\n#include <string.h>\n" ARGUMENTS ENTRIES BODY
+                      "#ifndef __CUDACC_RTC__\n#include <iostream>\n"
+                      "int main() { k<<<1, 1>>>(0, 0); }\n#endif\n"));
+    assert_refused(compile(ARGUMENTS ENTRIES BODY "void go() { k<<<1, 1>>>(0, 0); }\n"),
+                   STATUS_COMPILE, "#ifndef __CUDACC_RTC__");
+}
+
 TEST(the_compiler_points_at_the_users_line)
 {
     scratch_write("h.h", "\n" SAY "tune A = \\\n 1\nint f() { return missing; }\n");
@@ -334,6 +372,10 @@ int main(void)
         file_test(the_key_is_the_content_wherever_and_however_it_is_saved),
         file_test(another_space_is_tuned_anew_but_keeps_the_cubins),
         file_test(case_9_an_edit_that_keeps_a_headers_size_and_time_gives_new_code),
+        file_test(a_header_that_is_only_asked_about_counts_too),
+        file_test(the_compiler_reads_no_header_whose_edits_would_go_unnoticed),
+        file_test(stray_blanks_in_a_declaration_and_a_name_in_capitals_do_no_harm),
+        file_test(a_file_written_for_nvcc_compiles_or_is_told_how_to),
         file_test(the_compiler_points_at_the_users_line),
         file_test(the_signature_must_match_the_arguments),
         file_test(it_may_include_our_headers_the_standard_ones_and_cudas),

@@ -3,7 +3,8 @@
 #include "jit/build.h"
 #include "tests/support/kernels.h"
 
-/* The instruction that each measurement is about. The first match counts. */
+/* The instruction that each measurement is about. The first match counts. An atomic whose result
+ * is unused is `atom` or `red`, as the compiler pleases. */
 static const struct {
     const char *names, *instruction;
 } subjects[] = {
@@ -30,8 +31,8 @@ static const struct {
     {"mma.f64", ".f64.f64.f64.f64"},
     {"shuffle", "shfl.sync."},
     {"ex2", "ex2.approx."},
-    {"atomic.shared", "atom.shared.add."},
-    {"atomic", "atom.global.add."},
+    {"atomic.shared", ".shared.add."},
+    {"atomic", ".global.add."},
     {"graph.dependent", "griddepcontrol.wait"},
     {"*", "ret;"},
 };

@@ -10,12 +10,29 @@
 #include "jit/build.h"
 #include "jit/log.h"
 
+status code_read_variant(const struct problem *problem, const struct target *target,
+                         const char *text, struct variant *variant)
+{
+    TRY(variant_parse(problem->operation, text, variant));
+    if (strchr(text, ':') || !variant_objection(variant, problem, target))
+        return STATUS_OK;
+    struct candidates legal;
+    TRY(candidates_rank(problem, target, &legal));
+    int first = 0;
+    while (first < legal.count && legal.items[first].variant.family != variant->family)
+        first++;
+    if (first < legal.count)
+        *variant = legal.items[first].variant;
+    candidates_free(&legal);
+    return STATUS_OK;
+}
+
 status code_choose(const struct problem *problem, const struct target *target, const char *variant,
                    struct choice *choice)
 {
     *choice = (struct choice){0};
     if (variant) {
-        TRY(variant_parse(problem->operation, variant, &choice->variant));
+        TRY(code_read_variant(problem, target, variant, &choice->variant));
         const char *objection = variant_objection(&choice->variant, problem, target);
         if (objection)
             return FAIL(STATUS_UNSUPPORTED, "%.*s cannot serve this problem on %s: %s",

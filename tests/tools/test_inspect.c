@@ -201,13 +201,26 @@ TEST(without_a_gpu_explain_says_what_is_unknown_and_what_was_ruled_out)
     assert_true(count(mma, "legal") > 0 && count(item(mma, "objections", 0), "count") > 0);
 }
 
+TEST(a_family_alone_is_enough_where_its_defaults_cannot_serve)
+{
+    static const char packed[] = "m=16,n=512,k=512,dtype=f16,dtype_b=int4";
+    scratch_share_cubins();
+    assert_contains(FOR_ARCH("sm_90", "source", packed, "--variant", "skinny").err,
+                    "skinny:swap=1");
+    assert_contains(WITH_GPU("run", packed, "--variant", "skinny").out, "skinny:swap=1");
+    assert_fails(FOR_ARCH("sm_90", "source", packed, "--variant", "skinny:swap=0"), "swap is 1");
+}
+
 TEST(a_wgmma_is_seen_to_use_all_its_sums)
 {
     scratch_share_cubins();
     require_nvdisasm();
-    const json_t *all = succeeded(FOR_ARCH("sm_90", "explain", LARGE, "--variant", "persistent",
-                                           "--tune", "estimate", "--json"));
-    const json_t *row = item(member(all, "instructions"), "sass", 0);
+    struct outcome outcome = FOR_ARCH("sm_90", "explain", LARGE, "--variant", "persistent",
+                                      "--tune", "estimate", "--json");
+    /* CUDA 13's nvdisasm cannot follow the registers in a cubin of CUDA 12. */
+    if (strstr(outcome.err, "Old format"))
+        skip();
+    const json_t *row = item(member(succeeded(outcome), "instructions"), "sass", 0);
     assert_string_equal(text(row, "opcode"), "HGMMA.64x128x16.F32.BF16");
     assert_int_equal(count(row, "registers_each"), 64);
 }
@@ -327,6 +340,7 @@ int main(void)
         scratch_test(diff_lists_only_what_differs),
         scratch_test(explain_names_the_path_of_each_architecture),
         scratch_test(without_a_gpu_explain_says_what_is_unknown_and_what_was_ruled_out),
+        scratch_test(a_family_alone_is_enough_where_its_defaults_cannot_serve),
         scratch_test(a_wgmma_is_seen_to_use_all_its_sums),
         scratch_test(with_a_gpu_explain_tunes_once_and_shows_the_race),
         scratch_test(the_page_needs_nothing_else_and_keeps_the_users_text_as_text),

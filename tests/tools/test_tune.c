@@ -116,6 +116,7 @@ TEST(the_other_verbs_take_a_kernel_file_and_survive_it)
     assert_int_equal(count(member(explained, "resources"), "threads"), OWN_FAST);
     assert_contains(COMMAND("explain", "own.cu:n=96", "--arch", "sm_90").out,
                     "2 variants: own.cu(3) requires n % THREADS == 0");
+    assert_contains(COMMAND("explain", "own.cu:n=7").out, "No variant is legal, so the reference");
     assert_lacks(COMMAND("run", "own.cu").out, "TFLOP/s");
     assert_contains(COMMAND("cache", "list").out, "own.cu:n=640  own:THREADS=64");
     assert_succeeded(COMMAND("cache", "verify", "--covers", "own.cu"));

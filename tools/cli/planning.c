@@ -124,7 +124,7 @@ static status make_plan(const struct planning *planning, const struct problem *p
     if (planning->variant) {
         struct variant variant;
         planned->origin = planning_forced;
-        TRY(variant_parse(problem->operation, planning->variant, &variant));
+        TRY(code_read_variant(problem, &planning->target, planning->variant, &variant));
         return plan_force(planning->context, problem, &variant, &planned->plan);
     }
     enum origin origin = ORIGIN_MODEL;

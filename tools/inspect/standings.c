@@ -211,6 +211,8 @@ static json_t *explain_choice(const struct survey *survey, const json_t *candida
         text_append(why, sizeof why, "It was named by --variant.");
     else if (place == 0 && text_in(chosen, "round")[0])
         explain_win(candidates, why, sizeof why);
+    else if (!families_have_model(subject->problem) && survey->legal.count == 1)
+        text_append(why, sizeof why, "No variant is legal, so the reference runs.");
     else if (subject->origin == planning_origin_name(ORIGIN_MODEL))
         text_append(why, sizeof why, "No race chose it: it is the %s first that is usable.",
                     families_have_model(subject->problem) ? "model's" : "file's");

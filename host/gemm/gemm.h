@@ -234,6 +234,9 @@ static inline int64_t gemm_out_copies(const struct gemm *g)
  * each row goes to a group at random. */
 double gemm_busy_matrices(const struct gemm *g);
 
+/* Likewise, the tiles of that height along the rows of all groups. */
+int64_t gemm_group_tiles(const struct gemm *g, int tile);
+
 /* The least memory traffic. */
 double gemm_bytes(const struct gemm *g);
 

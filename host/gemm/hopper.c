@@ -1,7 +1,6 @@
 #include "host/gemm/hopper.h"
 
 #include <assert.h>
-#include <math.h>
 
 #include "jit/numbers.h"
 #include "jit/tensor_map.h"
@@ -60,20 +59,6 @@ static int divide_side(struct hopper_side *side, int tile, int cluster, int shar
     return slabs * slab_rows * SLAB_ROW_BYTES;
 }
 
-/* The tiles along the rows of all groups, if each row goes to a group at random. */
-static int64_t expect_group_tiles(const struct gemm *g, int tile)
-{
-    double mean = (double)g->m / (double)g->batch;
-    double spread = sqrt(2 * mean);
-    if (spread > tile)
-        return (int64_t)((mean / tile + 0.5) * (double)g->batch);
-    int64_t sure = (int64_t)(fmax(0, mean - 3 * spread) / tile);
-    double tiles = (double)sure + 1 - exp(-mean);
-    for (int64_t full = sure + 1; (double)(full * tile) < mean + 3 * spread; full++)
-        tiles += erfc(((double)(full * tile) + 0.5 - mean) / spread) / 2;
-    return max64(1, (int64_t)(tiles * (double)g->batch));
-}
-
 struct hopper_shape hopper_shape_of(const struct problem *problem, const struct variant *variant)
 {
     const int *v = variant->knobs;
@@ -91,7 +76,7 @@ struct hopper_shape hopper_shape_of(const struct problem *problem, const struct 
     const struct hopper_side *rows = v[SWAP] ? &shape.right : &shape.left;
     const struct hopper_side *columns = v[SWAP] ? &shape.left : &shape.right;
     shape.units =
-        columns->units * (g->grouped ? expect_group_tiles(g, rows->tile) : rows->units * g->batch);
+        columns->units * (g->grouped ? gemm_group_tiles(g, rows->tile) : rows->units * g->batch);
     return shape;
 }
 
@@ -113,6 +98,9 @@ const char *hopper_problem_objection(const struct gemm *g, const struct target *
         return "there is no product";
     if (!gemm_fits_31_bits(g))
         return "a size does not fit in 31 bits";
+    /* Repacking needs a workspace, which a call may lack. */
+    if (gemm_keeps_to_one_instruction(g) && min64(g->align_a, g->align_b) < TMA_ALIGNMENT)
+        return IN_ORDER_ONLY;
     return NULL;
 }
 

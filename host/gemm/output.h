@@ -9,6 +9,13 @@
  * one sum. All tensor-core instructions of a type then give the same bits. */
 #define IN_ORDER_ONLY "it does not sum in the order of the reproducible mode"
 
+/* The exception: FP8's bits differ between wgmma and mma.sync. So wgmma serves the problems that it
+ * can read in place, and mma.sync the others. */
+static inline bool gemm_keeps_to_one_instruction(const struct gemm *g)
+{
+    return g->reproducible && gemm_is_fp8(g->dtype);
+}
+
 /* Families that index with 32 bits leave room for tiles that overhang. */
 enum { LARGEST_SIZE = INT32_MAX - (1 << 16) };
 

@@ -1,7 +1,9 @@
 #include "host/gemm/portable.h"
 
 #include <assert.h>
+#include <math.h>
 
+#include "host/gemm/hopper.h"
 #include "host/gemm/walk.h"
 #include "jit/numbers.h"
 
@@ -31,12 +33,15 @@ struct state {
 };
 static_assert(sizeof(struct state) <= PLAN_STATE_SIZE, "the state fits in a plan");
 
+int64_t portable_rows(const struct gemm *g)
+{
+    return g->grouped ? llround((double)g->m / gemm_busy_matrices(g)) : g->m;
+}
+
 const char *portable_problem_objection(const struct gemm *g, const struct target *target)
 {
     if (target->capability < FIRST_WITH_CP_ASYNC)
         return "it needs sm_80 or later";
-    if (gemm_is_quantised(g) || g->grouped)
-        return "it takes no quantised or grouped product";
     if (g->k == 0)
         return "there is no product";
     if (!gemm_fits_31_bits(g))
@@ -59,13 +64,12 @@ static int sums_bytes(const struct portable_shape *shape, int rows)
 
 static void count_resources(struct portable_shape *shape, const struct target *target)
 {
-    enum { MOST_WARPS = 32, EPILOGUE_REGISTERS = 80 };
+    enum { MOST_WARPS = 32, EPILOGUE_REGISTERS = 80, GROUP_REGISTERS = 16 };
     const int *v = shape->knobs;
     const struct gemm *g = &shape->gemm;
     const struct warp_math *math = &shape->math;
-    shape->stage_bytes =
-        math->operand_bytes(g, v[P_TILE_M], v[P_TILE_K], gemm_a_across(g), g->align_a >= PIECE) +
-        math->operand_bytes(g, v[P_TILE_N], v[P_TILE_K], gemm_b_across(g), g->align_b >= PIECE);
+    shape->stage_bytes = math->operand_bytes(g, false, v[P_TILE_M], v[P_TILE_K]) +
+                         math->operand_bytes(g, true, v[P_TILE_N], v[P_TILE_K]);
     int ring_bytes = v[P_STAGES] * shape->stage_bytes;
     shape->pass_rows = v[P_TILE_M];
     while (shape->pass_rows > shape->warp_m && sums_bytes(shape, shape->pass_rows) > ring_bytes)
@@ -77,6 +81,7 @@ static void count_resources(struct portable_shape *shape, const struct target *t
         (int)(math->fragment_registers * (shape->warp_m + shape->warp_n)) + math->other_registers;
     shape->registers = (int)round_up(
         max64(sums + in_loop, EPILOGUE_REGISTERS + (shape->pass_rows < v[P_TILE_M] ? sums : 0)), 8);
+    shape->registers += g->grouped ? GROUP_REGISTERS : 0;
     int64_t on_a_scheduler = REGISTERS_PER_SM / SCHEDULERS / (shape->registers * WARP);
     int64_t warps = min64(MOST_WARPS, on_a_scheduler * SCHEDULERS);
     shape->resident = (int)max64(
@@ -108,7 +113,12 @@ struct portable_shape portable_shape_of(const struct problem *problem, const str
         .tiles_n = ceil_div(g.n, v[P_TILE_N]),
         .steps = ceil_div(g.k, v[P_TILE_K]),
     };
-    shape.tiles = min64(shape.tiles_m * shape.tiles_n, INT32_MAX) * g.batch;
+    if (g.grouped) {
+        shape.most_tiles = min64(shape.tiles_m + g.batch - 1, g.m) * shape.tiles_n;
+        shape.tiles = gemm_group_tiles(&g, v[P_TILE_M]) * shape.tiles_n;
+    } else {
+        shape.most_tiles = shape.tiles = min64(shape.tiles_m * shape.tiles_n, INT32_MAX) * g.batch;
+    }
     if (v[P_REPACK]) {
         repack_if_unaligned(&shape.a, &shape.gemm.align_a);
         repack_if_unaligned(&shape.b, &shape.gemm.align_b);
@@ -116,6 +126,21 @@ struct portable_shape portable_shape_of(const struct problem *problem, const str
     if (!portable_math(variant->family, &shape.gemm, target, &shape.math))
         count_resources(&shape, target);
     return shape;
+}
+
+static const char *kind_objection(const struct gemm *g, const struct target *target, const int *v)
+{
+    if (gemm_keeps_to_one_instruction(g) && !hopper_problem_objection(g, target))
+        return IN_ORDER_ONLY;
+    if (gemm_is_packed(g) && (v[P_TILE_N] < PACKED_LINES || v[P_TILE_K] < PACKED_DEPTH))
+        return "a tile has whole blocks of packed weights";
+    int64_t longest = max64(v[P_TILE_K] / v[P_WARPS_K],
+                            max64(v[P_TILE_M] / v[P_WARPS_M], v[P_TILE_N] / v[P_WARPS_N]));
+    if (gemm_has_block_scales(g) && longest > SCALE_BLOCK)
+        return "a warp's part of a step is larger than a block of scales";
+    if (g->grouped && (v[P_GROUPS] > 1 || v[P_REPACK]))
+        return "a grouped product has no workspace";
+    return NULL;
 }
 
 const char *portable_objection(const struct problem *problem, const struct target *target,
@@ -126,6 +151,8 @@ const char *portable_objection(const struct problem *problem, const struct targe
     struct gemm g = gemm_of(problem);
     struct warp_math unused;
     const char *objection = portable_math(variant->family, &g, target, &unused);
+    if (!objection)
+        objection = kind_objection(&g, target, v);
     if (objection)
         return objection;
     for (int knob = P_TILE_M; knob <= P_WARPS_K; knob++)
@@ -144,7 +171,7 @@ const char *portable_objection(const struct problem *problem, const struct targe
         return "a warp's part of a step is too large";
     if (shape.shared_bytes > target->shared_bytes)
         return "the stages or the sums do not fit in shared memory";
-    if (shape.tiles >= INT32_MAX)
+    if (shape.most_tiles >= INT32_MAX)
         return "there are too many tiles";
     if (v[P_GROUPS] > shape.steps)
         return "k has fewer steps than parts";
@@ -193,8 +220,11 @@ status portable_prepare(struct plan *plan, const struct binary *binary)
     const struct target *target = &plan->context->target;
     const int *v = plan->variant.knobs;
     struct portable_shape shape = portable_shape_of(&plan->problem, target, &plan->variant);
+    int64_t blocks = shape.gemm.grouped
+                         ? min64(shape.most_tiles, (int64_t)shape.resident * target->sm_count)
+                         : shape.tiles;
     struct state state = {
-        .launch = {.blocks = {gemm_blocks_for(&shape.gemm, target, shape.tiles), 1, 1},
+        .launch = {.blocks = {gemm_blocks_for(&shape.gemm, target, blocks), 1, 1},
                    .threads = (unsigned)shape.warps * WARP,
                    .shared_bytes = (unsigned)shape.shared_bytes,
                    .dependent = gemm_starts_early(&shape.gemm, target)},
@@ -228,6 +258,10 @@ status portable_launch(const struct plan *plan, const void *untyped, CUdeviceptr
         .trigger = plan->variant.knobs[P_TRIGGER],
         .output = gemm_output_of(&g, operands),
     };
+    if (gemm_is_packed(&g)) {
+        arguments.b.data = (const char *)operands->b + PACKED_HEADER_BYTES;
+        arguments.b.ld = ceil_div(g.k, PACKED_DEPTH) * gemm_packed_block_bytes(&g);
+    }
     TRY(repack_launch(&state.repack, &arguments.a, &arguments.b, &workspace, stream));
     arguments.partials = groups > 1 ? (void *)workspace : NULL;
     state.launch.blocks[1] = (unsigned)groups;

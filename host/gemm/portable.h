@@ -34,7 +34,8 @@ struct warp_math {
     double products_per_cycle; /* of an SM */
     /* Cycles of shared memory for a warp to read one element of A, and of B. */
     double read_cycles[2];
-    int (*operand_bytes)(const struct gemm *, int extent, int tile_k, bool across, bool aligned);
+    double conversions[2]; /* the work on each in registers, where rounding to tf32 is 1 */
+    int (*operand_bytes)(const struct gemm *, bool is_b, int extent, int tile_k);
 };
 
 /* Each family's own. NULL, or why it cannot serve the problem. */
@@ -48,12 +49,18 @@ struct portable_shape {
     struct warp_math math;
     const int *knobs;
     int warp_m, warp_n, warps;
-    int64_t tiles_m, tiles_n, tiles, steps;
+    int64_t tiles_m, tiles_n, steps;
+    int64_t tiles;      /* in a grouped product, as many as are expected */
+    int64_t most_tiles; /* however the rows are divided */
     int stage_bytes, shared_bytes;
     int pass_rows; /* of sums that shared memory takes at once */
     int registers; /* a thread's, by estimate */
     int resident;  /* blocks on an SM */
 };
+
+/* The rows that one matrix of B multiplies: in a grouped product, their mean where there are any.
+ */
+int64_t portable_rows(const struct gemm *gemm);
 
 /* Why neither family serves the problem, or NULL. */
 const char *portable_problem_objection(const struct gemm *gemm, const struct target *target);

@@ -48,14 +48,14 @@ static double step_ns(const struct portable_shape *shape, double together)
     double plane_k = (double)v[P_WARPS_M] * v[P_WARPS_N] * v[P_TILE_K];
     double turned =
         unit == 2 ? v[P_TILE_M] * !gemm_a_across(g) + v[P_TILE_N] * !gemm_b_across(g) : 0;
-    bool converts = unit != 2 && gemm_element_bytes(g->dtype) == 4;
     double times[] = {
         fit.product_cycle[unit] * v[P_TILE_M] * v[P_TILE_N] * v[P_TILE_K] /
             math->products_per_cycle,
         fit.read_cycle * plane_k *
                 (shape->warp_m * math->read_cycles[0] + shape->warp_n * math->read_cycles[1]) +
             fit.copy * shape->stage_bytes + fit.turned_copy * turned * v[P_TILE_K] * sizeof(float),
-        converts ? fit.conversion * plane_k * (shape->warp_m + shape->warp_n) : 0,
+        fit.conversion * plane_k *
+            (shape->warp_m * math->conversions[0] + shape->warp_n * math->conversions[1]),
     };
     double warps = together * shape->warps / SCHEDULERS; /* of each scheduler */
     return cost_slowest(times, COUNT_OF(times), fit.inner_sharpness) *
@@ -74,9 +74,13 @@ double portable_cost(const struct problem *problem, const struct target *target,
     double per_sm = ceil(blocks / gemm_sms(g, target));
     double together = gemm_is_limited(g, target) ? 1 : fmin(per_sm, shape.resident);
     double waves = ceil(per_sm / together);
-    double rows = (double)min64(v[P_TILE_M], g->m);
+    double rows = (double)min64(v[P_TILE_M], portable_rows(g));
     double columns = (double)min64(v[P_TILE_N], g->n);
-    double block_bytes = (rows + columns) * steps * v[P_TILE_K] * gemm_element_bytes(g->dtype);
+    double a_bytes = gemm_element_bytes(g->dtype);
+    double b_bytes = gemm_is_packed(g)
+                         ? (double)gemm_packed_block_bytes(g) / (PACKED_LINES * PACKED_DEPTH)
+                         : a_bytes;
+    double block_bytes = (rows * a_bytes + columns * b_bytes) * steps * v[P_TILE_K];
     double times[] = {
         per_sm * steps * step_ns(&shape, together),
         waves * (steps - 1) * fit.latency / (v[P_STAGES] - 1),

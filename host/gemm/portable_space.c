@@ -21,7 +21,8 @@ static void offer_groups(struct candidates *candidates, struct variant variant)
     }
 }
 
-/* Three stages or, for a short k, two; and more if they cost no block its place on an SM. */
+/* Three stages or, for a short k or a large tile of packed weights, two; and more if they cost no
+ * block its place on an SM. */
 static void offer_stages(struct candidates *candidates, struct variant variant)
 {
     enum { DEEPEST = 6, BYTES_IN_FLIGHT = 100 << 10 };
@@ -30,7 +31,8 @@ static void offer_stages(struct candidates *candidates, struct variant variant)
     v[P_STAGES] = 3;
     struct portable_shape shallow = portable_shape_of(candidates->problem, target, &variant);
     int64_t resident = min64(shallow.resident, ceil_div(shallow.tiles, target->sm_count));
-    if (shallow.steps < v[P_STAGES])
+    if (shallow.steps < v[P_STAGES] ||
+        (gemm_is_packed(&shallow.gemm) && shallow.shared_bytes > target->shared_bytes))
         v[P_STAGES] = 2;
     offer_groups(candidates, variant);
 
@@ -50,23 +52,28 @@ static void offer_depths(struct candidates *candidates, struct variant variant,
                          const struct warp_math *math)
 {
     int *v = variant.knobs;
-    int64_t k = gemm_of(candidates->problem).k;
+    struct gemm g = gemm_of(candidates->problem);
+    int shallowest = gemm_is_packed(&g) ? PACKED_DEPTH : math->fewest_slices * math->slice_k;
     for (int slices = math->fewest_slices; slices <= math->most_slices; slices *= 2) {
         v[P_TILE_K] = slices * math->slice_k * v[P_WARPS_K];
-        bool smallest = slices == math->fewest_slices && v[P_WARPS_K] == 1;
-        if (smallest || v[P_TILE_K] < 2 * k)
+        if (v[P_TILE_K] == shallowest || v[P_TILE_K] < 2 * g.k)
             offer_stages(candidates, variant);
     }
 }
 
-/* Divides the tile among so many warps, into parts as square as can be. False if it cannot. */
+/* Divides the tile among so many warps, into parts as square as can be, or tall where only B is
+ * decoded. False if it cannot. */
 static bool divide_tile(int *v, int warps, const struct warp_math *math)
 {
+    enum { TALL = 64 };
+    bool decodes = math->conversions[0] == 0 && math->conversions[1] > 0;
     v[P_WARPS_M] = v[P_WARPS_N] = 1;
     while (v[P_WARPS_M] * v[P_WARPS_N] < warps) {
         int rows = v[P_TILE_M] / v[P_WARPS_M];
         int columns = v[P_TILE_N] / v[P_WARPS_N];
-        bool halves_columns = columns > math->least_n && (columns >= rows || rows == math->least_m);
+        bool halves_columns =
+            columns > math->least_n &&
+            (columns >= rows || rows == math->least_m || (decodes && rows <= TALL));
         if (!halves_columns && rows == math->least_m)
             return false;
         v[halves_columns ? P_WARPS_N : P_WARPS_M] *= 2;
@@ -102,19 +109,21 @@ static void offer_tiles(struct candidates *candidates, struct variant variant)
     struct warp_math math = shape.math;
     /* A block has two warps or more, and in the reproducible mode they cannot divide k. */
     int fewest_parts = g.reproducible ? 2 : 1;
+    int narrowest = gemm_is_packed(&g) ? PACKED_LINES : math.least_n;
+    int64_t m = portable_rows(&g);
+    int64_t tallest = g.grouped ? min64(2 * m, g.m) : m; /* some groups are above the mean */
     int *v = variant.knobs;
     for (int rows = math.least_m; rows <= portable_knobs[P_TILE_M].highest; rows *= 2) {
-        for (int columns = math.least_n; columns <= portable_knobs[P_TILE_N].highest;
-             columns *= 2) {
-            bool half_empty = (rows > math.least_m * fewest_parts && 2 * g.m <= rows) ||
-                              (columns > math.least_n && 2 * g.n <= columns);
+        for (int columns = narrowest; columns <= portable_knobs[P_TILE_N].highest; columns *= 2) {
+            bool half_empty = (rows > math.least_m * fewest_parts && 2 * tallest <= rows) ||
+                              (columns > narrowest && 2 * g.n <= columns);
             /* A narrow or small tile is for a narrow product, or for filling the SMs. */
             bool lopsided =
-                (2 * rows < columns && rows < g.m) || (2 * columns < rows && columns < g.n);
+                (2 * rows < columns && rows < m) || (2 * columns < rows && columns < g.n);
             bool could_grow =
-                (rows < LARGE_SIDE && rows < g.m) || (columns < LARGE_SIDE && columns < g.n);
+                (rows < LARGE_SIDE && rows < m) || (columns < LARGE_SIDE && columns < g.n);
             double tiles =
-                (double)ceil_div(g.m, rows) * (double)ceil_div(g.n, columns) * (double)g.batch;
+                (double)ceil_div(m, rows) * (double)ceil_div(g.n, columns) * (double)g.batch;
             if (half_empty || lopsided ||
                 (could_grow && tiles > MANY_WAVES * gemm_sms(&g, candidates->target)))
                 continue;
@@ -135,6 +144,7 @@ void portable_enumerate(const struct family *family, struct candidates *candidat
     offer_tiles(candidates, variant);
     /* The simt family reads unaligned rows nearly as fast as aligned ones. */
     variant.knobs[P_REPACK] = 1;
-    if (family == &gemm_mma && portable_needs_workspace(candidates->problem, &variant))
+    if (family == &gemm_mma && !g.grouped &&
+        portable_needs_workspace(candidates->problem, &variant))
         offer_tiles(candidates, variant);
 }

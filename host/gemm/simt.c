@@ -2,10 +2,9 @@
 #include "host/gemm/cost.h"
 #include "host/gemm/portable.h"
 
-static int operand_bytes(const struct gemm *g, int extent, int tile_k, bool across, bool aligned)
+static int operand_bytes(const struct gemm *g, bool is_b, int extent, int tile_k)
 {
-    (void)g, (void)aligned;
-    return SIMT_OPERAND_BYTES(extent, tile_k, across);
+    return SIMT_OPERAND_BYTES(extent, tile_k, is_b ? gemm_b_across(g) : gemm_a_across(g));
 }
 
 const char *simt_math(const struct gemm *g, const struct target *target, struct warp_math *math)

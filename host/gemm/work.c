@@ -9,6 +9,19 @@ double gemm_busy_matrices(const struct gemm *g)
     return g->grouped ? batch * (1 - pow(1 - 1 / batch, (double)g->m)) : batch;
 }
 
+int64_t gemm_group_tiles(const struct gemm *g, int tile)
+{
+    double mean = (double)g->m / (double)g->batch;
+    double spread = sqrt(2 * mean);
+    if (spread > tile)
+        return (int64_t)((mean / tile + 0.5) * (double)g->batch);
+    int64_t sure = (int64_t)(fmax(0, mean - 3 * spread) / tile);
+    double tiles = (double)sure + 1 - exp(-mean);
+    for (int64_t full = sure + 1; (double)(full * tile) < mean + 3 * spread; full++)
+        tiles += erfc(((double)(full * tile) + 0.5 - mean) / spread) / 2;
+    return max64(1, (int64_t)(tiles * (double)g->batch));
+}
+
 static double scale_bytes(const struct gemm *g, int operand)
 {
     struct extent extent = gemm_extent_scales(g, operand);

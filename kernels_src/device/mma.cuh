@@ -1,26 +1,57 @@
-// The warp-level tensor-core product: sums (16 x 8) += a (16 x k) times b (k x 8), where k is 16
-// for 16-bit elements and otherwise 8.
+// The warp-level tensor-core product: sums (16 x 8) += a (16 x k) times b (k x 8), where k is 32
+// for 8-bit elements, 16 for 16-bit ones and otherwise 8.
 //
 // With g = lane / 4 and q = lane % 4: a0 and a2 hold row g, a1 and a3 hold row g + 8, and b0 and b1
-// hold column g. a0, a1 and b0 lie in the first half of k, at q or, in pairs, at 2q. The sums are
-// columns 2q and 2q + 1 of row g, then of row g + 8.
+// hold column g. a0, a1 and b0 lie in the first half of k, at q, in pairs at 2q, or in fours at 4q.
+// The sums are columns 2q and 2q + 1 of row g, then of row g + 8.
 #pragma once
 
 #include "device/element.cuh"
 
-constexpr int MMA_K = ELEMENT_BYTES == 2 ? 16 : 8;
+constexpr int MMA_K = ELEMENT_BYTES <= 2 ? 32 / ELEMENT_BYTES : 8;
 
-inline void mma(float *sums, u32 a0, u32 a1, u32 a2, u32 a3, u32 b0, u32 b1)
-{
-#if DTYPE == DTYPE_F16 || DTYPE == DTYPE_BF16
-#define MMA_SHAPE "m16n8k16"
+// FP8 needs sm_89 and NVRTC 12.4. Without them `mma` takes f16: see widen_fp8.
+#define MMA_WIDENS_FP8                                                                             \
+    (IS_FP8 && (__CUDA_ARCH__ < 890 || __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ < 1204))
+
+#if MMA_WIDENS_FP8
+#define MMA_FORM "m16n8k16.row.col.f32.f16.f16"
+#elif IS_FP8 || DTYPE == DTYPE_I8
+#define MMA_FORM "m16n8k32.row.col." PTX_SUM "." PTX_TYPE "." PTX_TYPE_B
+#elif DTYPE == DTYPE_F16 || DTYPE == DTYPE_BF16
+#define MMA_FORM "m16n8k16.row.col.f32." PTX_TYPE "." PTX_TYPE
 #else
-#define MMA_SHAPE "m16n8k8"
+#define MMA_FORM "m16n8k8.row.col.f32.tf32.tf32"
 #endif
-    asm("mma.sync.aligned." MMA_SHAPE ".row.col.f32." PTX_TYPE "." PTX_TYPE ".f32 "
+
+inline void mma(Either<DTYPE == DTYPE_I8, int, float> *sums, u32 a0, u32 a1, u32 a2, u32 a3, u32 b0,
+                u32 b1)
+{
+    asm("mma.sync.aligned." MMA_FORM "." PTX_SUM " "
         "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : SUM_OPERAND(sums[0]), SUM_OPERAND(sums[1]), SUM_OPERAND(sums[2]), SUM_OPERAND(sums[3])
         : "r"(a0), "r"(a1), "r"(a2), "r"(a3), "r"(b0), "r"(b1));
+}
+
+// Four FP8 values as two pairs of f16, exactly.
+template <int TYPE>
+inline uint2 widen_fp8(u32 four)
+{
+    if constexpr (TYPE == DTYPE_E5M2)
+        return {__byte_perm(0, four, 0x5140), __byte_perm(0, four, 0x7362)};
+    // An e4m3's bits move down by one, to make room for a fifth bit of the exponent. Only NaN sets
+    // it.
+    constexpr u32 each = 0x01010101;
+    constexpr u32 signs = 0x80 * each;
+    u32 nans = ((four & ~signs) + each) & signs;
+    u32 high = (four & signs) | (nans | (four & 0x7e * each)) >> 1;
+    u32 low = four << 7 & signs;
+    uint2 pairs = {__byte_perm(low, high, 0x5140), __byte_perm(low, high, 0x7362)};
+    constexpr u32 bias_gaps = 0x5c005c00; // 2^8 twice
+    asm("mul.rn.f16x2 %0, %0, %2; mul.rn.f16x2 %1, %1, %2;"
+        : "+r"(pairs.x), "+r"(pairs.y)
+        : "r"(bias_gaps));
+    return pairs;
 }
 
 inline void mma_8x8x4(double *sums, double a, double b)

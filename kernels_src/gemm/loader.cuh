@@ -35,8 +35,9 @@ class Loader
     static constexpr int PASS_BYTES = LANES * VECTOR;
     static constexpr int COLUMN_PASSES = PIECES / LANES + Layout::SHIFTED;
     static constexpr int COPIES = ceil_div(ROWS, PASS_ROWS) * COLUMN_PASSES;
-    // Rows that are eight apart have the same swizzle and the same shift.
-    static_assert(PASS_ROWS % 8 == 0 || Layout::LINEAR);
+    // Rows that are eight apart have the same swizzle and, unless they hold bytes, the same shift.
+    static_assert(PASS_ROWS % (Layout::SHIFTED && ELEMENT_BYTES == 1 ? 16 : 8) == 0 ||
+                  Layout::LINEAR);
 
   public:
     Loader(const gemm_matrix &matrix, int batch, int origin, int extent, int first_k)

@@ -7,8 +7,8 @@
 // A Math says how a warp multiplies:
 //   A, B                 the operands' layouts: see gemm/loader.cuh
 //   SLICES, Fragments    a warp's slices in a step, an even number, and what it holds of one
-//   Math(arguments, batch, warp), read(stage, slice, fragments), multiply(fragments)
-//   spill(corner)        stores the sums in rows of SUMS_ROW elements
+//   Math(arguments, tile, warp, first_k), begin_step(), read(stage, slice, fragments),
+//   multiply(fragments) spill(corner)        stores the sums in rows of SUMS_ROW elements
 //
 // Parameters: those of gemm/epilogue.cuh and gemm/repack.cuh, whose left operand is A, and
 //   TILE_M, TILE_N, TILE_K, STAGES
@@ -18,13 +18,17 @@
 //   PASS_ROWS_OF_SUMS     see gemm/portable.h
 //   BLOCKS_PER_SM         that the registers must leave room for
 //   FEWER_BLOCKS          1 if the grid may have fewer blocks than there are tiles
-// Blocks take tiles along x, and y is the group: see gemm/partials.cuh.
+// Blocks take tiles along x, and y is the group: see gemm/partials.cuh. In a grouped product they
+// take tiles in turn, as gemm/groups.cuh numbers them, and k is not divided among blocks.
 #pragma once
 
 #include "device/shared.cuh"
 #include "gemm/loader.cuh"
 #include "gemm/partials.cuh"
 #include "gemm/repack.cuh"
+#if GROUPED
+#include "gemm/groups.cuh"
+#endif
 
 constexpr int WARP_M = TILE_M / WARPS_M;
 constexpr int WARP_N = TILE_N / WARPS_N;
@@ -55,8 +59,8 @@ class Pipeline
     static_assert(SLICES % 2 == 0);
 
   public:
-    Pipeline(const portable_arguments &arguments, Tile tile, Steps steps)
-        : a(arguments.a, tile.batch, tile.row, int(arguments.output.m), steps.first * TILE_K),
+    Pipeline(const portable_arguments &arguments, Tile tile, int end_row, Steps steps)
+        : a(arguments.a, tile.batch, tile.row, end_row, steps.first * TILE_K),
           b(arguments.b, tile.batch, tile.column, int(arguments.output.n), steps.first * TILE_K),
           steps(steps.count), missing(max(0, (steps.first + steps.count) * TILE_K - arguments.k))
     {
@@ -102,6 +106,7 @@ class Pipeline
 
     void multiply_step(Math &math, int left)
     {
+        math.begin_step();
 #pragma unroll
         for (int slice = 0; slice < SLICES; slice++) {
             if (slice == SLICES - 1) {
@@ -173,13 +178,13 @@ struct SumRuns {
         return int(run % IN_ROW * COUNT);
     }
 
-    static Run<Real, COUNT> add_layers(u32 run)
+    static Run<Sum, COUNT> add_layers(u32 run)
     {
-        u32 offset = (row(run) * SUMS_ROW + column(run)) * sizeof(Real);
-        auto sums = shared_at<Run<Real, COUNT>>(offset);
+        u32 offset = (row(run) * SUMS_ROW + column(run)) * sizeof(Sum);
+        auto sums = shared_at<Run<Sum, COUNT>>(offset);
 #pragma unroll
         for (int layer = 1; layer < WARPS_K; layer++)
-            sums += shared_at<Run<Real, COUNT>>(offset + layer * SUMS_LAYER * sizeof(Real));
+            sums += shared_at<Run<Sum, COUNT>>(offset + layer * SUMS_LAYER * sizeof(Sum));
         return sums;
     }
 };
@@ -188,7 +193,7 @@ struct SumRuns {
 // at a time.
 inline void store_whole_rows(const Epilogue &epilogue, int first_row, int first_column)
 {
-    constexpr int COUNT = PIECE / sizeof(Real);
+    constexpr int COUNT = PIECE / sizeof(Sum);
     using Runs = SumRuns<COUNT>;
     constexpr int AT_ONCE = smaller<int>(ceil_div<int>(Runs::IN_PASS, THREADS), READS_C ? 8 : 4);
     int runs = min(PASS_ROWS_OF_SUMS, epilogue.m - first_row) * int(Runs::IN_ROW);
@@ -217,17 +222,18 @@ inline void deliver_quads(const Epilogue &epilogue, void *partials, int first_ro
 }
 
 template <class Math>
-inline void store_tile(const portable_arguments &arguments, const Math &math, Tile tile)
+inline void store_tile(const portable_arguments &arguments, const Math &math, Tile tile,
+                       int end_row)
 {
     WarpPlace warp;
-    Epilogue epilogue(arguments.output, tile.batch);
+    Epilogue epilogue(arguments.output, tile.batch, end_row);
     bool whole_rows =
         arguments.output.quads_aligned && tile.column + TILE_N <= epilogue.n && !arguments.partials;
 #pragma unroll 1
     for (int first = 0; first < TILE_M; first += PASS_ROWS_OF_SUMS) {
         __syncthreads();
         if (PASS_ROWS_OF_SUMS == TILE_M || u32(warp.row - first) < PASS_ROWS_OF_SUMS)
-            math.spill(&shared_at<Real>(0) + warp.layer * SUMS_LAYER +
+            math.spill(&shared_at<Sum>(0) + warp.layer * SUMS_LAYER +
                        (warp.row - first) * SUMS_ROW + warp.column);
         __syncthreads();
         if (whole_rows)
@@ -238,23 +244,29 @@ inline void store_tile(const portable_arguments &arguments, const Math &math, Ti
 }
 
 template <class Math>
-inline void run_tile(const portable_arguments &arguments, u32 unit)
+inline void run_tile(const portable_arguments &arguments, Tile tile, int end_row)
 {
-    Tile tile = locate(arguments.walk, unit);
-    tile.row *= TILE_M;
-    tile.column *= TILE_N;
-    Pipeline<Math> pipeline(arguments, tile, Steps(arguments.groups, int(blockIdx.y)));
+    Steps steps(arguments.groups, int(blockIdx.y));
+    Pipeline<Math> pipeline(arguments, tile, end_row, steps);
     wait_for_previous_kernel();
     pipeline.fill();
     if (arguments.trigger == TRIGGER_AFTER_WAIT)
         let_next_kernel_start();
     if (READS_C && !arguments.partials)
-        prefetch_c(Epilogue(arguments.output, tile.batch), tile);
-    Math math(arguments, tile.batch, WarpPlace());
+        prefetch_c(Epilogue(arguments.output, tile.batch, end_row), tile);
+    Math math(arguments, tile, WarpPlace(), steps.first * TILE_K);
     pipeline.run(math);
     if (arguments.trigger == TRIGGER_AFTER_LOADS)
         let_next_kernel_start();
-    store_tile(arguments, math, tile);
+    store_tile(arguments, math, tile, end_row);
+}
+
+template <class Math>
+inline void run_unit(const portable_arguments &arguments, u32 unit)
+{
+    Tile place = locate(arguments.walk, unit);
+    run_tile<Math>(arguments, {place.row * TILE_M, place.column * TILE_N, place.batch},
+                   int(arguments.output.m));
 }
 
 // The loop costs registers, so it is compiled only where it is needed.
@@ -263,13 +275,24 @@ inline void run_tiles(const portable_arguments &arguments)
 {
     if (arguments.trigger == TRIGGER_AT_START)
         let_next_kernel_start();
+#if GROUPED
+    wait_for_previous_kernel();
+    Groups<TILE_M> groups(arguments.output, TILE_N);
+    GroupTile found;
+#pragma unroll 1
+    for (u32 unit = blockIdx.x; groups.find(unit, found); unit += gridDim.x) {
+        run_tile<Math>(arguments, found.tile, found.end_row);
+        __syncthreads();
+    }
+#else
     if constexpr (!FEWER_BLOCKS) {
-        run_tile<Math>(arguments, blockIdx.x);
+        run_unit<Math>(arguments, blockIdx.x);
     } else {
 #pragma unroll 1
         for (u32 unit = blockIdx.x; unit < arguments.tiles; unit += gridDim.x) {
-            run_tile<Math>(arguments, unit);
+            run_unit<Math>(arguments, unit);
             __syncthreads();
         }
     }
+#endif
 }

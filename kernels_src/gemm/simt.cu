@@ -48,9 +48,13 @@ class Math
         Quad a[QUADS_M], b[QUADS_N];
     };
 
-    Math(const portable_arguments &, int, WarpPlace warp)
+    Math(const portable_arguments &, Tile, WarpPlace warp, int)
         : a(A::at(warp.row + lane_row(), warp.layer * WARP_K)),
           b(A::BYTES + B::at(warp.column + lane_column(), warp.layer * WARP_K))
+    {
+    }
+
+    static void begin_step()
     {
     }
 

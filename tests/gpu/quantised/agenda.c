@@ -10,7 +10,7 @@ enum {
     RIVALS = 3, /* calls among which the one with the most variants starts a recipe */
 };
 
-static const char *const dividers[] = {"groups", "pieces", "split"}; /* of k */
+static const char *const dividers[] = {"groups", "pieces", "split", "warps_k"}; /* of k */
 
 struct drafter {
     const struct family *family;
@@ -213,7 +213,7 @@ void agenda_add_favourite(struct docket *docket, const struct family *family,
 void agenda_add_divisions(struct docket *docket, const struct family *family,
                           const struct spec *spec, const struct target *target)
 {
-    enum { SHALLOWEST = 16, PARTS_OF_K = 3 };
+    enum { SHALLOWEST = 16 };
     struct problem problem = spec_problem(spec);
     struct candidates choices = choices_for(family, &problem, target);
     struct variant variant;
@@ -226,7 +226,8 @@ void agenda_add_divisions(struct docket *docket, const struct family *family,
             add_variant(docket, spec, &variant, target);
     for (int i = 0; i < COUNT_OF(dividers); i++) {
         knob = family_find_knob(family, dividers[i]);
-        if (knob >= 0 && find_with(&choices, knob, PARTS_OF_K, &variant))
+        if (knob >= 0 &&
+            (find_with(&choices, knob, 3, &variant) || find_with(&choices, knob, 2, &variant)))
             add_variant(docket, spec, &variant, target);
     }
     candidates_free(&choices);

@@ -1,5 +1,6 @@
 /* The family for grouped products on Hopper: kernels_src/gemm/grouped.cu. */
 #include <assert.h>
+#include <math.h>
 
 #include "host/gemm/cost.h"
 #include "host/gemm/hopper.h"
@@ -68,7 +69,6 @@ static void offer_forms(struct candidates *candidates, struct variant variant)
         v[PINGPONG] = form % 2;
         v[v[SWAP] ? CLUSTER_M : CLUSTER_N] = 1 + form / 2;
         offer_stages(candidates, variant);
-        /* Memory delivers longer runs of a row faster. */
         for (struct variant deep = variant;
              v[EVICT] && deep.knobs[TILE_K] < knobs[TILE_K].highest;) {
             deep.knobs[TILE_K] *= 2;
@@ -103,7 +103,10 @@ static double cost(const struct problem *problem, const struct target *target,
     struct hopper_shape shape = hopper_shape_of(problem, variant);
     const struct hopper_schedule schedule = {EPILOGUE_TMA, 1, 1, shared_bytes(&shape),
                                              .store = STORE_FRAGMENTS};
-    return hopper_cost(&shape, &schedule, target);
+    /* Memory delivers longer runs of a row faster. */
+    const double gain_of_a_doubling = 0.01;
+    double doublings = log2((double)variant->knobs[TILE_K] / hopper_shallowest_step(&shape.gemm));
+    return hopper_cost(&shape, &schedule, target) * (1 - gain_of_a_doubling * doublings);
 }
 
 static struct block block(const struct problem *problem, const struct target *target,

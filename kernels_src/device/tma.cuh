@@ -82,10 +82,12 @@ inline void tma_prefetch(const void *map, int4 corner)
                  : "memory");
 }
 
-// This one into the L1 too.
-inline void prefetch_nearer(const void *address)
+// For a pointer whose origin the compiler cannot see.
+inline float load_global(const float *address)
 {
-    asm volatile("prefetch.global.L1 [%0];" ::"l"(address) : "memory");
+    float value;
+    asm volatile("ld.global.L2::128B.f32 %0, [%1];" : "=f"(value) : "l"(address) : "memory");
+    return value;
 }
 
 inline void prefetch_line_if(const void *address, bool wanted)

@@ -19,19 +19,26 @@ class StepScales
             int line = RIGHT_BY_LINES ? i / 2 * 8 + i % 2 + int(threadIdx.x % 4 * 2) : i * WIDTH_1;
             places[2 * STRIPS + i] = place_of(from, !SWAP, tile.batch, tile.column + line);
         }
-        step = first_step;
-        last_step = int(from.scale_steps) - 1;
-        load();
+#pragma unroll
+        for (int i = 0; i < COUNT; i++) {
+            places[i] += first_step;
+            // Otherwise each step works the addresses out again, while the tensor cores wait.
+            compute_now(places[i]);
+            next[i] = load_global(places[i]);
+        }
+        steps_left = int(from.scale_steps) - 1 - first_step;
     }
 
     // The loads are a step ahead.
     void advance()
     {
+        int stride = steps_left-- > 0;
 #pragma unroll
-        for (int i = 0; i < COUNT; i++)
+        for (int i = 0; i < COUNT; i++) {
             current[i] = next[i];
-        step = min(step + 1, last_step);
-        load();
+            places[i] += stride;
+            next[i] = load_global(places[i]);
+        }
     }
 
     // Of sum i of a product, which is a strip's first or second.
@@ -56,20 +63,9 @@ class StepScales
         return static_cast<const float *>(scales.data) + batch * scales.stride + line * scales.ld;
     }
 
-    void load()
-    {
-#pragma unroll
-        for (int i = 0; i < COUNT; i++)
-            next[i] = places[i][step];
-            // A sector has the scales of eight steps.
-#pragma unroll
-        for (int i = 0; i < COUNT && !RIGHT_BY_LINES; i++)
-            prefetch_nearer(places[i] + min(step + 8, last_step));
-    }
-
     const float *places[COUNT] = {};
     float current[COUNT] = {}, next[COUNT] = {};
-    int step = 0, last_step = 0;
+    int steps_left = 0;
 };
 #else
 struct StepScales {

@@ -71,6 +71,10 @@ T fmax(T, T);
 template <class T>
 T fma(T, T, T);
 int __all_sync(unsigned, int), __any_sync(unsigned, int);
+unsigned __ballot_sync(unsigned, int);
+int __ffs(int);
+template <class T>
+T __shfl_up_sync(unsigned, T, unsigned);
 int __ldcg(const int *);
 float __uint_as_float(unsigned), __int_as_float(int);
 float __cosf(float), __logf(float), fabsf(float), sqrtf(float);
@@ -104,7 +108,6 @@ auto max(T a, U b) -> decltype(a + b)
 #define V_STAGES 2
 #define BOX_ROWS 16
 
-#define OUT_DTYPE DTYPE_BF16
 #define BATCHED 1
 #define READS_C 1
 #define DEVICE_SCALARS 1
@@ -117,25 +120,16 @@ auto max(T a, U b) -> decltype(a + b)
 #define IN2 0
 #define IN3 0
 #define OWN_EPILOGUE 0
-#define SCALE_A 0
-#define SCALE_B 0
 #define FAST_SUMS 0
-#define GROUPED 0
 #define PACKED_GROUP 128
 #define TILE_M 128
 #define TILE_N 64
-#define TILE_K (DTYPE == DTYPE_BF16 ? 64 : 32)
 #define WIDTH_1 64
 #define WIDTH_2 0
-#define LEFT_ACROSS 1
 #define RIGHT_ACROSS 0
-#define LEFT_REPACK 1
 #define RIGHT_REPACK 0
 #define A_ACROSS 0
-#define B_ACROSS 1
 #define A_ALIGNED 1
-#define B_ALIGNED 0
-#define SWAP 0
 #define PINGPONG 0
 #define IN_PAIRS 1
 #define WARPS 8
@@ -151,3 +145,24 @@ auto max(T a, U b) -> decltype(a + b)
 #define UNROLL 2
 #define VECTORS 2
 #define VECTOR_FORM VECTORS_ALIGNED
+
+// For a quantised product, tools/lint gives its types, its scales and GROUPED.
+#ifdef SCALE_A
+#define TILE_K 128
+#define LEFT_ACROSS 0
+#define B_ACROSS 0
+#define B_ALIGNED (DTYPE != DTYPE_I8)
+#define SWAP 1
+#define LEFT_REPACK 0
+#else
+#define OUT_DTYPE DTYPE_BF16
+#define SCALE_A 0
+#define SCALE_B 0
+#define GROUPED 0
+#define TILE_K (DTYPE == DTYPE_BF16 ? 64 : 32)
+#define LEFT_ACROSS 1
+#define B_ACROSS 1
+#define B_ALIGNED 0
+#define SWAP 0
+#define LEFT_REPACK 1
+#endif

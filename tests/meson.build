@@ -64,6 +64,7 @@ programs = {
   'host/probe_kernels': [fake_cuda, command_core],
   'host/quantised': [fake_cuda, examples['quantised']],
   'host/quantised_arguments': fake_cuda,
+  'host/quantised_kernels': fake_cuda,
   'host/quantise': fake_cuda,
   'host/quantise_kernels': fake_cuda,
   'host/recording': fake_cuda,
@@ -115,7 +116,7 @@ paths = [
 ]
 # These spend their time in NVRTC, which the sanitizers slow: tests/run builds them without.
 compiling = ['host/architectures', 'host/attention_kernels', 'host/kernels', 'host/probe_kernels',
-  'host/quantise_kernels']
+  'host/quantise_kernels', 'host/quantised_kernels']
 foreach name, needs : programs
   program = executable('test_' + name.underscorify(), name.replace('/', '/test_') + '.c',
     c_args: paths,

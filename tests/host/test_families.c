@@ -31,9 +31,58 @@ TEST(every_legal_call_has_candidates_with_finite_costs_on_every_architecture)
     }
 }
 
+static void assert_served(const struct problem *problem, const struct target *target)
+{
+    struct gemm g = gemm_of(problem);
+    struct candidates candidates;
+    assert_ok(candidates_rank(problem, target, &candidates));
+    int without_workspace = 0;
+    int with_mma = 0;
+    int with_plain = 0;
+    for (int i = 0; i < candidates.count; i++) {
+        const struct variant *variant = &candidates.items[i].variant;
+        without_workspace += !variant_needs_workspace(variant, problem);
+        with_mma += variant->family == &gemm_mma;
+        with_plain += variant->family == &gemm_plain;
+    }
+    int count = candidates.count;
+    candidates_free(&candidates);
+    assert_that(without_workspace > 0 && (!g.grouped || without_workspace == count),
+                "%s needs a workspace on %s", problem_format(problem).text, target->arch);
+    assert_that(with_plain < count || g.k < 128, "%s has only the plain family on %s",
+                problem_format(problem).text, target->arch);
+    if (g.reproducible && gemm_is_fp8(g.dtype))
+        assert_that(with_plain == 0 && (with_mma == 0 || with_mma == count),
+                    "%s has kernels whose bits differ on %s", problem_format(problem).text,
+                    target->arch);
+}
+
+TEST(every_quantised_or_grouped_problem_has_a_fast_kernel_that_needs_no_workspace)
+{
+    static const char *const architectures[] = {"sm_80", "sm_86",  "sm_89",
+                                                "sm_90", "sm_100", "sm_120"};
+    struct random random = {2};
+    for (int i = 0; i < 4000; i++) {
+        struct problem problem = random_quantised_problem(&random);
+        struct target target = target_named(RANDOM_CHOICE(&random, architectures));
+        assert_ranked_on_any_gpu(&problem, &random);
+        assert_served(&problem, &target);
+    }
+}
+
+static void for_quantised_problems(int count, int thinning, candidate_check *check)
+{
+    struct random random = {(uint64_t)count};
+    for (int i = 0; i < count; i++) {
+        struct problem problem = random_quantised_problem(&random);
+        check_candidates_in_trial(&problem, thinning, check, &random);
+    }
+}
+
 TEST(every_candidate_launches_within_the_drivers_limits)
 {
     for_random_calls(400, 1, check_as_offered);
+    for_quantised_problems(200, 1, check_as_offered);
     assert_each_family_launched(&gemm_operation);
 }
 
@@ -56,11 +105,13 @@ TEST(a_gpu_with_few_sms_gets_legal_launches_too)
 TEST(polishing_needs_no_compile_and_keeps_launches_legal)
 {
     for_random_calls(200, 10, check_polished);
+    for_quantised_problems(50, 10, check_polished);
 }
 
 TEST(any_variant_that_meets_no_objection_launches)
 {
     for_random_calls(300, 1, check_mutated);
+    for_quantised_problems(100, 1, check_mutated);
 }
 
 static void assert_inside_allocation(const void *data, struct extent extent, int64_t ld, int bytes)
@@ -105,6 +156,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         roomy_test(every_legal_call_has_candidates_with_finite_costs_on_every_architecture),
+        roomy_test(every_quantised_or_grouped_problem_has_a_fast_kernel_that_needs_no_workspace),
         roomy_test(every_candidate_launches_within_the_drivers_limits),
         roomy_test(every_candidate_for_a_batch_or_an_epilogue_launches_too),
         roomy_test(a_gpu_with_few_sms_gets_legal_launches_too),

@@ -98,6 +98,9 @@ TEST(a_spread_of_each_familys_candidates_compiles_cleanly)
         "m=2048,n=2048,k=1024,dtype=tf32,trans=nn",
         "m=1000,n=3000,k=512,dtype=f32,trans=tn",
         "m=2,n=4096,k=4096,dtype=f64,trans=nn",
+        "m=300,n=1000,k=1024,dtype=e5m2,scale_a=128x128,scale_b=1x128",
+        "m=24,n=1000,k=1024,dtype=f16,dtype_b=mxfp4",
+        "m=2000,n=512,k=1024,batch=8,grouped=1,trans=nn",
     };
     for (int i = 0; i < gemm_operation.family_count; i++) {
         const struct family *family = gemm_operation.families[i];

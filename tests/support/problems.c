@@ -83,6 +83,45 @@ struct gemm_call random_call(struct random *random)
     return call;
 }
 
+struct problem random_quantised_problem(struct random *random)
+{
+    static const struct {
+        const char *fields;
+        bool may_be_whole, may_be_grouped;
+    } kinds[] = {
+        {"dtype=i8,beta=1", true, true},
+        {"dtype=i8,out=f16,scale_a=row,scale_b=column", true, true},
+        {"dtype=e4m3,dtype_b=e5m2,scale_a=tensor,scale_b=tensor,out=f32", true, true},
+        {"dtype=e5m2,fast_sums=1", true, true},
+        {"dtype=e4m3,scale_a=1x128,scale_b=128x128", true, true},
+        {"dtype=e4m3,scale_a=128x128,scale_b=1x128", true, false},
+        {"dtype=f16,dtype_b=int4,pack_group=32", true, true},
+        {"dtype=bf16,dtype_b=int4,bias=column", true, true},
+        {"dtype=bf16,dtype_b=nvfp4,scale_b=tensor", true, true},
+        {"dtype=f16,dtype_b=mxfp4", true, true},
+        {"dtype=bf16", false, true},
+        {"dtype=f16,trans=nn", false, true},
+        {"dtype=tf32,trans=nn", false, true},
+        {"dtype=tf32x3", false, true},
+        {"dtype=f32", false, true},
+        {"dtype=f64,trans=nn", false, true},
+    };
+    static const int sizes[] = {1, 2, 7, 16, 17, 48, 64, 65, 128, 130, 256, 384, 1001, 4096, 14336};
+    static const int batches[] = {1, 1, 3, 8, 200};
+    int kind = (int)random_between(random, 0, COUNT_OF(kinds) - 1);
+    bool grouped =
+        !kinds[kind].may_be_whole || (kinds[kind].may_be_grouped && random_one_in(random, 3));
+    int m = RANDOM_CHOICE(random, sizes);
+    int n = RANDOM_CHOICE(random, sizes);
+    int k = RANDOM_CHOICE(random, sizes);
+    int batch = RANDOM_CHOICE(random, batches);
+    int sms = random_one_in(random, 8) ? 5 : 0;
+    char text[PROBLEM_TEXT_SIZE];
+    snprintf(text, sizeof text, "m=%d,n=%d,k=%d,batch=%d,sms=%d,grouped=%d,reproducible=%d,%s", m,
+             n, k, batch, sms, grouped, random_one_in(random, 3), kinds[kind].fields);
+    return problem_from(text);
+}
+
 struct problem problem_of_call(const struct gemm_call *call, struct gemm_operands *operands)
 {
     struct problem problem;

@@ -14,6 +14,9 @@ struct target target_named(const char *arch);
  * are offsets from addresses aligned to 256 bytes, and half of the calls are fully aligned. */
 struct gemm_call random_call(struct random *random);
 
+/* A quantised or grouped problem of any kind and alignment, in the reproducible mode or not. */
+struct problem random_quantised_problem(struct random *random);
+
 /* The call must be legal. `operands` may be NULL. */
 struct problem problem_of_call(const struct gemm_call *call, struct gemm_operands *operands);
 

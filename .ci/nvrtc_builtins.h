@@ -121,7 +121,7 @@ auto max(T a, U b) -> decltype(a + b)
 #define IN3 0
 #define OWN_EPILOGUE 0
 #define FAST_SUMS 0
-#define PACKED_GROUP 128
+#define PACKED_GROUP (DTYPE_B == DTYPE_NVFP4 ? 16 : 128)
 #define TILE_M 128
 #define TILE_N 64
 #define WIDTH_1 64

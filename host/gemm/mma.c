@@ -23,7 +23,7 @@ static double read_cycles(int element_bytes, int64_t alignment, bool across)
     return (element_bytes == 8 ? 2 : 1) * in_a_bank / 32.0;
 }
 
-/* Hopper and sm_100 take mma.sync's FP8 forms, but they too widen to f16. */
+/* See MMA_WIDENS_FP8 in kernels_src/device/mma.cuh. */
 static void adapt_to_fp8(const struct gemm *g, const struct target *target, struct warp_math *math)
 {
     enum { FIRST_WITH_FP8 = 89, FIRST_WITH_IT_AGAIN = 120 };
@@ -36,6 +36,8 @@ static void adapt_to_fp8(const struct gemm *g, const struct target *target, stru
         return;
     math->products_per_cycle /= 2;
     math->fragment_registers += 0.25;
+    if (gemm_has_block_scales(g))
+        math->most_area = 32 * 32;
     for (int i = 0; i < 2; i++) {
         bool by_bits =
             target->capability < FIRST_WITH_FP8 && (i ? gemm_b_type(g) : g->dtype) == GEMM_E4M3;

@@ -10,9 +10,15 @@
 
 constexpr int MMA_K = ELEMENT_BYTES <= 2 ? 32 / ELEMENT_BYTES : 8;
 
-// FP8 needs sm_89 and NVRTC 12.4. Without them `mma` takes f16: see widen_fp8.
-#define MMA_WIDENS_FP8                                                                             \
-    (IS_FP8 && (__CUDA_ARCH__ < 890 || __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ < 1204))
+// Only sm_89, and sm_120 and later, multiply FP8 here, and they need NVRTC 12.4. Elsewhere `mma`
+// takes f16: see widen_fp8. On Hopper and sm_100 ptxas would emulate the FP8 forms, with more
+// registers.
+#if (__CUDA_ARCH__ == 890 || __CUDA_ARCH__ >= 1200) &&                                             \
+    __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1204
+#define MMA_WIDENS_FP8 0
+#else
+#define MMA_WIDENS_FP8 IS_FP8
+#endif
 
 #if MMA_WIDENS_FP8
 #define MMA_FORM "m16n8k16.row.col.f32.f16.f16"
@@ -39,6 +45,11 @@ inline uint2 widen_fp8(u32 four)
 {
     if constexpr (TYPE == DTYPE_E5M2)
         return {__byte_perm(0, four, 0x5140), __byte_perm(0, four, 0x7362)};
+#if __CUDA_ARCH__ >= 900
+    uint2 pairs;
+    asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pairs.x) : "h"(u16(four)));
+    asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pairs.y) : "h"(u16(four >> 16)));
+#else
     // An e4m3's bits move down by one, to make room for a fifth bit of the exponent. Only NaN sets
     // it.
     constexpr u32 each = 0x01010101;
@@ -51,6 +62,7 @@ inline uint2 widen_fp8(u32 four)
     asm("mul.rn.f16x2 %0, %0, %2; mul.rn.f16x2 %1, %1, %2;"
         : "+r"(pairs.x), "+r"(pairs.y)
         : "r"(bias_gaps));
+#endif
     return pairs;
 }
 

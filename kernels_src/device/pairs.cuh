@@ -44,11 +44,11 @@ inline u32 spread(u32 pair, int element)
     return both;
 }
 
-// bits & MASK | OTHERS in one instruction, of which the compiler would make two.
-template <u32 MASK, u32 OTHERS>
+// bits & KEPT | OTHERS in one instruction, of which the compiler would make two.
+template <u32 KEPT, u32 OTHERS>
 inline u32 select_or(u32 bits)
 {
     u32 result;
-    asm("lop3.b32 %0, %1, %2, %3, 0xea;" : "=r"(result) : "r"(bits), "n"(MASK), "n"(OTHERS));
+    asm("lop3.b32 %0, %1, %2, %3, 0xea;" : "=r"(result) : "r"(bits), "n"(KEPT), "n"(OTHERS));
     return result;
 }

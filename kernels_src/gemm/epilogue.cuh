@@ -144,7 +144,8 @@ class EpilogueOf
     // Neighbours in a row of the product, from a multiple of COUNT on. `as_one` says that they are
     // aligned, and that the row does not end among them.
     template <int COUNT>
-    Run<Out, COUNT / FOLD> apply(Run<Sum, COUNT> whole, Index row, Index column, bool as_one) const
+    Run<Out, COUNT / FOLD> apply(Run<Sum, COUNT> whole, Index row, Index column,
+                                 [[maybe_unused]] bool as_one) const
     {
 #if OUT_DTYPE == DTYPE_I32
 #pragma unroll

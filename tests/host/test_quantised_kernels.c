@@ -41,6 +41,21 @@ static void check_ptx(const struct problem *problem, const struct variant *varia
                       "has no integer product");
 }
 
+/* The widest wgmma tiles spill a little, outside their main loop. */
+static void take_first_choice(struct problem problem)
+{
+    enum { MOST_SPILLED = 64 };
+    struct variant first = sample_first_choice(&problem);
+    if (first.family != &gemm_persistent && first.family != &gemm_grouped) {
+        sample_add(problem, false);
+        return;
+    }
+    const struct binary *binary = NULL;
+    const char *ptx = kernels_exercise(&problem, &first, &binary);
+    sample_expect(binary->spill_bytes <= MOST_SPILLED, &problem, &first, "spills too much");
+    check_ptx(&problem, &first, ptx);
+}
+
 static void check_architecture(int capability)
 {
     enum { STEP = 7 };
@@ -52,7 +67,7 @@ static void check_architecture(int capability)
         snprintf(text, sizeof text, "%s,%s", shapes[i % COUNT_OF(shapes)],
                  kinds[i / COUNT_OF(shapes)]);
         if (all || (i + capability) % STEP == 0)
-            sample_add(problem_from(text), false);
+            take_first_choice(problem_from(text));
     }
     sample_check(check_ptx);
     assert_int_equal(sample_take_faults(), 0);

@@ -36,8 +36,10 @@ static void adapt_to_fp8(const struct gemm *g, const struct target *target, stru
         return;
     math->products_per_cycle /= 2;
     math->fragment_registers += 0.25;
-    if (gemm_has_block_scales(g))
+    if (gemm_has_block_scales(g)) {
         math->most_area = 32 * 32;
+        math->other_registers += target->capability / 10 == 10 ? 32 : 0;
+    }
     for (int i = 0; i < 2; i++) {
         bool by_bits =
             target->capability < FIRST_WITH_FP8 && (i ? gemm_b_type(g) : g->dtype) == GEMM_E4M3;

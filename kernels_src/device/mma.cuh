@@ -47,8 +47,10 @@ inline uint2 widen_fp8(u32 four)
         return {__byte_perm(0, four, 0x5140), __byte_perm(0, four, 0x7362)};
 #if __CUDA_ARCH__ >= 900
     uint2 pairs;
-    asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pairs.x) : "h"(u16(four)));
-    asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(pairs.y) : "h"(u16(four >> 16)));
+    asm("{ .reg .b16 a, b; mov.b32 {a, b}, %2;\n"
+        "cvt.rn.f16x2.e4m3x2 %0, a; cvt.rn.f16x2.e4m3x2 %1, b; }"
+        : "=r"(pairs.x), "=r"(pairs.y)
+        : "r"(four));
 #else
     // An e4m3's bits move down by one, to make room for a fifth bit of the exponent. Only NaN sets
     // it.

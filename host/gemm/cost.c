@@ -30,7 +30,8 @@ static const struct {
     double decoding,
         decoding_alone; /* cycles for a slice of packed weights: an SM's, and one consumer's */
     double promoting,
-        promoting_alone;      /* a share more time, and one consumer's cycles for a slice */
+        promoting_alone; /* a share more time, and one consumer's cycles for a slice */
+    double line_scales;  /* a share more, if each column of the product has a scale in each step */
     double stored_per_sum[3]; /* by the persistent family's threads, for each way of storing */
     double fused_per_sum;     /* for each operation of an epilogue */
     double repack, repack_share;
@@ -58,6 +59,7 @@ static const struct {
     .decoding_alone = 50,
     .promoting = 0.09,
     .promoting_alone = 50,
+    .line_scales = 0.15,
     .start = 1990,
     .cluster = 40.1,
     .wave = 1560,
@@ -152,6 +154,16 @@ static struct occupation occupation_of(const struct hopper_shape *shape,
     return o;
 }
 
+static double scaling_share(const struct hopper_shape *shape)
+{
+    enum { FRAGMENT_COLUMNS = 8 };
+    const int *v = shape->knobs;
+    int grain = SCALE_GRAIN(v[TILE_N], shape->gemm.scales[!v[SWAP]]);
+    return gemm_has_block_scales(&shape->gemm)
+               ? fit.line_scales * FRAGMENT_COLUMNS / fmax(grain, FRAGMENT_COLUMNS)
+               : 0;
+}
+
 /* A wgmma is bound by its multiply-adds or, if narrow, by reading its operands. */
 static double tensor_step_ns(const struct hopper_shape *shape)
 {
@@ -160,7 +172,7 @@ static double tensor_step_ns(const struct hopper_shape *shape)
     if (shape->left.packed_rows)
         cycles = hypot(v[TILE_N] / 2.0, fit.decoding);
     if (hopper_promotes(&shape->gemm))
-        cycles *= 1 + fit.promoting / (v[TILE_N] / 128.0);
+        cycles *= 1 + fit.promoting / (v[TILE_N] / 128.0) + scaling_share(shape);
     double ns = fit.tensor_cycle * cycles * (v[TILE_M] / 64.0) * 4 * v[TILE_K] / shape->slab_width;
     /* With one consumer, nothing hides the left operand's way through the registers. */
     double held = 1 + fit.held / (v[TILE_N] / 128.0) + (v[TILE_M] == 64 ? fit.held_alone : 0);

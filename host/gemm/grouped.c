@@ -16,7 +16,7 @@ static_assert(sizeof(struct hopper_plan) <= PLAN_STATE_SIZE, "the state fits in 
 
 static int shared_bytes(const struct hopper_shape *shape)
 {
-    return HOPPER_BARRIER_BYTES + shape->knobs[STAGES] * shape->stage_bytes;
+    return shape->header_bytes + shape->knobs[STAGES] * shape->stage_bytes;
 }
 
 /* However the rows are divided. */

@@ -59,6 +59,16 @@ static int divide_side(struct hopper_side *side, int tile, int cluster, int shar
     return slabs * slab_rows * SLAB_ROW_BYTES;
 }
 
+static void make_room_for_scales(struct hopper_shape *shape)
+{
+    const int *v = shape->knobs;
+    const int64_t *scales = shape->gemm.scales;
+    int entries =
+        SCALE_ENTRIES(v[TILE_M], scales[v[SWAP]]) + SCALE_ENTRIES(v[TILE_N], scales[!v[SWAP]]);
+    shape->header_bytes += SCALE_RING_BYTES(entries);
+    shape->most_stages = SCALE_SLOTS(entries) - SCALE_BATCH;
+}
+
 struct hopper_shape hopper_shape_of(const struct problem *problem, const struct variant *variant)
 {
     const int *v = variant->knobs;
@@ -73,6 +83,10 @@ struct hopper_shape hopper_shape_of(const struct problem *problem, const struct 
     shape.stage_bytes =
         divide_side(&shape.left, v[TILE_M], v[CLUSTER_M], v[CLUSTER_N], shape.slab_width) +
         divide_side(&shape.right, v[TILE_N], v[CLUSTER_N], v[CLUSTER_M], shape.slab_width);
+    shape.header_bytes = HOPPER_BARRIER_BYTES;
+    shape.most_stages = HOPPER_MOST_STAGES;
+    if (gemm_has_block_scales(g))
+        make_room_for_scales(&shape);
     const struct hopper_side *rows = v[SWAP] ? &shape.right : &shape.left;
     const struct hopper_side *columns = v[SWAP] ? &shape.left : &shape.right;
     shape.units =
@@ -127,9 +141,22 @@ int hopper_widest_tile(const struct gemm *g, const int *v)
     return v[TILE_M] == 64 ? (int)min64(widest, WIDEST_WGMMA) : widest;
 }
 
+/* A wide tile takes two products. Promoted ones share the registers of their recent sums. */
+static int first_width_of(const struct gemm *g, const int *v, bool right_across)
+{
+    enum { WIDEST_PROMOTED = 176 };
+    if (v[TILE_N] <= (hopper_promotes(g) ? WIDEST_PROMOTED : WIDEST_WGMMA))
+        return v[TILE_N];
+    int slab_width = SLAB_ROW_BYTES / gemm_element_bytes(g->dtype);
+    return (int)round_up(v[TILE_N] / 2, right_across ? slab_width
+                                        : g->dtype == GEMM_I8 || gemm_has_block_scales(g) ? 16
+                                                                                          : 8);
+}
+
 static const char *quantised_objection(const struct gemm *g, const int *v)
 {
-    enum { FINE_INTEGER_WIDTHS = 32, MOST_SCALED_LINES = 32 };
+    enum { FINE_INTEGER_WIDTHS = 32 };
+    enum { ROOM = 200, ROOM_OF_THREE = 120 }; /* of a consumer's registers */
     if (g->dtype == GEMM_I8 && v[TILE_N] > FINE_INTEGER_WIDTHS && v[TILE_N] % 16 != 0)
         return "above 32, an integer tile_n is a multiple of 16";
     if (gemm_is_packed(g) && !v[SWAP])
@@ -141,23 +168,13 @@ static const char *quantised_objection(const struct gemm *g, const int *v)
         return NULL;
     if (v[TILE_K] != SCALE_BLOCK)
         return "tile_k is 128 with scales for blocks";
-    if (g->scales[!v[SWAP]] == SCALE_128X128)
-        return v[TILE_N] & (v[TILE_N] - 1) ? "tile_n is a power of two, to fit the blocks of scales"
-                                           : NULL;
-    return v[TILE_N] > MOST_SCALED_LINES || v[TILE_M] > 128
-               ? "the lines' scales do not fit in the registers"
-               : NULL;
-}
-
-/* A wide tile takes two products. Promoted ones share the registers of their recent sums. */
-static int first_width_of(const struct hopper_shape *shape)
-{
-    enum { WIDEST_PROMOTED = 176 };
-    int tile_n = shape->knobs[TILE_N];
-    if (tile_n <= (hopper_promotes(&shape->gemm) ? WIDEST_PROMOTED : WIDEST_WGMMA))
-        return tile_n;
-    int grain = shape->right.across ? shape->slab_width : shape->gemm.dtype == GEMM_I8 ? 16 : 8;
-    return (int)round_up(tile_n / 2, grain);
+    int width = first_width_of(g, v, false);
+    int grain = SCALE_GRAIN(v[TILE_N], g->scales[!v[SWAP]]);
+    int factors = grain == 1 ? width / 4 : 2 * width / (int)min64(grain, width & -width);
+    int room = HOPPER_CONSUMERS(v[TILE_M], 0) == 3 ? ROOM_OF_THREE : ROOM;
+    if (HOPPER_SUMS(v[TILE_M], v[TILE_N], 0) + width / 2 + factors > room)
+        return "the blocks' scales do not fit in the registers";
+    return NULL;
 }
 
 const char *hopper_objection(const struct problem *problem, const struct target *target,
@@ -179,6 +196,8 @@ const char *hopper_objection(const struct problem *problem, const struct target 
         return "tile_k is 32 in tf32x3";
     if (v[TILE_N] > hopper_widest_tile(&g, v))
         return "the tile's sums do not fit in the registers";
+    if (v[STAGES] > shape.most_stages)
+        return "the ring of scales is too short for so many stages";
     if (v[CLUSTER_M] == 3 || v[CLUSTER_N] == 3 || shape.team > LARGEST_CLUSTER)
         return "a cluster's sides are powers of two, and it has at most 8 blocks";
     if (shape.team > gemm_sms(&g, target))
@@ -194,7 +213,7 @@ void hopper_define(const struct problem *problem, const struct target *target,
     const int *v = variant->knobs;
     struct hopper_shape shape = hopper_shape_of(problem, variant);
     (void)target;
-    int first_width = first_width_of(&shape);
+    int first_width = first_width_of(&shape.gemm, v, shape.right.across);
     gemm_define_epilogue(&shape.gemm, recipe);
     recipe_define(recipe, "SWAP", v[SWAP]);
     recipe_define(recipe, "TILE_M", v[TILE_M]);

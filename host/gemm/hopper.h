@@ -76,6 +76,8 @@ struct hopper_shape {
     int64_t units; /* of the whole batch; if it is grouped, as many as are to be expected */
     int64_t steps;
     int slab_width, stage_bytes;
+    int header_bytes; /* of shared memory, before the stages */
+    int most_stages;
 };
 
 struct hopper_shape hopper_shape_of(const struct problem *problem, const struct variant *variant);

@@ -12,9 +12,9 @@ static bool is_snug(const struct hopper_shape *shape)
     bool fine = tiles == 1 || (shape->knobs[SWAP] && !right->across && tiles <= FEW_TILES);
     fine &= shape->gemm.dtype != GEMM_I8 || right->tile <= 32;
     int64_t snug = round_up(ceil_div(right->extent, tiles), fine ? 8 : 16);
-    /* Other widths may not fit the blocks of scales. */
-    if (gemm_has_block_scales(&shape->gemm))
-        return right->tile < 2 * snug;
+    /* Other widths may need too many scales. */
+    if (gemm_has_block_scales(&shape->gemm) && right->tile == round_up(snug, SCALE_BLOCK / 2))
+        return true;
     /* Whole slabs waste no loads, and start on cache lines. */
     return right->tile == snug ||
            (right->tile == round_up(snug, shape->slab_width) && (right->across || tiles == 1));
@@ -99,8 +99,8 @@ int hopper_stages_that_fit(const struct hopper_shape *shape, const struct target
                            int blocks, int other_bytes)
 {
     int bytes = (target->shared_bytes + RESERVED_SHARED_BYTES) / blocks - RESERVED_SHARED_BYTES;
-    return (int)min64((bytes - HOPPER_BARRIER_BYTES - other_bytes) / shape->stage_bytes,
-                      HOPPER_MOST_STAGES);
+    return (int)min64((bytes - shape->header_bytes - other_bytes) / shape->stage_bytes,
+                      shape->most_stages);
 }
 
 /* Stages for all the grid to be resident, and for the next kernel's grid to be so too. */

@@ -83,7 +83,7 @@ static int buffer_bytes(const struct hopper_shape *shape)
 
 static int shared_bytes(const struct hopper_shape *shape, int buffers)
 {
-    return HOPPER_BARRIER_BYTES + shape->knobs[STAGES] * shape->stage_bytes +
+    return shape->header_bytes + shape->knobs[STAGES] * shape->stage_bytes +
            buffers * buffer_bytes(shape);
 }
 

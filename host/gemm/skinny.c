@@ -23,7 +23,7 @@ static int inbox_bytes(const int *v)
 
 static int shared_bytes(const struct hopper_shape *shape)
 {
-    return HOPPER_BARRIER_BYTES + shape->knobs[STAGES] * shape->stage_bytes +
+    return shape->header_bytes + shape->knobs[STAGES] * shape->stage_bytes +
            inbox_bytes(shape->knobs);
 }
 

@@ -28,8 +28,8 @@ static_assert(sizeof(struct state) <= PLAN_STATE_SIZE, "the state fits in a plan
 static int shared_bytes(const struct hopper_shape *shape)
 {
     const int *v = shape->knobs;
-    return HOPPER_BARRIER_BYTES + (int)max64((int64_t)v[STAGES] * shape->stage_bytes,
-                                             (int64_t)SUMS_BYTES(v[TILE_M], v[TILE_N], v[SWAP]));
+    return shape->header_bytes + (int)max64((int64_t)v[STAGES] * shape->stage_bytes,
+                                            (int64_t)SUMS_BYTES(v[TILE_M], v[TILE_N], v[SWAP]));
 }
 
 static const char *objection(const struct problem *problem, const struct target *target,

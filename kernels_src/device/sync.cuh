@@ -43,6 +43,12 @@ inline void mbarrier_arrive_if(u32 barrier, bool wanted)
                  : "memory");
 }
 
+// Holds the phase open until this thread's cp.async copies have landed. It counts as no arrival.
+inline void mbarrier_await_copies(u32 barrier)
+{
+    asm volatile("cp.async.mbarrier.arrive.shared::cta.b64 [%0];" ::"r"(barrier) : "memory");
+}
+
 // Waits until the phase of this parity is over. On a new barrier, parity 1 passes at once.
 inline void mbarrier_wait(u32 barrier, u32 parity)
 {

@@ -82,22 +82,6 @@ inline void tma_prefetch(const void *map, int4 corner)
                  : "memory");
 }
 
-// For a pointer whose origin the compiler cannot see.
-inline float load_global(const float *address)
-{
-    float value;
-    asm volatile("ld.global.L2::128B.f32 %0, [%1];" : "=f"(value) : "l"(address) : "memory");
-    return value;
-}
-
-inline void prefetch_line_if(const void *address, bool wanted)
-{
-    asm volatile(
-        "{ .reg .pred p; setp.ne.u32 p, %1, 0; @p prefetch.global.L2 [%0]; }" ::"l"(address),
-        "r"(u32(wanted))
-        : "memory");
-}
-
 // The address and the size are multiples of 16.
 inline void prefetch_bytes(const void *address, u32 bytes)
 {

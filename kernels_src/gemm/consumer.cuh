@@ -2,7 +2,6 @@
 #pragma once
 
 #include "gemm/held.cuh"
-#include "gemm/step_scales.cuh"
 
 #define LEFT_HELD (DTYPE == DTYPE_TF32X3 || (DTYPE == DTYPE_TF32 && LEFT_ACROSS) || IS_PACKED)
 #define PROMOTES (IS_FP8 && !FAST_SUMS)
@@ -17,10 +16,12 @@ MULTIPLY_DEFINE(multiply_second, WIDTH_2)
 #endif
 
 // What the main loop needs beside the sums.
-constexpr int MULTIPLYING_REGISTERS = PROMOTES    ? WIDTH_1 / 2 + (SCALE_A >= SCALE_1X128 ? 24 : 0)
-                                      : IS_PACKED ? 24 + 16 * STRIPS
-                                      : LEFT_HELD ? 24
-                                                  : 0;
+constexpr int MULTIPLYING_REGISTERS =
+    PROMOTES
+        ? WIDTH_1 / 2 + (HAS_BLOCK_SCALES ? 8 + (RightScales::GRAIN == 1 ? WIDTH_1 / 4 : 8) : 0)
+    : IS_PACKED ? 24 + 16 * STRIPS
+    : LEFT_HELD ? 24
+                : 0;
 // Such a step has waited for its products, and added them to the sums.
 constexpr bool ADDS_EACH_STEP = SPLITS || PROMOTES;
 
@@ -54,8 +55,7 @@ struct Consumer {
     Ring ring;
     int index;
     int signals; // the rank whose producer this thread tells of free stages, or -1
-    u32 previous_stage = 0;
-    StepScales scales;
+    u32 previous_stage = 0, steps_taken = 0;
 
     Consumer(const Team &team, Ring ring, int warp) : ring(ring), index(warp / 4)
     {
@@ -86,12 +86,6 @@ struct Consumer {
             sums[i] = 0;
     }
 
-    // After wait_for_previous_kernel, and before a tile's steps, which then go forwards.
-    void begin_tile(const gemm_output &output, Tile tile, int first_step)
-    {
-        scales.begin(output, tile, band(), first_step);
-    }
-
     // Starts one step's products, and frees the stage of the step before.
     void multiply(Sum (&sums)[SUMS], [[maybe_unused]] bool first)
     {
@@ -107,6 +101,7 @@ struct Consumer {
         multiply_shared(sums, stage, right, first);
 #endif
         previous_stage = ring.stage();
+        steps_taken++;
         ring.advance();
     }
 
@@ -176,8 +171,8 @@ struct Consumer {
                                wgmma_advance(left, Left::offset(strip * WGMMA_M, k)), right, k,
                                k > first_k);
             wgmma_commit();
-            if (product == 0)
-                scales.advance();
+            const Factors<WIDTH_1> factors(slot_address(steps_taken), own_row(band(), 2 * strip),
+                                           second * WIDTH_1);
             wgmma_wait<0>();
             wgmma_pin(recent);
             if (product == PRODUCTS - 1)
@@ -185,7 +180,7 @@ struct Consumer {
             Sum *totals = sums + strip * STRIP_SUMS + second * (WIDTH_1 / 2);
 #pragma unroll
             for (int i = 0; i < (second ? WIDTH_2 : WIDTH_1) / 2; i++)
-                totals[i] = fmaf(recent[i], scales.at(strip, second, i), totals[i]);
+                totals[i] = fmaf(recent[i], factors.at(i), totals[i]);
         }
     }
 #elif LEFT_HELD

@@ -42,13 +42,13 @@ class Tiles
 
 inline void produce(const hopper_arguments &arguments, const Team &team, Ring ring)
 {
-    Producer producer(arguments.loads, team, ring, arguments.left, arguments.right);
+    Producer producer(arguments, team, ring);
     finish_start(team);
     wait_for_previous_kernel();
     for (Tiles tiles(arguments.output, team); tiles.advance();)
 #pragma unroll 1
         for (int step = 0; step < arguments.loads.parts.steps; step++)
-            producer.load(tiles.tile, step);
+            producer.load(tiles.tile, step, arguments.loads.parts.steps - step);
     producer.finish();
 }
 
@@ -67,7 +67,7 @@ inline void consume(const hopper_arguments &arguments, const Team &team, Consume
         if (!tiles.advance())
             return;
         Sum sums[SUMS];
-        consumer.begin_tile(arguments.output, tiles.tile, 0);
+        prefetch_scales(arguments.output, tiles.tile);
         consumer.start_all(sums, steps);
         if (PINGPONG)
             consumer.pass_turn();

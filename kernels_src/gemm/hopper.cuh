@@ -29,6 +29,7 @@
 #include "device/wgmma.cuh"
 #include "gemm/hopper.h"
 #include "gemm/repack.cuh"
+#include "gemm/step_scales.cuh"
 #if IS_PACKED
 #include "gemm/weights.cuh"
 #endif
@@ -149,7 +150,7 @@ inline int own_row(int band, int index)
 
 inline u32 stage_address(u32 stage)
 {
-    return shared_address(shared_memory) + HOPPER_BARRIER_BYTES + stage * STAGE_BYTES;
+    return shared_address(shared_memory) + HEADER_BYTES + stage * STAGE_BYTES;
 }
 
 // This block's place among those that share operands with it.
@@ -241,21 +242,24 @@ inline void finish_start(const Team &team)
 // loop in uniform registers, which is where TMA wants its operands.
 struct Producer {
     const hopper_loads &loads;
+    const gemm_output &output;
     const Team &team;
     Ring ring;
     Left left;
     Right right;
+    ScaleFetcher scales;
     bool has_waited = false;
 
-    Producer(const hopper_loads &loads, const Team &team, Ring ring, const tensor_map &left_map,
-             const tensor_map &right_map)
-        : loads(loads), team(team), ring(ring), left{&left_map,
-                                                     team.n * loads.left_part_rows,
-                                                     u16(team.n_log2 ? team.left_sharers() : 0),
-                                                     cache_policy(loads.left_read_once),
-                                                     loads.left_batch_mask,
-                                                     loads.left_strip_rows},
-          right{&right_map,
+    template <class Arguments>
+    Producer(const Arguments &arguments, const Team &team, Ring ring)
+        : loads(arguments.loads), output(arguments.output), team(team),
+          ring(ring), left{&arguments.left,
+                           team.n * loads.left_part_rows,
+                           u16(team.n_log2 ? team.left_sharers() : 0),
+                           cache_policy(loads.left_read_once),
+                           loads.left_batch_mask,
+                           loads.left_strip_rows},
+          right{&arguments.right,
                 team.m * loads.right_part_rows,
                 u16(team.m_log2 ? team.right_sharers() : 0),
                 cache_policy(loads.right_read_once),
@@ -276,7 +280,8 @@ struct Producer {
                        loads.units_m);
     }
 
-    void load(Tile tile, int step)
+    // The count includes this step.
+    void load(Tile tile, int step, int left_in_tile)
     {
         u32 barrier = ring.claim();
         u32 stage = stage_address(ring.stage());
@@ -287,6 +292,7 @@ struct Producer {
                 let_next_kernel_start();
             has_waited = true;
         }
+        scales.fetch(output, tile, step, left_in_tile, barrier);
         if (elect_one()) {
             mbarrier_expect(barrier, loads.stage_bytes);
             left.load(stage, tile.row, tile.batch, step, barrier);
@@ -310,7 +316,7 @@ struct Producer {
         finish_start(team);
 #pragma unroll 1
         for (int step = steps.first; step < steps.first + steps.count; step++)
-            load(tile, step);
+            load(tile, step, steps.first + steps.count - step);
         finish();
     }
 };

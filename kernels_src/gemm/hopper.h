@@ -50,6 +50,17 @@ enum {
 #define PACKED_STEP_ROWS(tile_k, block_bytes)                                                      \
     ((tile_k) / PACKED_DEPTH * (block_bytes) / SLAB_ROW_BYTES)
 #define PACKED_SLAB_ROWS(step_rows) (((step_rows) + 7) / 8 * 8)
+/* Scales for blocks have a ring of their own, after the barriers. A step's slot has one for each
+ * grain of the left lines, then of the right ones. A grain never straddles a block. The pitch
+ * spreads a batch's slots over the banks. */
+enum { SCALE_BATCH = 8 }; /* steps that are fetched together */
+#define SCALE_GRAIN(extent, form)                                                                  \
+    ((form) == SCALE_1X128 ? 1 : (extent) % SCALE_BLOCK == 0 ? SCALE_BLOCK : (extent) & -(extent))
+#define SCALE_ENTRIES(extent, form) (((extent) / SCALE_GRAIN(extent, form) + 15) / 16 * 16)
+#define SCALE_SLOTS(entries) ((entries) > 96 ? 16 : 32)
+#define SCALE_PITCH(entries) (4 * (((entries) + 31) / 32 * 32 + 4))
+#define SCALE_RING_BYTES(entries)                                                                  \
+    ((SCALE_SLOTS(entries) * SCALE_PITCH(entries) + 1023) / 1024 * 1024)
 /* Each slab comes in this many boxes, and blocks that share it each fetch a part of every box. */
 #define SLAB_BOXES(slab_rows) ((slab_rows) > LONGEST_BOX ? 2 : 1)
 

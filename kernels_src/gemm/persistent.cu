@@ -45,7 +45,7 @@ struct Results {
 
 inline void produce(const persistent_arguments &arguments, const Team &team, Ring ring)
 {
-    Producer producer(arguments.loads, team, ring, arguments.left, arguments.right);
+    Producer producer(arguments, team, ring);
     Job job(arguments.schedule);
     if (STORE == STORE_TMA && elect_one())
         tma_prefetch_map(&arguments.d_vectors);
@@ -61,7 +61,7 @@ inline void produce(const persistent_arguments &arguments, const Team &team, Rin
         bool backwards = arguments.zigzag_wave && job.unit() / arguments.zigzag_wave % 2;
 #pragma unroll 1
         for (int step = 0; step < steps; step++)
-            producer.load(tile, first + (backwards ? steps - 1 - step : step));
+            producer.load(tile, first + (backwards ? steps - 1 - step : step), steps - step);
         if (job.pieces() > 0)
             load_pieces(producer, job);
         if (!job.is_piece())
@@ -110,9 +110,7 @@ inline bool run_jobs(const persistent_arguments &arguments, const Team &team, Co
         if (skips && !skip_job(arguments, consumer, job))
             return false;
         Sum sums[SUMS];
-        if (SCALE_A || SCALE_B)
-            consumer.begin_tile(arguments.output, team.tile(locate(arguments.walk, job.unit())),
-                                job.first_step());
+        prefetch_scales(arguments.output, team.tile(locate(arguments.walk, job.unit())));
         multiply_job(consumer, job.steps(arguments.loads.parts.steps), results, handover, sums);
 
         const Job done = job;

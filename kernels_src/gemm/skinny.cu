@@ -62,15 +62,15 @@ inline void open_inbox(int split, const Team &team)
 }
 
 inline void consume(const hopper_arguments &arguments, const Team &team, Ring ring, int warp,
-                    Tile tile, Steps steps)
+                    Tile tile, int steps)
 {
     finish_start(team);
     Consumer consumer(team, ring, warp);
     wait_for_previous_kernel();
     FragmentWriter writer(arguments.output, tile.batch, tile.row, tile.column);
     Sum sums[SUMS];
-    consumer.begin_tile(arguments.output, tile, steps.first);
-    consumer.multiply_all(sums, steps.count);
+    prefetch_scales(arguments.output, tile);
+    consumer.multiply_all(sums, steps);
     if (arguments.loads.split > 1) {
         if (!team.multicasts())
             cluster_wait();
@@ -96,11 +96,10 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
     Tile tile = team.tile({int(blockIdx.y), int(blockIdx.z), BATCHED ? int(cluster_index()) : 0});
     Steps steps(arguments.loads.parts, team.index);
     if (warp == PRODUCER_WARP) {
-        Producer(arguments.loads, team, ring, arguments.left, arguments.right)
-            .load_only(tile, steps);
+        Producer(arguments, team, ring).load_only(tile, steps);
         if (splits && !team.multicasts())
             cluster_wait();
     } else {
-        consume(arguments, team, ring, warp, tile, steps);
+        consume(arguments, team, ring, warp, tile, steps.count);
     }
 }

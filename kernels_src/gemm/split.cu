@@ -60,18 +60,18 @@ inline void add_parts(const split_arguments &arguments, const Team &team, Tile t
 }
 
 inline void consume(const split_arguments &arguments, const Team &team, Consumer consumer,
-                    Tile tile, Steps steps)
+                    Tile tile, int steps)
 {
     Sum sums[SUMS];
     wait_for_previous_kernel();
-    consumer.begin_tile(arguments.output, tile, steps.first);
-    consumer.multiply_all(sums, steps.count);
+    prefetch_scales(arguments.output, tile);
+    consumer.multiply_all(sums, steps);
 
     Consumer::sync_all();
     int first_row = consumer.index * CONSUMER_ROWS + int(threadIdx.x) / WARP % 4 * 16;
 #pragma unroll
     for (int strip = 0; strip < STRIPS; strip++)
-        spill_fragments(reinterpret_cast<Sum *>(shared_memory + HOPPER_BARRIER_BYTES),
+        spill_fragments(reinterpret_cast<Sum *>(shared_memory + HEADER_BYTES),
                         first_row + strip * WGMMA_M, sums + strip * STRIP_SUMS);
     if (arguments.loads.split > 1)
         cluster_share();
@@ -92,8 +92,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
         if constexpr (TRADES_REGISTERS)
             registers_shrink<PRODUCER_REGISTERS>();
         if (warp == PRODUCER_WARP)
-            Producer(arguments.loads, team, ring, arguments.left, arguments.right)
-                .load_only(tile, steps);
+            Producer(arguments, team, ring).load_only(tile, steps);
         else
             finish_start(team);
         if (arguments.loads.split > 1) {
@@ -104,7 +103,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
         finish_start(team);
         if constexpr (TRADES_REGISTERS)
             registers_grow<CONSUMER_REGISTERS>();
-        consume(arguments, team, Consumer(team, ring, warp), tile, steps);
+        consume(arguments, team, Consumer(team, ring, warp), tile, steps.count);
     }
     // No block may leave while another still reads its sums.
     if (arguments.loads.split > 1) {

@@ -53,8 +53,19 @@ static void add_sweeps(struct roster *list, const struct family *family)
             roster_add(list, for_each_type, (struct subject){family, dtype});
 }
 
+static bool has_any_type(const struct family *family)
+{
+    bool any = false;
+    for (jit_dtype dtype = JIT_F32; dtype <= DTYPE_TF32X3; dtype++)
+        any |= has_type(family, dtype);
+    return any;
+}
+
+/* A family that takes only grouped products has its tests in tests/gpu/quantised. */
 static void add_others(struct roster *list, const struct family *family)
 {
+    if (!has_any_type(family))
+        return;
     for (int i = 0; i < COUNT_OF(for_each_family); i++)
         roster_add(list, for_each_family[i], (struct subject){family});
     for (int i = 0; i < COUNT_OF(for_groups) && family_find_knob(family, "groups") >= 0; i++)

@@ -3,8 +3,11 @@
 #include <math.h>
 
 /* Half a unit in the last place. */
-static const double roundings[] = {
-    [GEMM_F32] = 0x1p-24, [GEMM_F16] = 0x1p-11, [GEMM_BF16] = 0x1p-8, [GEMM_F64] = 0x1p-53};
+static const double roundings[] = {[GEMM_F32] = 0x1p-24,
+                                   [GEMM_F16] = 0x1p-11,
+                                   [GEMM_BF16] = 0x1p-8,
+                                   [GEMM_F64] = 0x1p-53,
+                                   [GEMM_I32] = 0};
 
 /* FP8 tensor cores cut each product to this share of the largest term, their sum so far included.
  */

@@ -22,6 +22,7 @@ host_sources = files(
   'gemm/gemv.c',
   'gemm/grouped.c',
   'gemm/hopper.c',
+  'gemm/hopper_launch.c',
   'gemm/hopper_space.c',
   'gemm/kinds.c',
   'gemm/matrix.c',

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "host/gemm/cost.h"
-#include "host/gemm/hopper.h"
+#include "host/gemm/hopper_launch.h"
 #include "jit/numbers.h"
 
 static const struct knob knobs[HOPPER_KNOBS] = {

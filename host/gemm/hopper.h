@@ -1,11 +1,10 @@
-/* What the wgmma families share on the host: knobs, geometry and tensor maps.
+/* What the wgmma families share on the host: knobs, geometry and the rules for both.
  * kernels_src/gemm/hopper.h explains "left" and "right". */
 #ifndef HOST_GEMM_HOPPER_H
 #define HOST_GEMM_HOPPER_H
 
 #include "host/gemm/output.h"
 #include "host/gemm/repack.h"
-#include "host/gemm/walk.h"
 #include "kernels_src/gemm/hopper.h"
 
 /* Each family's knobs start with these. */
@@ -50,6 +49,7 @@ enum {
 enum {
     MOST_RESIDENT = 5, /* blocks that we count on sharing an SM */
     FEWEST_STAGES = 3, /* that are worth offering for a long k */
+    TMA_ALIGNMENT = 16,
 };
 
 struct hopper_side {
@@ -143,43 +143,5 @@ void hopper_offer_stages(struct candidates *candidates, struct variant variant, 
 void hopper_define(const struct problem *problem, const struct target *target,
                    const struct variant *variant, struct recipe *recipe);
 bool hopper_needs_workspace(const struct problem *problem, const struct variant *variant);
-
-/* A tensor map, but for the address, the pitch and the stride. */
-struct map_form {
-    cuuint64_t sizes[3];
-    cuuint32_t box[2];
-    CUtensorMapDataType type;
-    CUtensorMapL2promotion promotion;
-    int element_bytes;
-};
-
-struct hopper_plan {
-    struct launch launch;
-    struct hopper_loads loads;
-    struct walk walk;
-    struct map_form left, right;
-    struct repack_plan repack;
-};
-
-/* Fills everything but the grid's size, with k undivided, and adds any repacked operands to the
- * plan's workspace. `split` multiplies the cluster. `resident` is how many clusters may run at
- * once.
- */
-status hopper_prepare(struct plan *plan, const struct binary *binary, int split, int shared_bytes,
-                      struct hopper_plan *prepared, int *resident);
-
-CUtensorMapDataType hopper_map_type(int64_t dtype);
-status hopper_encode(const struct map_form *form, const struct gemm_matrix *matrix,
-                     struct tensor_map *map);
-
-/* Queues any repacking and encodes the operands. `workspace` moves past the part that is used. */
-status hopper_begin(const struct plan *plan, const struct hopper_plan *prepared,
-                    const struct gemm_operands *operands, CUdeviceptr *workspace, CUstream stream,
-                    struct tensor_map *left, struct tensor_map *right);
-
-/* A family's launch, if its plan's state is a struct hopper_plan and its kernel takes struct
- * hopper_arguments. */
-status hopper_launch(const struct plan *plan, const void *untyped, CUdeviceptr workspace,
-                     CUstream stream);
 
 #endif

@@ -2,7 +2,7 @@
 #include <assert.h>
 
 #include "host/gemm/cost.h"
-#include "host/gemm/hopper.h"
+#include "host/gemm/hopper_launch.h"
 #include "jit/numbers.h"
 
 enum {

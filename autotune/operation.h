@@ -122,6 +122,7 @@ struct operation {
     /* That of `flops`. NULL for an operation that cannot say. */
     enum arithmetic (*arithmetic)(const struct problem *);
 
+    const char *reference; /* what a trial compares with, as it ends "checked against ..." */
     /* The kernels that make and judge a trial's data. */
     struct recipe (*trial_recipe)(const struct problem *, const struct target *);
     /* Fills trial->operands with seeded sets and computes the first set's reference. */

@@ -83,6 +83,7 @@ const struct operation attention_operation = {
     .flops = flops,
     .bytes = bytes,
     .arithmetic = arithmetic,
+    .reference = "fp64",
     .trial_recipe = attention_trial_recipe,
     .trial_open = attention_trial_open,
     .trial_reset = attention_trial_reset,

@@ -118,6 +118,7 @@ const struct operation gemm_operation = {
     .flops = flops,
     .bytes = bytes,
     .arithmetic = arithmetic,
+    .reference = "fp64",
     .trial_recipe = gemm_trial_recipe,
     .trial_open = gemm_trial_open,
     .trial_reset = gemm_trial_reset,

@@ -174,6 +174,7 @@ status kernel_assemble(struct kernel *kernel)
         .flops = flops,
         .bytes = bytes,
         .arithmetic = arithmetic,
+        .reference = "the reference",
         .trial_recipe = kernel_trial_recipe,
         .trial_open = kernel_trial_open,
         .trial_reset = kernel_trial_reset,

@@ -63,6 +63,7 @@ const struct operation quantise_operation = {
     .flops = flops,
     .bytes = bytes,
     .arithmetic = arithmetic,
+    .reference = "the exact bytes",
     .trial_recipe = quantise_trial_recipe,
     .trial_open = quantise_trial_open,
     .trial_reset = quantise_trial_reset,

@@ -147,6 +147,14 @@ TEST(run_reports_the_time_and_then_a_warm_start_with_the_same_kernel_as_ptx)
     json_decref(cold);
 }
 
+TEST(run_says_what_each_operation_is_checked_against)
+{
+    scratch_share_cubins();
+    assert_contains(WITH_GPU("run", SMALL, "--variant", "plain").out, "against fp64: ok");
+    assert_contains(WITH_GPU("run", "quantise:rows=8,columns=64", "--variant", "plain").out,
+                    "against the exact bytes: ok");
+}
+
 /* cuBLAS does not run on the double, so a library that lacks its symbols is put in its place. */
 static void hide_cublas(char *setting, size_t size)
 {
@@ -237,6 +245,7 @@ int main(void)
         scratch_test(a_failed_problem_is_counted_and_fails_the_warm_up),
         scratch_test(a_warm_up_tunes_each_problem_once_and_serves_a_program),
         scratch_test(run_reports_the_time_and_then_a_warm_start_with_the_same_kernel_as_ptx),
+        scratch_test(run_says_what_each_operation_is_checked_against),
         scratch_test(bench_gives_our_time_in_each_format_without_a_peer),
         scratch_test(info_run_and_bench_say_that_an_older_architecture_is_in_force),
         scratch_test(a_warm_up_stops_at_the_first_problem_that_lacks_nvrtc),

@@ -56,6 +56,8 @@ static const char problem_help[] =
     "A PROBLEM is MxNxK (row-major C is M x N), or fields with lists and ranges: "
     "gemm:m=1..4096,n=4096,k=4096,dtype=bf16,f16,trans=nt,beta=1. Further fields describe "
     "a batch or an epilogue: batch=8,out=f32,bias=column,activation=gelu,epilogue=acc*s0. "
+    "Quantised and grouped products have dtype=e4m3,scale_a=row,scale_b=column, dtype_b=int4 or "
+    "batch=8,grouped=1, and quantising is written quantise:rows=512,columns=4096,format=e4m3. "
     "Attention is written attention:heads=32,kv_heads=8,q_len=512,kv_len=512,dim=128,causal=1. "
     "A kernel of your own is written my.cu:n=4096. "
     "A FILE is CSV with the same names as columns, a list of problems, a cuBLAS or cuBLASLt log, "

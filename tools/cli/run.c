@@ -35,7 +35,7 @@ static void print_result(const char *problem, const char *gpu, const struct resu
         printf("  time     %s\n",
                checkup_speed(checkup->us, checkup->tflops, checkup->gb_per_second).text);
     printf("  error    %.2e against %s: ", checkup->verdict.error,
-           planned->plan.problem.operation->custom ? "the reference" : "fp64");
+           planned->plan.problem.operation->reference);
     if (checkup->verdict.passed)
         printf("ok\n");
     else
@@ -109,7 +109,8 @@ const struct verb run_verb = {
     .arguments = "PROBLEM|FILE...",
     .summary = "Tune a problem, check the winner and time it",
     .details = "Plans each problem as a call of the library would, so a second run shows the warm "
-               "start. The check is against fp64, on random data. To profile the kernel: ncu "
+               "start. The check is on random data: against fp64, or for quantising byte by byte. "
+               "To profile the kernel: ncu "
                "--profile-from-start off jitgemm run PROBLEM --once",
     .flags = FLAGS_OF_FILES | FLAG_TUNE | FLAG_VARIANT | FLAG_ONCE | FLAG_JSON,
     .objection = objection,

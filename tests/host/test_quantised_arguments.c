@@ -183,6 +183,15 @@ TEST(a_grouped_call_numbers_rows_across_its_groups)
     assert_int_equal(operands.stride_b, 1 << 20);
 }
 
+TEST(groups_share_a_b_whose_stride_is_0)
+{
+    struct gemm_operands operands;
+    jit_gemm_args call = BF16(args.batch = 5, args.b.stride = 0);
+    struct problem problem = problem_of_grouped_call(&call, rows, &operands);
+    assert_text(problem, "k=256,dtype=bf16,trans=nt,batch=5,broadcast=ab,grouped=1");
+    assert_int_equal(operands.stride_b, 0);
+}
+
 static jit_status grouped(jit_gemm_args args, const void *counts)
 {
     return jit_gemm_grouped(&args, counts, NULL);
@@ -275,6 +284,7 @@ int main(void)
         cmocka_unit_test(a_wrong_scale_is_named),
         cmocka_unit_test(wrong_packing_is_named),
         cmocka_unit_test(a_grouped_call_numbers_rows_across_its_groups),
+        cmocka_unit_test(groups_share_a_b_whose_stride_is_0),
         cmocka_unit_test(a_wrong_grouped_call_is_named_and_an_empty_one_does_nothing),
         cmocka_unit_test(a_column_major_call_is_the_row_major_one_turned),
         cmocka_unit_test(any_calls_problem_survives_its_text),

@@ -160,11 +160,10 @@ static void draw_placement(struct random *random, struct spec *spec, enum part p
     struct matrix_shape shape = spec_shape(spec, part);
     int64_t step = max64(unit / code_bytes(shape.dtype), 1);
     int64_t length = shape.by_columns ? shape.rows : shape.columns;
-    bool may_share = part < PART_C && !(spec->grouped && part == PART_B);
     spec->placements[part] = (struct placement){
         .padding = round_up(length, step) - length + step * random_between(random, 0, 1),
         .offset = step * random_between(random, 0, 2),
-        .batching = may_share && random_one_in(random, 5) ? BATCH_SHARED : BATCH_STACKED,
+        .batching = part < PART_C && random_one_in(random, 5) ? BATCH_SHARED : BATCH_STACKED,
         .gap = step * random_between(random, 0, 2),
     };
 }

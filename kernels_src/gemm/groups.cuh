@@ -41,7 +41,7 @@ class Groups
         number -= __shfl_sync(ALL_LANES, end_tile, lane) - down * across;
         // Down a band of rows first, so that tiles at work together share B, and A stays in the L2.
         constexpr u32 band = larger(2048 / ROWS, 1);
-        u32 top = number / (band * across) * band;
+        u32 top = number / across / band * band;
         u32 height = smaller(band, down - top);
         number -= top * across;
         found = {{int(end - count + (top + number % height) * ROWS), int(number / height) * width,

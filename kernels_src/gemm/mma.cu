@@ -1,10 +1,9 @@
 // GEMM on tensor cores through mma.sync, for any GPU from sm_80 on, and for any alignment.
 //
 //   f16, bf16, f64  multiplied as they are, and so is i8, whose sums are exact
-//   FP8             likewise, or widened to f16 in registers. FP8 tensor cores keep about 14 bits.
-//   So
-//                   unless FAST_SUMS, each slice starts from zero, and ordinary multiply-adds keep
-//                   the total
+//   FP8             likewise, or widened to f16 in registers. FP8 tensor cores keep about 14 bits,
+//                   so unless FAST_SUMS each slice starts from zero, and ordinary multiply-adds
+//                   keep the total
 //   4-bit weights   decoded in registers to A's type
 //   tf32            rounded in registers
 //   tf32x3          split in registers. The tensor cores truncate their sums, so each slice's three

@@ -131,11 +131,11 @@ TEST(no_flipped_bit_leaves_a_header_saying_the_same)
     assert_ok(jit_pack_read_header(copy, sizeof copy, &sound));
     for (size_t bit = 0; bit < 8 * sizeof copy; bit++) {
         jit_packed read = {sizeof read};
-        copy[bit / 8] ^= 1 << bit % 8;
+        copy[bit / 8] ^= (unsigned char)(1U << bit % 8);
         if (jit_pack_read_header(copy, sizeof copy, &read) == JIT_OK)
             assert_true(read.rows != sound.rows || read.columns != sound.columns ||
                         read.group != sound.group);
-        copy[bit / 8] ^= 1 << bit % 8;
+        copy[bit / 8] ^= (unsigned char)(1U << bit % 8);
     }
     assert_refused(jit_pack_read_header(copy, 255, &sound), JIT_ERROR_INVALID, "bytes is 255");
     assert_refused(jit_pack_read_header(NULL, 256, &sound), JIT_ERROR_INVALID, "copy is NULL");

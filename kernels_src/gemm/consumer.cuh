@@ -155,15 +155,15 @@ struct Consumer {
         u64 left =
             wgmma_descriptor(stage + band() * Left::offset(CONSUMER_ROWS, 0), Left::SLAB_BYTES);
         ring.wait();
+        Sum recent[WIDTH_1 / 2];
+#pragma unroll
+        for (int i = 0; i < (COMPILER_VERSION < 1209 ? WIDTH_1 / 2 : 0); i++)
+            recent[i] = 0;
 #pragma unroll
         for (int product = 0; product < PRODUCTS; product++) {
             int second = product % WIDTHS;
             int strip = product / WIDTHS % STRIPS;
             int first_k = product / (WIDTHS * STRIPS) * SCALE_BLOCK;
-            Sum recent[WIDTH_1 / 2];
-#pragma unroll
-            for (int i = 0; i < (COMPILER_VERSION < 1209 ? WIDTH_1 / 2 : 0); i++)
-                recent[i] = 0;
             wgmma_begin();
 #pragma unroll
             for (int k = first_k; k < first_k + SCALE_BLOCK; k += WGMMA_K)

@@ -117,6 +117,7 @@ paths = [
 # These spend their time in NVRTC, which the sanitizers slow: tests/run builds them without.
 compiling = ['host/architectures', 'host/attention_kernels', 'host/kernels', 'host/probe_kernels',
   'host/quantise_kernels', 'host/quantised_kernels']
+compiling_programs = []
 foreach name, needs : programs
   program = executable('test_' + name.underscorify(), name.replace('/', '/test_') + '.c',
     c_args: paths,
@@ -125,7 +126,11 @@ foreach name, needs : programs
     depends: [fake_cuda_library, fake_cudnn, gemm_client, jitgemm_command, libjitgemm, profiler],
     suite: name in compiling ? 'kernels' : name.split('/')[0],
     timeout: 600)
+  if name in compiling
+    compiling_programs += program
+  endif
 endforeach
+alias_target('kernel_tests', compiling_programs)
 
 subdir('fuzz')
 if fs.is_file('gpu/meson.build')

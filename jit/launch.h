@@ -9,9 +9,10 @@
 enum {
     LONGEST_GRID_SIDE = 65535, /* along y and z */
     REGISTERS_PER_SM = 65536,
-    SCHEDULERS = 4,                   /* of an SM, each with its share of those */
-    RESERVED_SHARED_BYTES = 1024,     /* by the driver, for each block */
-    FIRST_WITH_DEPENDENT_LAUNCH = 90, /* a capability */
+    SCHEDULERS = 4,               /* of an SM, each with its share of those */
+    RESERVED_SHARED_BYTES = 1024, /* by the driver, for each block */
+    FIRST_WITH_CP_ASYNC = 80,     /* these two are capabilities */
+    FIRST_WITH_DEPENDENT_LAUNCH = 90,
 };
 
 /* How many blocks of this size an SM's shared memory holds. */

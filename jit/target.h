@@ -23,6 +23,12 @@ struct target {
     bool through_ptx;
 };
 
+/* How many SMs a call may use if it is limited to so many, where 0 stands for all. */
+static inline int target_sms(const struct target *target, int64_t limit)
+{
+    return limit > 0 && limit < target->sm_count ? (int)limit : target->sm_count;
+}
+
 /* The GPU as it is. */
 status target_from_device(CUdevice device, struct target *target);
 

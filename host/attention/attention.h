@@ -41,7 +41,7 @@ static inline struct attention attention_of(const struct problem *problem)
 
 static inline int attention_sms(const struct attention *a, const struct target *target)
 {
-    return a->sms > 0 && a->sms < target->sm_count ? (int)a->sms : target->sm_count;
+    return target_sms(target, a->sms);
 }
 
 /* Its operands are a struct attention_call. */

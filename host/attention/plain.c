@@ -19,9 +19,8 @@ static const char *objection(const struct problem *problem, const struct target 
                              const struct variant *variant)
 {
     (void)variant;
-    enum { FIRST_WITH_OTHERS = 80 };
     struct attention a = attention_of(problem);
-    if (a.reproducible && target->capability >= FIRST_WITH_OTHERS && !a.unaligned && a.kv_len > 0)
+    if (a.reproducible && target->capability >= FIRST_WITH_CP_ASYNC && !a.unaligned && a.kv_len > 0)
         return "it does not sum in the order of the reproducible mode";
     return NULL;
 }

@@ -30,7 +30,7 @@ int tiling_reproducible_step(const struct attention *attention)
 
 const char *tiling_objection(const struct tiling *tiling, const struct target *target)
 {
-    enum { FIRST_WITH_CP_ASYNC = 80, STEP_GRAIN = 16 };
+    enum { STEP_GRAIN = 16 };
     const struct attention *a = &tiling->attention;
     if (target->capability < FIRST_WITH_CP_ASYNC)
         return "it needs sm_80 or later";

@@ -215,7 +215,7 @@ static inline void gemm_set_input(struct gemm *g, int index, struct gemm_input i
 
 static inline int gemm_sms(const struct gemm *g, const struct target *target)
 {
-    return g->sms > 0 && g->sms < target->sm_count ? (int)g->sms : target->sm_count;
+    return target_sms(target, g->sms);
 }
 
 /* How many different matrices of A or B a batch has. */

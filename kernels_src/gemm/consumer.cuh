@@ -50,14 +50,24 @@ inline Quad four_of(const Sum (&sums)[SUMS], int i)
     return {sums[4 * i], sums[4 * i + 1], sums[4 * i + 2], sums[4 * i + 3]};
 }
 
+// Without the shuffle, ptxas may make it again in each step, from a special register that is slow
+// to read. That matters where no product is in flight meanwhile.
+inline u32 memory_address()
+{
+    u32 address = shared_address(shared_memory);
+    return ADDS_EACH_STEP ? __shfl_sync(ALL_LANES, address, 0) : address;
+}
+
 // One thread of a warpgroup that multiplies.
 struct Consumer {
+    u32 memory = memory_address();
     Ring ring;
     int index;
     int signals; // the rank whose producer this thread tells of free stages, or -1
     u32 previous_stage = 0, steps_taken = 0;
 
-    Consumer(const Team &team, Ring ring, int warp) : ring(ring), index(warp / 4)
+    Consumer(const hopper_loads &loads, const Team &team, int warp)
+        : ring(memory, loads.stages), index(warp / 4)
     {
         // Spread over the warps, which then signal side by side.
         int rank = int(threadIdx.x) % WARP * 4 + warp % 4;
@@ -89,7 +99,7 @@ struct Consumer {
     // Starts one step's products, and frees the stage of the step before.
     void multiply(Sum (&sums)[SUMS], [[maybe_unused]] bool first)
     {
-        u32 stage = stage_address(ring.stage());
+        u32 stage = stage_address(ring.stage(), memory);
         u64 right = wgmma_descriptor(stage + Left::BYTES, Right::SLAB_BYTES);
 #if DTYPE == DTYPE_TF32X3
         multiply_parts(sums, stage, right);
@@ -314,6 +324,6 @@ inline void run_roles(const Arguments &arguments)
         finish_start(team);
         if constexpr (TRADES_REGISTERS)
             registers_grow<CONSUMER_REGISTERS>();
-        consume(arguments, team, Consumer(team, ring, warp));
+        consume(arguments, team, Consumer(arguments.loads, team, warp));
     }
 }

@@ -148,9 +148,9 @@ inline int own_row(int band, int index)
            int(threadIdx.x / WARP % 4 * 16 + threadIdx.x % WARP / 4);
 }
 
-inline u32 stage_address(u32 stage)
+inline u32 stage_address(u32 stage, u32 memory = shared_address(shared_memory))
 {
-    return shared_address(shared_memory) + HEADER_BYTES + stage * STAGE_BYTES;
+    return memory + HEADER_BYTES + stage * STAGE_BYTES;
 }
 
 // This block's place among those that share operands with it.

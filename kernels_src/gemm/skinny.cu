@@ -61,11 +61,11 @@ inline void open_inbox(int split, const Team &team)
     mbarrier_publish();
 }
 
-inline void consume(const hopper_arguments &arguments, const Team &team, Ring ring, int warp,
-                    Tile tile, int steps)
+inline void consume(const hopper_arguments &arguments, const Team &team, int warp, Tile tile,
+                    int steps)
 {
     finish_start(team);
-    Consumer consumer(team, ring, warp);
+    Consumer consumer(arguments.loads, team, warp);
     wait_for_previous_kernel();
     FragmentWriter writer(arguments.output, tile.batch, tile.row, tile.column);
     Sum sums[SUMS];
@@ -100,6 +100,6 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
         if (splits && !team.multicasts())
             cluster_wait();
     } else {
-        consume(arguments, team, ring, warp, tile, steps.count);
+        consume(arguments, team, warp, tile, steps.count);
     }
 }

@@ -103,7 +103,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
         finish_start(team);
         if constexpr (TRADES_REGISTERS)
             registers_grow<CONSUMER_REGISTERS>();
-        consume(arguments, team, Consumer(team, ring, warp), tile, steps.count);
+        consume(arguments, team, Consumer(arguments.loads, team, warp), tile, steps.count);
     }
     // No block may leave while another still reads its sums.
     if (arguments.loads.split > 1) {

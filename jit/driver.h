@@ -40,6 +40,7 @@ typedef CUresult (*PFN_cuProfilerStop_v4000)(void);
     X(ModuleGetFunction, 2000)                                                                     \
     X(FuncGetAttribute, 2020)                                                                      \
     X(FuncSetAttribute, 9000)                                                                      \
+    X(OccupancyMaxActiveBlocksPerMultiprocessor, 6050)                                             \
     X(OccupancyMaxActiveClusters, 11070)                                                           \
     X(LaunchKernelEx, 11060)                                                                       \
     X(TensorMapEncodeTiled, 12000)                                                                 \

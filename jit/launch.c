@@ -53,6 +53,12 @@ status launch_allow_shared(CUfunction function, int shared_bytes)
               shared_bytes);
 }
 
+status launch_blocks_per_sm(const struct launch *launch, int *blocks)
+{
+    return CU(OccupancyMaxActiveBlocksPerMultiprocessor, blocks, launch->function,
+              (int)launch->threads, launch->shared_bytes);
+}
+
 status launch_resident_clusters(const struct launch *launch, int *clusters)
 {
     unsigned size = launch->cluster > 1 ? launch->cluster : 1;

@@ -46,6 +46,9 @@ status launch_ordinary(const struct launch *launch, const unsigned sides[3],
 /* Lets the function have all the shared memory that a block may have. */
 status launch_allow_shared(CUfunction function, int shared_bytes);
 
+/* How many of the launch's blocks an SM runs at once. */
+status launch_blocks_per_sm(const struct launch *launch, int *blocks);
+
 /* How many of the launch's clusters the current context runs at once; an error if none fits. */
 status launch_resident_clusters(const struct launch *launch, int *clusters);
 

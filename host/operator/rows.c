@@ -6,7 +6,7 @@ static const struct knob knobs[KNOBS] = {
     [HELD] = {"held", 1, MOST_HELD, 1},       [LANES] = {"lanes", 0, WARP, 0},
     [ROUNDS] = {"rounds", 1, MOST_ROUNDS, 1}, [PREFETCH] = {"prefetch", 0, 1, 0, 2, {0, 1}},
     [LOOP] = {"loop", 0, MOST_THREADS, 0},    [SPLIT] = {"split", 1, MOST_SPLIT, 1},
-    [GROUPS] = {"groups", 1, MOST_GROUPS, 1},
+    [GROUPS] = {"groups", 1, MOST_GROUPS, 1}, [STASH] = {"stash", 0, 1, 0},
 };
 
 static struct variant holding(int held)
@@ -26,7 +26,6 @@ struct variant operator_rows_for_all(void)
 static const char *objection_to_rounds(const struct operator_problem *o,
                                        const struct target *target, const int *v)
 {
-    enum { FOR_SUMMARIES = 2048 };
     if (v[LOOP])
         return "a team that takes several rows must hold each";
     if (o->gather || o->scatter || (o->batch > 1 && o->spacing != SPACING_PACKED))
@@ -36,7 +35,8 @@ static const char *objection_to_rounds(const struct operator_problem *o,
     if (v[LANES] &&
         (v[LANES] & (v[LANES] - 1) || v[SPLIT] > 1 || o->columns > (int64_t)v[LANES] * v[HELD]))
         return "a power of two of lanes must hold a staged row";
-    if (rows_work(o, target, v).shared_bytes > STATIC_SHARED_BYTES - (v[LANES] ? 0 : FOR_SUMMARIES))
+    if (rows_work(o, target, v).shared_bytes >
+        STATIC_SHARED_BYTES - (v[LANES] ? 0 : SUMMARIES_SHARED_BYTES))
         return "its slabs or vectors do not fit in shared memory";
     return NULL;
 }
@@ -59,12 +59,17 @@ static const char *objection(const struct problem *problem, const struct target 
         return "groups need a loop, and no split";
     if (v[LOOP] % (2 * WARP) != 0)
         return "loop must be a multiple of 64";
-    if (v[PREFETCH] && (v[ROUNDS] == 1 || v[LANES]))
+    if (v[STASH] && !rows_has_crews(&o, v))
+        return "only the groups of a softmax or a norm have a row to stash";
+    if (v[PREFETCH] && (v[ROUNDS] == 1 || v[LANES]) && !rows_has_crews(&o, v))
         return "there is no next row to prefetch";
     if ((v[LOOP] ? v[LOOP] : rows_count_team(&o, v)) > rows_most_threads(&o, v))
         return "a block has too few threads to hold its part of a row";
     if (o.batch * o.rows > INT32_MAX / 2 / (v[SPLIT] * v[GROUPS]))
         return "there would be too many blocks";
+    if (v[STASH] &&
+        rows_work(&o, target, v).shared_bytes > target->shared_bytes - SUMMARIES_SHARED_BYTES)
+        return "its stash does not fit in shared memory";
     return rows_has_rounds(v) ? objection_to_rounds(&o, target, v) : NULL;
 }
 
@@ -97,13 +102,37 @@ static void offer_holding(struct candidates *candidates, struct variant variant)
     }
 }
 
+/* As many crews as can each hold a row, and as large as the GPU allows. Where it has room for all
+ * rows at once, smaller ones too. */
+static void offer_crews(struct candidates *candidates, struct variant variant, int loop)
+{
+    struct operator_problem o = operator_of(candidates->problem);
+    int *v = variant.knobs;
+    v[LOOP] = loop;
+    int64_t lines = max64(o.batch * o.rows, 1);
+    int64_t holding = ceil_div(rows_count_runs(&o, v), (int64_t)v[HELD] * v[LOOP]);
+    v[GROUPS] = (int)min64(max64(holding, 2), MOST_GROUPS);
+    for (v[STASH] = 0; v[STASH] <= 1; v[STASH]++) {
+        struct operator_work work = rows_work(&o, candidates->target, v);
+        int64_t resident = min64(operator_resident_blocks(candidates->target, &work), MOST_GROUPS);
+        int64_t crews = min64(max64(resident / holding, 1), lines);
+        v[PREFETCH] = crews < lines;
+        for (int64_t size = resident / crews; size > 1 && (size >= holding || size == resident);
+             size /= 2)
+            offer(candidates, variant, GROUPS, (int)size);
+        if (holding > 1 && holding < resident / crews && resident / crews % holding != 0)
+            offer(candidates, variant, GROUPS, (int)holding);
+    }
+}
+
 static void offer_looping(struct candidates *candidates, struct variant variant)
 {
+    struct operator_problem o = operator_of(candidates->problem);
     for (int loop = MOST_THREADS / 8; loop <= MOST_THREADS; loop *= 2) {
         variant.knobs[LOOP] = loop;
         for (int split = 1; split <= MOST_SPLIT; split *= 2)
             offer(candidates, variant, SPLIT, split);
-        for (int groups = 2; groups <= MOST_GROUPS; groups *= 2)
+        for (int groups = 2; groups <= MOST_GROUPS && operator_reduces(&o); groups *= 2)
             offer(candidates, variant, GROUPS, groups);
     }
 }
@@ -111,10 +140,14 @@ static void offer_looping(struct candidates *candidates, struct variant variant)
 static void enumerate(struct candidates *candidates)
 {
     static const int helds[] = {1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 26, MOST_HELD};
+    struct operator_problem o = operator_of(candidates->problem);
     for (int i = 0; i < COUNT_OF(helds); i++) {
         offer_holding(candidates, holding(helds[i]));
         if (helds[i] > 1 && (helds[i] & (helds[i] - 1)) == 0)
             offer_looping(candidates, holding(helds[i]));
+        if (helds[i] > 2 && helds[i] <= MOST_HELD / 2 && !operator_reduces(&o))
+            for (int loop = MOST_THREADS / 8; loop <= MOST_THREADS / 2; loop *= 2)
+                offer_crews(candidates, holding(helds[i]), loop);
     }
 }
 
@@ -140,8 +173,9 @@ static void define(const struct problem *problem, const struct target *target,
     recipe_define(recipe, "LOOPS", v[LOOP] > 0);
     recipe_define(recipe, "CLUSTERED", v[SPLIT] > 1);
     recipe_define(recipe, "GROUPED_ROWS", v[GROUPS] > 1);
+    recipe_define(recipe, "STASHES", v[STASH]);
     recipe_define(recipe, "FRAMED", !o.reproducible);
-    recipe_define(recipe, "MOST_THREADS", rows_most_threads(&o, v));
+    recipe_define(recipe, "MOST_THREADS", rows_launch_bound(&o, v));
 }
 
 static status prepare(struct plan *plan, const struct binary *binary)
@@ -149,6 +183,7 @@ static status prepare(struct plan *plan, const struct binary *binary)
     struct operator_problem o = operator_of(&plan->problem);
     struct variant alone = plan->variant;
     alone.knobs[GROUPS] = 1;
+    alone.knobs[STASH] = 0;
     struct operator_work whole = rows_work(&o, &plan->context->target, alone.knobs);
     struct operator_work grouped = rows_work(&o, &plan->context->target, plan->variant.knobs);
     return operator_prepare(plan, binary, &whole,

@@ -18,6 +18,11 @@ bool rows_has_rounds(const int *v)
     return v[ROUNDS] > 1 || v[LANES];
 }
 
+bool rows_has_crews(const struct operator_problem *o, const int *v)
+{
+    return v[GROUPS] > 1 && !operator_reduces(o);
+}
+
 int64_t rows_count_runs(const struct operator_problem *o, const int *v)
 {
     bool has_lead = o->spacing != SPACING_ALIGNED && !o->reproducible;
@@ -65,13 +70,27 @@ static int count_registers_allowed(int threads)
     return REGISTERS_PER_SM / threads / REGISTER_STEP * REGISTER_STEP;
 }
 
-int rows_most_threads(const struct operator_problem *o, const int *v)
+static int count_threads_allowed(int registers)
 {
     int threads = MOST_THREADS;
-    while (threads > MOST_THREADS / 2 &&
-           count_registers_allowed(threads) < rows_count_registers(o, v))
+    while (threads > MOST_THREADS / 2 && count_registers_allowed(threads) < registers)
         threads -= SCHEDULERS * WARP;
     return threads;
+}
+
+int rows_most_threads(const struct operator_problem *o, const int *v)
+{
+    return count_threads_allowed(rows_count_registers(o, v));
+}
+
+int rows_launch_bound(const struct operator_problem *o, const int *v)
+{
+    enum { FOR_CREWS = 8, FOR_STASH = 4, FOR_UNALIGNED = 12 };
+    int more =
+        FOR_CREWS + v[STASH] * FOR_STASH + (o->spacing == SPACING_ALIGNED ? 0 : FOR_UNALIGNED);
+    if (!rows_has_crews(o, v))
+        return rows_most_threads(o, v);
+    return (int)max64(count_threads_allowed(rows_count_registers(o, v) + more), v[LOOP]);
 }
 
 int64_t rows_count_team(const struct operator_problem *o, const int *v)
@@ -123,6 +142,25 @@ static int place_vectors(const struct operator_problem *o, int runs, int *offset
     return bytes;
 }
 
+/* Of a run, as it waits for its row's summary: see kernels_src/operator/summary.cuh. */
+static int count_waiting_bytes(const struct operator_problem *o)
+{
+    struct operator_shape sum = operator_shape(o, OPERAND_SUM);
+    int element = sum.per != PER_NOTHING               ? gemm_element_bytes(sum.dtype)
+                  : o->op == OP_SOFTMAX || o->residual ? (int)sizeof(float)
+                                                       : gemm_element_bytes(o->dtype);
+    return operator_run(o) * element;
+}
+
+/* The share of a row that is read only once. */
+static double count_held_share(const struct operator_problem *o, const int *v,
+                               const struct operator_work *work)
+{
+    if (!rows_has_crews(o, v))
+        return 1.0 / work->grid.passes;
+    return v[STASH] * fmin(1, (double)work->blocks / work->grid.parts) / work->grid.passes;
+}
+
 /* What is read again comes from memory once the L2 cannot keep all that is waiting for that. */
 static double count_reread_bytes(const struct operator_problem *o, const struct target *target,
                                  const int *v, const struct operator_work *work)
@@ -132,12 +170,12 @@ static double count_reread_bytes(const struct operator_problem *o, const struct 
     if (operator_reduces(o))
         return 0;
     double row = (double)o->columns * gemm_element_bytes(o->dtype) * (o->residual ? 2 : 1) *
-                 (v[GROUPS] > 1 ? 1 : 1 - 1.0 / work->grid.passes);
-    int64_t blocks = (int64_t)target->sm_count * REGISTERS_PER_SM / work->registers / work->threads;
-    blocks = min64(blocks, work->blocks);
-    double parts = (double)(v[GROUPS] > 1 ? work->grid.lag + blocks / 2 : blocks);
-    double waiting = row * parts / work->grid.parts;
-    double kept = fmin(1, fmax(0, 2 - waiting / (l2_share * (double)target->l2_bytes)));
+                 (1 - count_held_share(o, v, work));
+    double rows =
+        (double)min64(operator_resident_blocks(target, work), work->blocks) / work->grid.parts;
+    if (rows_has_crews(o, v))
+        rows = fmin(2 * fmax(rows, 1), (double)work->grid.lines);
+    double kept = fmin(1, fmax(0, 2 - row * rows / (l2_share * (double)target->l2_bytes)));
     return row * (double)work->grid.lines * (1 - kept * (1 - from_l2));
 }
 
@@ -172,8 +210,7 @@ static double count_line_instructions(const struct operator_problem *o, const in
            readings * v[HELD] * run;
 }
 
-static struct operator_grid grid_of(const struct operator_problem *o, const struct target *target,
-                                    const int *v)
+static struct operator_grid grid_of(const struct operator_problem *o, const int *v)
 {
     struct operator_grid grid = {
         .lines = o->batch * o->rows,
@@ -184,10 +221,21 @@ static struct operator_grid grid_of(const struct operator_problem *o, const stru
         .prefetches = v[PREFETCH],
     };
     grid.passes = (int)ceil_div(rows_count_runs(o, v), (int64_t)grid.parts * grid.team * v[HELD]);
-    /* Beyond a row, enough blocks that few have to wait. */
-    if (v[GROUPS] > 1 && !operator_reduces(o))
-        grid.lag = (int)min64(grid.parts + target->sm_count / 2, grid.lines * grid.parts);
     return grid;
+}
+
+/* So far the work is that of a block for each part of each line. */
+static void form_crews(const struct operator_problem *o, const struct target *target, const int *v,
+                       struct operator_work *work)
+{
+    const double start_ns = 2500; /* the wipe and the roll */
+    int64_t tasks = work->blocks;
+    work->registers = count_registers_allowed(rows_launch_bound(o, v));
+    work->shared_bytes = v[STASH] * work->threads * v[HELD] * count_waiting_bytes(o);
+    work->blocks = operator_crew_blocks(&work->grid, operator_resident_blocks(target, work));
+    double turns = (double)ceil_div(tasks, max64(work->blocks, 1));
+    work->instructions *= turns;
+    work->waits_ns = start_ns + turns * work->waits_ns;
 }
 
 struct operator_work rows_work(const struct operator_problem *o, const struct target *target,
@@ -198,13 +246,14 @@ struct operator_work rows_work(const struct operator_problem *o, const struct ta
     const double block_ns = 70;
     const double cluster_ns = 220;
     const double groups_ns = 400;
-    struct operator_work work = {.grid = grid_of(o, target, v), .cluster = v[SPLIT]};
+    struct operator_work work = {.grid = grid_of(o, v), .cluster = v[SPLIT]};
     const struct operator_grid *grid = &work.grid;
     bool is_alone = grid->team > WARP;
     int teams = is_alone ? 1 : OPERATOR_THREADS / grid->team;
     int together =
         is_alone && rows_has_rounds(v) ? LEAD_PERIOD : 1; /* blocks whose lines alternate */
-    int readings = operator_reduces(o) ? grid->passes : 2 * grid->passes - (v[GROUPS] == 1);
+    int readings =
+        operator_reduces(o) ? grid->passes : 2 * grid->passes - (v[GROUPS] == 1 || v[STASH]);
     double line_ns =
         (v[LANES] ? 0 : OPERATOR_LOAD_NS * readings * (v[PREFETCH] ? after_prefetch : 1)) +
         (is_alone ? block_ns : 0) + cluster_ns * log2(v[SPLIT]);
@@ -226,6 +275,8 @@ struct operator_work rows_work(const struct operator_problem *o, const struct ta
         work.shared_bytes = place_slabs(o, teams * v[ROUNDS], work.grid.shared_offsets);
     else if (rows_has_rounds(v))
         work.shared_bytes = place_vectors(o, work.threads * v[HELD], work.grid.shared_offsets);
+    else if (rows_has_crews(o, v))
+        form_crews(o, target, v, &work);
     work.reread_bytes = count_reread_bytes(o, target, v, &work) + count_vector_bytes(o, v);
     return work;
 }

@@ -6,12 +6,15 @@
 
 /* `lanes` is the team that takes a staged row, or 0 for no staging. `loop` is the most threads of a
  * block that may take several passes, or 0 for a team that holds its row. */
-enum { HELD, LANES, ROUNDS, PREFETCH, LOOP, SPLIT, GROUPS, KNOBS };
+enum { HELD, LANES, ROUNDS, PREFETCH, LOOP, SPLIT, GROUPS, STASH, KNOBS };
 enum { MOST_HELD = 32, MOST_ROUNDS = 32, MOST_THREADS = 1024, MOST_SPLIT = 8, MOST_GROUPS = 4096 };
 
 int rows_run(const struct operator_problem *o, const int *v);
 
 bool rows_has_rounds(const int *v);
+
+/* Whether its groups are those of kernels_src/operator/crews.cuh. */
+bool rows_has_crews(const struct operator_problem *o, const int *v);
 
 /* The reproducible mode counts runs from a row's start, and not from an aligned address. */
 int64_t rows_count_runs(const struct operator_problem *o, const int *v);
@@ -21,6 +24,9 @@ int rows_count_registers(const struct operator_problem *o, const int *v);
 
 /* The bound on a block that leaves each thread those. */
 int rows_most_threads(const struct operator_problem *o, const int *v);
+
+/* The bound that is compiled in, which leaves a crew more registers if its block allows. */
+int rows_launch_bound(const struct operator_problem *o, const int *v);
 
 /* The fewest threads that hold a block's part of a row: lanes of a warp, or two warps or more. */
 int64_t rows_count_team(const struct operator_problem *o, const int *v);

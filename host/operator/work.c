@@ -49,14 +49,23 @@ void operator_define(const struct operator_problem *o, int run, int spacing, str
     recipe_define(recipe, "SPACING", spacing);
 }
 
-static int64_t count_resident_blocks(const struct target *target, const struct operator_work *work)
+int64_t operator_resident_blocks(const struct target *target, const struct operator_work *work)
 {
     enum { THREADS_PER_SM = 2048, BLOCKS_PER_SM = 32 };
     int64_t threads =
         min64(THREADS_PER_SM, REGISTERS_PER_SM / round_up(work->registers, REGISTER_STEP));
     int64_t blocks = min64(min64(threads / work->threads, BLOCKS_PER_SM),
                            launch_blocks_by_shared(target, work->shared_bytes));
-    return max64(blocks, 1);
+    return max64(blocks, 1) * target->sm_count;
+}
+
+int64_t operator_crew_blocks(const struct operator_grid *grid, int64_t resident)
+{
+    if (grid->lines == 0)
+        return 0;
+    if (grid->parts > resident)
+        return ceil_div(grid->parts, ceil_div(grid->parts, resident));
+    return ceil_div(grid->lines, ceil_div(grid->lines, resident / grid->parts)) * grid->parts;
 }
 
 /* Memory, the blocks' latencies and their instructions overlap, though not wholly. The constants
@@ -74,7 +83,8 @@ double operator_cost(const struct problem *problem, const struct target *target,
     double blocks = (double)work->blocks;
     double sms = target->sm_count * (work->cluster > 2 ? SHARE_IN_CLUSTERS : 1);
     double blocks_per_sm = ceil(blocks / sms);
-    double waves = blocks_per_sm / (double)count_resident_blocks(target, work);
+    double waves =
+        blocks_per_sm * target->sm_count / (double)operator_resident_blocks(target, work);
     double step_ns = fmax(lane_ns, work->threads / lanes_per_ns);
     double block_ns = (work->waits_ns + work->instructions * step_ns) *
                       (1 + waiting_for_room * log2(fmax(work->cluster, 1)));
@@ -124,7 +134,30 @@ static status prepare_step(const struct plan *plan, const struct binary *binary,
     step->grid.stage = stage;
     int resident = 0;
     TRY(context_function(plan->context, binary, block.kernel, &step->launch.function));
+    if (block.shared_bytes > STATIC_SHARED_BYTES - SUMMARIES_SHARED_BYTES)
+        TRY(launch_allow_shared(step->launch.function,
+                                plan->context->target.shared_bytes - SUMMARIES_SHARED_BYTES));
     return work->cluster > 1 ? launch_resident_clusters(&step->launch, &resident) : STATUS_OK;
+}
+
+static status prepare_reduction(const struct plan *plan, const struct binary *binary,
+                                struct operator_work work, struct state *state)
+{
+    TRY(prepare_step(plan, binary, &work, STAGE_SUMMARISE, &state->first));
+    work.blocks = work.grid.lines;
+    return prepare_step(plan, binary, &work, STAGE_REDUCE, &state->second);
+}
+
+static status prepare_crews(const struct plan *plan, const struct binary *binary,
+                            struct operator_work work, struct state *state)
+{
+    int per_sm = 0;
+    work.blocks = max64(ceil_div(work.grid.lines * work.grid.parts, work.threads), 1);
+    TRY(prepare_step(plan, binary, &work, STAGE_WIPE, &state->first));
+    TRY(launch_blocks_per_sm(&state->first.launch, &per_sm));
+    work.blocks =
+        operator_crew_blocks(&work.grid, max64(per_sm, 1) * plan->context->target.sm_count);
+    return prepare_step(plan, binary, &work, STAGE_CREWS, &state->second);
 }
 
 status operator_prepare(struct plan *plan, const struct binary *binary,
@@ -134,18 +167,10 @@ status operator_prepare(struct plan *plan, const struct binary *binary,
     TRY(prepare_step(plan, binary, whole, STAGE_WHOLE, &state.whole));
     if (grouped) {
         struct operator_problem o = operator_of(&plan->problem);
-        const struct operator_grid *grid = &grouped->grid;
-        bool reduces = operator_reduces(&o);
-        struct operator_work first = *grouped;
-        struct operator_work second = *grouped;
-        first.blocks = reduces ? grouped->blocks : 1;
-        second.blocks = reduces ? grid->lines : grouped->blocks + grid->lag;
-        TRY(prepare_step(plan, binary, &first, reduces ? STAGE_SUMMARISE : STAGE_CLEAR,
-                         &state.first));
-        TRY(prepare_step(plan, binary, &second, reduces ? STAGE_REDUCE : STAGE_RELAY,
-                         &state.second));
+        TRY((operator_reduces(&o) ? prepare_reduction : prepare_crews)(plan, binary, *grouped,
+                                                                       &state));
         plan->workspace_bytes =
-            (size_t)grouped->blocks * SUMMARY_BYTES + (size_t)(grid->lines + 1) * sizeof(uint64_t);
+            (size_t)(grouped->grid.lines * grouped->grid.parts + 1) * SUMMARY_BYTES;
     }
     memcpy(plan->state, &state, sizeof state);
     return STATUS_OK;

@@ -6,7 +6,7 @@
 #include "host/operator/operator.h"
 #include "kernels_src/operator/grid.h"
 
-enum { STATIC_SHARED_BYTES = 48 << 10 };
+enum { STATIC_SHARED_BYTES = 48 << 10, SUMMARIES_SHARED_BYTES = 2048 };
 
 struct operator_work {
     struct operator_grid grid;
@@ -32,6 +32,12 @@ double operator_instructions(const struct operator_problem *o);
 
 /* The parameters of kernels_src/operator/runs.cuh, and OP. */
 void operator_define(const struct operator_problem *o, int run, int spacing, struct recipe *recipe);
+
+/* An estimate, for the whole GPU. */
+int64_t operator_resident_blocks(const struct target *target, const struct operator_work *work);
+
+/* The blocks of kernels_src/operator/crews.cuh that have work, if that many can run at once. */
+int64_t operator_crew_blocks(const struct operator_grid *grid, int64_t resident);
 
 double operator_cost(const struct problem *problem, const struct target *target,
                      const struct operator_work *work);

@@ -1,4 +1,5 @@
-// For data that passes through once: moves that leave the L2 first, and a count of what has passed.
+// For data that passes through once: moves that leave the L2 first, and moves between running
+// blocks.
 #pragma once
 
 #include "device/integers.cuh"
@@ -22,8 +23,20 @@ inline void stream_if(void *address, uint4 words, bool inside)
         : "memory");
 }
 
-// Whoever reads the count with load_acquire also sees all that this thread had written.
-inline void increment_release(u64 *count)
+// Each word is whole and reaches the other blocks, but in no order with other accesses.
+inline void store_relaxed(uint4 *address, uint4 words)
 {
-    asm volatile("red.release.gpu.global.add.u64 [%0], 1;" ::"l"(count) : "memory");
+    asm volatile("st.relaxed.gpu.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(address),
+                 "r"(words.x), "r"(words.y), "r"(words.z), "r"(words.w)
+                 : "memory");
+}
+
+inline uint4 load_relaxed(const uint4 *address)
+{
+    uint4 v;
+    asm volatile("ld.relaxed.gpu.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
+                 : "l"(address)
+                 : "memory");
+    return v;
 }

@@ -11,8 +11,8 @@
 enum { OPERATOR_THREADS = 256 }; /* of a block, unless a team of more than a warp has a row */
 
 /* Rows that groups of blocks share take two launches: the second and third of these stages for a
- * reduction, and otherwise the last two. See operator/groups.cuh. */
-enum { STAGE_WHOLE, STAGE_SUMMARISE, STAGE_REDUCE, STAGE_CLEAR, STAGE_RELAY };
+ * reduction (operator/groups.cuh), and otherwise the last two (operator/crews.cuh). */
+enum { STAGE_WHOLE, STAGE_SUMMARISE, STAGE_REDUCE, STAGE_WIPE, STAGE_CREWS };
 enum { SUMMARY_BYTES = 16 };
 
 /* Rows that are a multiple of this apart have the same lead, whatever their pitch. */
@@ -30,14 +30,12 @@ enum { SHARED_X, SHARED_Y, SHARED_SUM, SHARED_INPUTS };
 struct operator_grid {
     long long lines;
     long long line_items; /* elements: what threads take from a line, one by one */
-    /* rows: a summary for each group of each line, then 64-bit counts: one for each line, and the
-     * tickets. */
-    void *workspace;
-    int team;   /* rows: the threads of a block that share a line */
-    int parts;  /* rows: the blocks that share one */
-    int passes; /* rows: how often each of those fills its registers */
-    int rounds; /* rows: the lines that a team takes, one after another */
-    int stage, lag, prefetches;
+    void *workspace;      /* rows: room for a summary of each part of each line, and for one more */
+    int team;             /* rows: the threads of a block that share a line */
+    int parts;            /* rows: the blocks that share one */
+    int passes;           /* rows: how often each of those fills its registers */
+    int rounds;           /* rows: the lines that a team takes, one after another */
+    int stage, prefetches;
     int shared_offsets[SHARED_INPUTS + OPERATOR_SLOTS]; /* rows: in bytes */
     unsigned tiles_down, tiles_across, band;
 };

@@ -140,12 +140,16 @@ struct Row {
     // Brings the same runs of x, so many rows further on, into the L2.
     void prefetch(const Span &span, int rows) const
     {
-        const Element *x = ends.x + rows * call.x.ld + span.column;
-        compute_now(x);
-#pragma unroll
-        for (int run = 0; run < HELD; run++)
-            if (span.window_of(run).end >= RUN)
-                prefetch_line(x + run * span.gap);
+        prefetch_runs(ends.x + rows * call.x.ld, span);
+    }
+
+    // Brings in all that `load` reads.
+    void prefetch_all(const Span &span) const
+    {
+        if (ends.reads)
+            prefetch_runs(ends.x, span);
+        if (INPUT_PER(RESIDUAL_FORM) == PER_ELEMENT)
+            prefetch_runs(residual.start, span);
     }
 
 #if OP < OP_SUM
@@ -189,6 +193,17 @@ struct Row {
 #endif
 
   private:
+    template <class T>
+    static void prefetch_runs(const T *start, const Span &span)
+    {
+        const T *first = start + span.column;
+        compute_now(first);
+#pragma unroll
+        for (int run = 0; run < HELD; run++)
+            if (span.window_of(run).end >= RUN)
+                prefetch_line(first + run * span.gap);
+    }
+
     static Values combine(Values x, Values other)
     {
 #pragma unroll

@@ -12,5 +12,5 @@
 //   ROUNDS, LOOPS, CLUSTERED, GROUPED_ROWS
 //   FRAMED         0 to count runs from the row's start, so that no sum depends on an address
 //   MOST_THREADS
-//   those of operator/row.cuh and operator/slabs.cuh
+//   those of operator/crews.cuh and operator/slabs.cuh
 #include "operator/rows.cuh"

@@ -1,6 +1,7 @@
 // The kernel of operator/rows.cu.
 #pragma once
 
+#include "operator/crews.cuh"
 #include "operator/groups.cuh"
 
 #if LANES
@@ -83,8 +84,10 @@ extern "C" __global__ void __launch_bounds__(MOST_THREADS, 1)
     prefetch_vector<BIAS_FORM>(a.call, SLOT_BIAS);
     wait_for_previous_kernel();
     let_next_kernel_start();
-    if (GROUPED_ROWS && a.grid.stage != STAGE_WHOLE)
-        Groups(a).run();
-    else
+    if (!GROUPED_ROWS || a.grid.stage == STAGE_WHOLE)
         work_on_lines(a, beat);
+    else if (REDUCES)
+        reduce_in_groups(a);
+    else
+        work_in_crews(a);
 }

@@ -208,7 +208,7 @@ class Fetch
         }
     }
 
-    // Of these two, what is outside the window means nothing.
+    // Of these two, what is outside the window means nothing. With whole runs it is 0.
     Raw<T> raw() const
     {
         return STRADDLES || IN_WORDS ? first.template joined<IN_WORDS>(second, shift) : first;

@@ -9,12 +9,22 @@
 class Share
 {
   public:
-    // `member` is the thread's place in its team, and `part` the team's among those of the row.
-    Share(const operator_grid &grid, const Row &row, int member, int part)
-        : passes(LOOPS ? grid.passes : 1), gap(team_size(grid) * RUN), columns(row.call.columns),
-          first(i64(part) * passes * HELD * gap + member * RUN - row.lead()),
-          is_first(!member && !part)
+    Share(const operator_grid &grid, const operator_call &call)
+        : passes(LOOPS ? grid.passes : 1), gap(team_size(grid) * RUN), columns(call.columns)
     {
+    }
+
+    Share(const operator_grid &grid, const Row &row, int member, int part) : Share(grid, row.call)
+    {
+        move_to(row, member, part);
+    }
+
+    // `member` is the thread's place in its team, and `part` the team's among those of the row.
+    void move_to(const Row &row, int member, int part)
+    {
+        first = i64(part) * passes * HELD * gap + member * RUN - row.lead();
+        is_first = !member && !part;
+        static_cast<Span &>(held) = span(passes - 1);
     }
 
     Span span(int pass) const
@@ -50,7 +60,44 @@ class Share
 #endif
     }
 
+    // Swaps the pass that is held for one that waits in shared memory, with that summary.
+    void exchange(Summary &waiting)
+    {
+#if WAITS_NARROW
+        swap_with_shared(held.exact);
+#else
+        swap_with_shared(held.runs);
+#endif
+        Summary arriving = waiting;
+        waiting = own;
+        own = arriving;
+    }
+
   private:
+    // Neighbouring threads have neighbouring pieces.
+    template <class T>
+    static void swap_with_shared(T (&runs)[HELD])
+    {
+        constexpr int WORDS = sizeof(T) / sizeof(u32);
+        using Piece = Run<u32, smaller(WORDS, 4)>;
+        struct Pieces {
+            Piece at[sizeof(T) / sizeof(Piece)];
+        };
+        Piece *place = reinterpret_cast<Piece *>(shared_memory) + threadIdx.x;
+#pragma unroll
+        for (int run = 0; run < HELD; run++) {
+            auto pieces = bits_as<Pieces>(runs[run]);
+#pragma unroll
+            for (Piece &piece : pieces.at) {
+                Piece arriving = *place;
+                *place = piece;
+                piece = arriving;
+                place += blockDim.x;
+            }
+            runs[run] = bits_as<T>(pieces);
+        }
+    }
+
     template <bool AGAIN>
     void take(const Row &row, int pass)
     {
@@ -59,8 +106,9 @@ class Share
     }
 
     const int passes, gap;
-    const i64 columns, first;
-    const bool is_first;
-    Held held;
+    const i64 columns;
+    i64 first = 0;
+    bool is_first = false;
+    Held held = {};
     Summary own;
 };

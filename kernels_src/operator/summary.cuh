@@ -57,8 +57,13 @@ struct Summary {
     static Summary of(Held &held, const operator_call &call)
     {
         Summary own;
+        // ptxas would read the parameter again for each value that counts.
+        float scale = bits_as<float>(bits_as<u32>(call.scale) ^ unforeseen_zero());
         held.each([&](float &value, bool counts, int) {
-            value = counts ? rounded_product(call.scale, value) : MINUS_INFINITY;
+            if (HAS_WHOLE_RUNS) // one that does not count is 0
+                value = fmaf(call.scale, value, counts ? -0.0f : MINUS_INFINITY);
+            else
+                value = counts ? rounded_product(scale, value) : MINUS_INFINITY;
             own.peak = fmaxf(own.peak, value);
         });
         held.each([&](float &value, bool, int) { own.total += value = fall(value, own.peak); });

@@ -20,6 +20,7 @@ jit_op op_of(void **state)
 static const struct CMUnitTest once[] = {
     cmocka_unit_test(reproducible_row_has_the_same_bits_anywhere),
     cmocka_unit_test(waits_for_the_kernel_before_it),
+    cmocka_unit_test(crews_give_the_same_bits_on_any_number_of_sms),
     cmocka_unit_test(chains_need_no_host_wait),
     cmocka_unit_test(stays_within_allocations_of_exact_size),
     cmocka_unit_test(takes_a_tensor_beyond_31_bits),

@@ -13,6 +13,7 @@ void tuning_rejects_no_variant(void **state);
 
 void stays_within_allocations_of_exact_size(void **state);
 void waits_for_the_kernel_before_it(void **state);
+void crews_give_the_same_bits_on_any_number_of_sms(void **state);
 void chains_need_no_host_wait(void **state);
 void reproducible_row_has_the_same_bits_anywhere(void **state);
 void cold_graph_follows_its_indices(void **state);

@@ -129,6 +129,25 @@ CUresult fake_LaunchKernelEx(const CUlaunchConfig *config, CUfunction function, 
     return node_submit(&node, stream);
 }
 
+static int64_t count_per_sm(CUfunction function, int64_t threads, size_t shared_bytes)
+{
+    const struct fake_gpu *gpu = fake_gpu(function->object.context->device);
+    int64_t block_bytes =
+        (int64_t)shared_bytes + function->facts.static_shared_bytes + RESERVED_SHARED_BYTES;
+    return min64((gpu->shared_bytes + RESERVED_SHARED_BYTES) / block_bytes, SM_THREADS / threads);
+}
+
+CUresult fake_OccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction function,
+                                                        int threads, size_t shared_bytes)
+{
+    ENTER();
+    CHECK(object_check(function, FAKE_FUNCTION));
+    if (threads < 1)
+        return misuse(CUDA_ERROR_INVALID_VALUE, "the block is empty");
+    *blocks = (int)count_per_sm(function, threads, shared_bytes);
+    return CUDA_SUCCESS;
+}
+
 CUresult fake_OccupancyMaxActiveClusters(int *clusters, CUfunction function,
                                          const CUlaunchConfig *config)
 {
@@ -138,10 +157,7 @@ CUresult fake_OccupancyMaxActiveClusters(int *clusters, CUfunction function,
     if (run.cluster == 0)
         return misuse(CUDA_ERROR_INVALID_VALUE, "no cluster size is given");
     const struct fake_gpu *gpu = fake_gpu(function->object.context->device);
-    int64_t block_bytes =
-        (int64_t)run.shared_bytes + function->facts.static_shared_bytes + RESERVED_SHARED_BYTES;
-    int64_t per_sm =
-        min64((gpu->shared_bytes + RESERVED_SHARED_BYTES) / block_bytes, SM_THREADS / run.threads);
-    *clusters = (int)(gpu->sm_count * per_sm / run.cluster);
+    *clusters =
+        (int)(gpu->sm_count * count_per_sm(function, run.threads, run.shared_bytes) / run.cluster);
     return CUDA_SUCCESS;
 }

@@ -1,0 +1,80 @@
+/* Rows that crews of blocks share, whose members wait for each other. */
+#include "tests.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "families/docket.h"
+#include "host/operator/operator.h"
+#include "jit/numbers.h"
+#include "support/kernels.h"
+
+enum { FEW_SMS = 5, HOLD_MS = 20, HOLD_START_US = 1000 };
+
+static bool repeats_on_few_sms(const struct scene *scene, CUstream stream)
+{
+    CUstream other = gpu_stream();
+    unsigned char *expected = scene_fetch(scene, PART_Y, stream);
+    scene_watch(scene, "beside a kernel that holds most SMs");
+    scene_reset(scene);
+    int held = gpu_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) - FEW_SMS;
+    kernels_hold(other, (int)max64(held, 1), HOLD_MS);
+    usleep(HOLD_START_US);
+    bool right = scene_queue(scene, &scene->args, stream) && scene_is_right(scene, stream);
+    unsigned char *seen = scene_fetch(scene, PART_Y, stream);
+    size_t bytes = (size_t)scene->image.of[spec_home(&scene->image.spec, PART_Y)].size;
+    if (right && memcmp(seen, expected, bytes) != 0) {
+        print_error("OTHER BITS than on the whole GPU: %s\n", gpu_watched());
+        right = false;
+    }
+    free(seen);
+    free(expected);
+    GPU(StreamSynchronize, other);
+    GPU(StreamDestroy, other);
+    return right;
+}
+
+static bool task_repeats(const struct task *task, void *context)
+{
+    CUstream stream = gpu_stream();
+    struct scene scene = scene_open(task->call);
+    kernels_load();
+    bool right = scene_force(&scene, context, &task->variants[0]) && scene_plays(&scene, stream) &&
+                 repeats_on_few_sms(&scene, stream);
+    scene_close(&scene);
+    GPU(StreamDestroy, stream);
+    return right;
+}
+
+/* Several rows for each crew, several passes, and more parts than any GPU has room for. */
+void crews_give_the_same_bits_on_any_number_of_sms(void **state)
+{
+    (void)state;
+    static const char *const variants[] = {
+        "rows:held=3,loop=256,groups=100,stash=1,prefetch=1",
+        "rows:held=3,loop=64,groups=7,stash=1,prefetch=1",
+        "rows:held=3,loop=64,groups=4096,stash=1",
+        "rows:held=2,loop=512,groups=128",
+    };
+    struct spec specs[] = {
+        spec_usual(JIT_OP_SOFTMAX, JIT_BF16, 13, 100000),
+        spec_usual(JIT_OP_SOFTMAX, JIT_F32, 11, 70001),
+        spec_usual(JIT_OP_LAYER_NORM, JIT_F16, 12, 90001),
+        spec_usual(JIT_OP_RMS_NORM, JIT_BF16, 7, 60000),
+    };
+    specs[0].of[PART_Y].over = PART_X;
+    specs[1].values = VALUES_HARD;
+    specs[2].of[PART_RESIDUAL] = specs[2].of[PART_X];
+    specs[3].of[PART_RESIDUAL] = specs[3].of[PART_SUM] = specs[3].of[PART_X];
+    specs[3].of[PART_SUM].over = PART_RESIDUAL;
+    specs[3].batch = 2;
+    struct context *context = forced_require();
+    struct docket docket = {0};
+    for (int i = 0; i < COUNT_OF(specs); i++)
+        for (int j = 0; j < COUNT_OF(variants); j++) {
+            struct task task = {&specs[i], spec_problem(&specs[i]), .variant_count = 1};
+            assert_ok(variant_parse(&operator_operation, variants[j], &task.variants[0]));
+            docket_add(&docket, task, sizeof specs[i], &context->target);
+        }
+    docket_run(&docket, task_repeats, context);
+}

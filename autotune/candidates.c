@@ -71,11 +71,10 @@ void candidates_sort(struct candidates *candidates)
         qsort(candidates->items, (size_t)candidates->count, sizeof *candidates->items, by_model);
 }
 
-status candidates_rank(const struct problem *problem, const struct target *target,
-                       struct candidates *candidates)
+static status rank(struct candidates *candidates)
 {
+    const struct problem *problem = candidates->problem;
     const struct operation *operation = problem->operation;
-    *candidates = (struct candidates){.problem = problem, .target = target};
     for (int i = 0; i < operation->family_count; i++)
         operation->families[i]->enumerate(candidates);
     if (candidates->out_of_memory) {
@@ -84,10 +83,24 @@ status candidates_rank(const struct problem *problem, const struct target *targe
     }
     if (candidates->count == 0)
         return FAIL(STATUS_UNSUPPORTED, "no kernel serves %s on %s", problem_format(problem).text,
-                    target->arch);
+                    candidates->target->arch);
     if (!operation->custom)
         candidates_sort(candidates);
     return STATUS_OK;
+}
+
+status candidates_rank(const struct problem *problem, const struct target *target,
+                       struct candidates *candidates)
+{
+    *candidates = (struct candidates){.problem = problem, .target = target};
+    return rank(candidates);
+}
+
+status candidates_rank_spares(const struct problem *problem, const struct target *target,
+                              struct candidates *candidates)
+{
+    *candidates = (struct candidates){.problem = problem, .target = target, .for_spare = true};
+    return rank(candidates);
 }
 
 /* A variant that the model cannot tell from another of its family is that one's mirror image. */

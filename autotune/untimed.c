@@ -68,7 +68,8 @@ status untimed_choose(const struct model_search *search, struct candidate *chose
     enum { MOST_BAD_COMPILES = 4 };
     const struct family *plain = operation_plain_family(search->problem->operation);
     struct candidates candidates;
-    TRY(candidates_rank(search->problem, search->target, &candidates));
+    TRY((search->lacks_workspace ? candidates_rank_spares
+                                 : candidates_rank)(search->problem, search->target, &candidates));
     if (search->problem->operation->custom)
         keep_trusted(search, &candidates);
     status outcome = STATUS_NOT_CACHED;

@@ -56,6 +56,7 @@ struct candidates {
     struct candidate *items;
     int count, capacity;
     bool out_of_memory;
+    bool for_spare; /* a family may skip variants that need a workspace */
     /* If set, it hears of each offer that meets an objection. */
     void (*refused)(const char *objection, void *user);
     void *user;
@@ -66,6 +67,11 @@ struct candidates {
  * outlive the list. */
 status candidates_rank(const struct problem *problem, const struct target *target,
                        struct candidates *candidates);
+
+/* The same, sooner, for a caller that wants only those that need no workspace. Others may remain.
+ */
+status candidates_rank_spares(const struct problem *problem, const struct target *target,
+                              struct candidates *candidates);
 
 /* The model's favourite first. */
 void candidates_sort(struct candidates *candidates);

@@ -77,6 +77,8 @@ void hopper_enumerate(const struct family *family, struct candidates *candidates
     struct gemm g = gemm_of(candidates->problem);
     if (hopper_problem_objection(&g, candidates->target) || g.grouped)
         return;
+    if (candidates->for_spare && min64(g.align_a, g.align_b) < TMA_ALIGNMENT)
+        return; /* every variant repacks */
     struct variant variant = variant_default(family);
     int *v = variant.knobs;
     v[TILE_K] = hopper_shallowest_step(&g);

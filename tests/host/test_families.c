@@ -31,6 +31,33 @@ TEST(every_legal_call_has_candidates_with_finite_costs_on_every_architecture)
     }
 }
 
+static int count_spares(struct candidates candidates)
+{
+    int count = 0;
+    for (int i = 0; i < candidates.count; i++)
+        count += !variant_needs_workspace(&candidates.items[i].variant, candidates.problem);
+    candidates_free(&candidates);
+    return count;
+}
+
+TEST(ranking_for_a_spare_skips_no_variant_that_could_be_one)
+{
+    struct random random = {3};
+    struct target target = target_named("sm_90");
+    int shorter = 0;
+    for (int i = 0; i < 200; i++) {
+        struct gemm_call call = random_call(&random);
+        struct problem problem = problem_of_call(&call, NULL);
+        struct candidates all;
+        struct candidates spares;
+        assert_ok(candidates_rank(&problem, &target, &all));
+        assert_ok(candidates_rank_spares(&problem, &target, &spares));
+        shorter += spares.count < all.count;
+        assert_int_equal(count_spares(spares), count_spares(all));
+    }
+    assert_true(shorter > 0);
+}
+
 static void assert_served(const struct problem *problem, const struct target *target)
 {
     struct gemm g = gemm_of(problem);

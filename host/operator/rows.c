@@ -3,10 +3,15 @@
 #include "jit/launch.h"
 
 static const struct knob knobs[KNOBS] = {
-    [HELD] = {"held", 1, MOST_HELD, 1},       [LANES] = {"lanes", 0, WARP, 0},
-    [ROUNDS] = {"rounds", 1, MOST_ROUNDS, 1}, [PREFETCH] = {"prefetch", 0, 1, 0, 2, {0, 1}},
-    [LOOP] = {"loop", 0, MOST_THREADS, 0},    [SPLIT] = {"split", 1, MOST_SPLIT, 1},
-    [GROUPS] = {"groups", 1, MOST_GROUPS, 1}, [STASH] = {"stash", 0, 1, 0},
+    [HELD] = {"held", 1, MOST_HELD, 1},
+    [LANES] = {"lanes", 0, WARP, 0},
+    [ROUNDS] = {"rounds", 1, MOST_ROUNDS, 1},
+    [PREFETCH] = {"prefetch", 0, 1, 0, 2, {0, 1}},
+    [LOOP] = {"loop", 0, MOST_THREADS, 0},
+    [SPLIT] = {"split", 1, MOST_SPLIT, 1},
+    [GROUPS] = {"groups", 1, MOST_GROUPS, 1},
+    [STASH] = {"stash", 0, 1, 0},
+    [KEEP] = {"keep", 0, 1, 0},
 };
 
 static struct variant holding(int held)
@@ -41,6 +46,19 @@ static const char *objection_to_rounds(const struct operator_problem *o,
     return NULL;
 }
 
+static const char *objection_to_crews(const struct operator_problem *o, const struct target *target,
+                                      const int *v)
+{
+    struct operator_work work = rows_work(o, target, v);
+    if (v[KEEP] && !rows_count_vector_words(o, v))
+        return "there is no vector to keep";
+    if (v[KEEP] && (work.grid.passes > 1 || (o->batch > 1 && o->spacing != SPACING_PACKED)))
+        return "a block would need other weights for each pass or matrix";
+    if (work.shared_bytes > target->shared_bytes - SUMMARIES_SHARED_BYTES)
+        return "what it stashes and keeps does not fit in shared memory";
+    return NULL;
+}
+
 static const char *objection(const struct problem *problem, const struct target *target,
                              const struct variant *variant)
 {
@@ -59,17 +77,16 @@ static const char *objection(const struct problem *problem, const struct target 
         return "groups need a loop, and no split";
     if (v[LOOP] % (2 * WARP) != 0)
         return "loop must be a multiple of 64";
-    if (v[STASH] && !rows_has_crews(&o, v))
-        return "only the groups of a softmax or a norm have a row to stash";
+    if ((v[STASH] || v[KEEP]) && !rows_has_crews(&o, v))
+        return "only the groups of a softmax or a norm stash or keep";
     if (v[PREFETCH] && (v[ROUNDS] == 1 || v[LANES]) && !rows_has_crews(&o, v))
         return "there is no next row to prefetch";
     if ((v[LOOP] ? v[LOOP] : rows_count_team(&o, v)) > rows_most_threads(&o, v))
         return "a block has too few threads to hold its part of a row";
     if (o.batch * o.rows > INT32_MAX / 2 / (v[SPLIT] * v[GROUPS]))
         return "there would be too many blocks";
-    if (v[STASH] &&
-        rows_work(&o, target, v).shared_bytes > target->shared_bytes - SUMMARIES_SHARED_BYTES)
-        return "its stash does not fit in shared memory";
+    if (rows_has_crews(&o, v) && !rows_has_rounds(v))
+        return objection_to_crews(&o, target, v);
     return rows_has_rounds(v) ? objection_to_rounds(&o, target, v) : NULL;
 }
 
@@ -102,8 +119,7 @@ static void offer_holding(struct candidates *candidates, struct variant variant)
     }
 }
 
-/* As many crews as can each hold a row, and as large as the GPU allows. Where it has room for all
- * rows at once, smaller ones too. */
+/* A crew holds its row in as few passes as the GPU allows. */
 static void offer_crews(struct candidates *candidates, struct variant variant, int loop)
 {
     struct operator_problem o = operator_of(candidates->problem);
@@ -112,16 +128,14 @@ static void offer_crews(struct candidates *candidates, struct variant variant, i
     int64_t lines = max64(o.batch * o.rows, 1);
     int64_t holding = ceil_div(rows_count_runs(&o, v), (int64_t)v[HELD] * v[LOOP]);
     v[GROUPS] = (int)min64(max64(holding, 2), MOST_GROUPS);
-    for (v[STASH] = 0; v[STASH] <= 1; v[STASH]++) {
+    for (int uses = 0; uses < 4; uses++) {
+        v[STASH] = uses % 2;
+        v[KEEP] = uses / 2;
         struct operator_work work = rows_work(&o, candidates->target, v);
         int64_t resident = min64(operator_resident_blocks(candidates->target, &work), MOST_GROUPS);
-        int64_t crews = min64(max64(resident / holding, 1), lines);
-        v[PREFETCH] = crews < lines;
-        for (int64_t size = resident / crews; size > 1 && (size >= holding || size == resident);
-             size /= 2)
-            offer(candidates, variant, GROUPS, (int)size);
-        if (holding > 1 && holding < resident / crews && resident / crews % holding != 0)
-            offer(candidates, variant, GROUPS, (int)holding);
+        v[PREFETCH] = lines > max64(resident / holding, 1);
+        int64_t passes = ceil_div(holding, resident);
+        offer(candidates, variant, GROUPS, (int)max64(ceil_div(holding, passes), 2));
     }
 }
 
@@ -145,7 +159,7 @@ static void enumerate(struct candidates *candidates)
         offer_holding(candidates, holding(helds[i]));
         if (helds[i] > 1 && (helds[i] & (helds[i] - 1)) == 0)
             offer_looping(candidates, holding(helds[i]));
-        if (helds[i] > 2 && helds[i] <= MOST_HELD / 2 && !operator_reduces(&o))
+        if (helds[i] > 3 && helds[i] <= MOST_HELD / 2 && !operator_reduces(&o))
             for (int loop = MOST_THREADS / 8; loop <= MOST_THREADS / 2; loop *= 2)
                 offer_crews(candidates, holding(helds[i]), loop);
     }
@@ -168,12 +182,15 @@ static void define(const struct problem *problem, const struct target *target,
     operator_define(&o, rows_run(&o, v), (int)o.spacing, recipe);
     recipe_define(recipe, "HELD", v[HELD]);
     recipe_define(recipe, "LANES", v[LANES]);
+    recipe_define(recipe, "AT_ONCE", rows_count_at_once(&o, v));
+    recipe_define(recipe, "TEAM", rows_has_crews(&o, v) ? v[LOOP] : v[LANES]);
     recipe_define(recipe, "SLAB_RUN", operator_run(&o));
     recipe_define(recipe, "ROUNDS", rows_has_rounds(v));
     recipe_define(recipe, "LOOPS", v[LOOP] > 0);
     recipe_define(recipe, "CLUSTERED", v[SPLIT] > 1);
     recipe_define(recipe, "GROUPED_ROWS", v[GROUPS] > 1);
     recipe_define(recipe, "STASHES", v[STASH]);
+    recipe_define(recipe, "KEEPS", v[KEEP]);
     recipe_define(recipe, "FRAMED", !o.reproducible);
     recipe_define(recipe, "MOST_THREADS", rows_launch_bound(&o, v));
 }
@@ -181,13 +198,17 @@ static void define(const struct problem *problem, const struct target *target,
 static status prepare(struct plan *plan, const struct binary *binary)
 {
     struct operator_problem o = operator_of(&plan->problem);
+    const int *v = plan->variant.knobs;
     struct variant alone = plan->variant;
     alone.knobs[GROUPS] = 1;
-    alone.knobs[STASH] = 0;
     struct operator_work whole = rows_work(&o, &plan->context->target, alone.knobs);
-    struct operator_work grouped = rows_work(&o, &plan->context->target, plan->variant.knobs);
-    return operator_prepare(plan, binary, &whole,
-                            plan->variant.knobs[GROUPS] > 1 ? &grouped : NULL);
+    struct operator_work grouped = rows_work(&o, &plan->context->target, v);
+    /* A short row might have made do with fewer threads than are compiled in. */
+    if (rows_has_crews(&o, v)) {
+        whole.threads = whole.grid.team = v[LOOP];
+        whole.blocks = whole.grid.lines;
+    }
+    return operator_prepare(plan, binary, &whole, v[GROUPS] > 1 ? &grouped : NULL);
 }
 
 static struct block block(const struct problem *problem, const struct target *target,

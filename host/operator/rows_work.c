@@ -29,8 +29,7 @@ int64_t rows_count_runs(const struct operator_problem *o, const int *v)
     return max64(ceil_div(o->columns + (has_lead ? rows_run(o, v) - 1 : 0), rows_run(o, v)), 1);
 }
 
-/* The registers of one run of each vector that has an element for each column. */
-static int count_vector_words(const struct operator_problem *o, const int *v)
+int rows_count_vector_words(const struct operator_problem *o, const int *v)
 {
     int words = 0;
     for (enum operator_part part = OPERAND_INPUT; part < OPERATOR_PARTS; part++) {
@@ -57,7 +56,7 @@ static int count_run_words(const struct operator_problem *o, const int *v)
 int rows_count_registers(const struct operator_problem *o, const int *v)
 {
     enum { FIXED = 16, FOR_ROUNDS = 12, FOR_LOOPS = 8, FOR_UNALIGNED_CLUSTERS = 8 };
-    int vectors = count_vector_words(o, v);
+    int vectors = rows_count_vector_words(o, v);
     bool is_tight = v[SPLIT] > 1 && o->spacing != SPACING_ALIGNED && !operator_reduces(o);
     return FIXED + v[HELD] * count_run_words(o, v) +
            (rows_has_rounds(v) ? FOR_ROUNDS + (v[LANES] ? v[HELD] * vectors : 0) : vectors) +
@@ -83,14 +82,25 @@ int rows_most_threads(const struct operator_problem *o, const int *v)
     return count_threads_allowed(rows_count_registers(o, v));
 }
 
+int rows_count_at_once(const struct operator_problem *o, const int *v)
+{
+    enum { MOST = 8 };
+    if (!rows_has_crews(o, v) || v[KEEP] || !rows_count_vector_words(o, v))
+        return 1;
+    return v[HELD] <= MOST && o->spacing == SPACING_ALIGNED ? v[HELD]
+                                                            : (int)min64(v[HELD], MOST / 2);
+}
+
 int rows_launch_bound(const struct operator_problem *o, const int *v)
 {
-    enum { FOR_CREWS = 8, FOR_STASH = 4, FOR_UNALIGNED = 12 };
-    int more =
-        FOR_CREWS + v[STASH] * FOR_STASH + (o->spacing == SPACING_ALIGNED ? 0 : FOR_UNALIGNED);
+    enum { FOR_CREWS = 8, FOR_UNALIGNED = 8, FOR_MEANS = 8 };
     if (!rows_has_crews(o, v))
         return rows_most_threads(o, v);
-    return (int)max64(count_threads_allowed(rows_count_registers(o, v) + more), v[LOOP]);
+    int registers =
+        rows_count_registers(o, v) + FOR_CREWS + (o->op == OP_LAYER_NORM ? FOR_MEANS : 0) +
+        (o->spacing == SPACING_ALIGNED ? 0 : FOR_UNALIGNED) +
+        (v[KEEP] ? v[HELD] / 2 : rows_count_at_once(o, v) - 1) * rows_count_vector_words(o, v);
+    return (int)max64(count_threads_allowed(registers) / v[LOOP], 1) * v[LOOP];
 }
 
 int64_t rows_count_team(const struct operator_problem *o, const int *v)
@@ -130,9 +140,9 @@ static int place_slabs(const struct operator_problem *o, int lines, int *offsets
     return bytes;
 }
 
-static int place_vectors(const struct operator_problem *o, int runs, int *offsets)
+/* After so many bytes of something else. */
+static int place_vectors(const struct operator_problem *o, int runs, int bytes, int *offsets)
 {
-    int bytes = 0;
     for (enum operator_part part = OPERAND_INPUT; part < OPERATOR_PARTS; part++) {
         struct operator_shape shape = operator_shape(o, part);
         offsets[part] = bytes;
@@ -184,8 +194,9 @@ static double count_vector_bytes(const struct operator_problem *o, const int *v)
 {
     const double l1_bytes = 96 << 10;
     const double from_l2 = 0.25;
-    double bytes = (double)rows_count_runs(o, v) * count_vector_words(o, v) * sizeof(uint32_t);
-    return bytes < l1_bytes ? 0 : from_l2 * bytes * (double)(o->batch * o->rows) / v[ROUNDS];
+    double bytes = (double)rows_count_runs(o, v) * rows_count_vector_words(o, v) * sizeof(uint32_t);
+    return bytes < l1_bytes || v[KEEP] ? 0
+                                       : from_l2 * bytes * (double)(o->batch * o->rows) / v[ROUNDS];
 }
 
 /* A thread's, for one line. */
@@ -202,8 +213,8 @@ static double count_line_instructions(const struct operator_problem *o, const in
         VECTOR_WORD = 5
     };
     double run = v[LANES] ? STAGED_ELEMENT : o->spacing == SPACING_ALIGNED ? RUN : EDGES;
-    if (o->spacing != SPACING_ALIGNED && !rows_has_rounds(v))
-        run += VECTOR_WORD * count_vector_words(o, v);
+    if (o->spacing != SPACING_ALIGNED && !rows_has_rounds(v) && !v[KEEP])
+        run += VECTOR_WORD * rows_count_vector_words(o, v);
     run += rows_run(o, v) * operator_instructions(o);
     double merges = log2(grid->team * v[SPLIT]) * (v[GROUPS] > 1 ? 2 : 1);
     return LINE + (rows_has_rounds(v) && !v[LANES] ? ROUND : 0) + MERGE * merges +
@@ -220,6 +231,8 @@ static struct operator_grid grid_of(const struct operator_problem *o, const int 
         .rounds = v[ROUNDS],
         .prefetches = v[PREFETCH],
     };
+    if (rows_has_crews(o, v))
+        grid.team = v[LOOP];
     grid.passes = (int)ceil_div(rows_count_runs(o, v), (int64_t)grid.parts * grid.team * v[HELD]);
     return grid;
 }
@@ -232,6 +245,9 @@ static void form_crews(const struct operator_problem *o, const struct target *ta
     int64_t tasks = work->blocks;
     work->registers = count_registers_allowed(rows_launch_bound(o, v));
     work->shared_bytes = v[STASH] * work->threads * v[HELD] * count_waiting_bytes(o);
+    if (v[KEEP])
+        work->shared_bytes = place_vectors(o, work->threads * v[HELD], work->shared_bytes,
+                                           work->grid.shared_offsets);
     work->blocks = operator_crew_blocks(&work->grid, operator_resident_blocks(target, work));
     double turns = (double)ceil_div(tasks, max64(work->blocks, 1));
     work->instructions *= turns;
@@ -267,14 +283,14 @@ struct operator_work rows_work(const struct operator_problem *o, const struct ta
     work.waits_ns = v[ROUNDS] * line_ns +
                     (v[GROUPS] > 1 ? groups_ns * (1 + (double)v[GROUPS] / grid->team) : 0);
     if (rows_has_rounds(v)) {
-        work.instructions += KEEPING_INSTRUCTIONS * v[HELD] * count_vector_words(o, v);
+        work.instructions += KEEPING_INSTRUCTIONS * v[HELD] * rows_count_vector_words(o, v);
         work.waits_ns += OPERATOR_LOAD_NS * (v[LANES] ? 1 : 0.3);
     }
     work.shared_is_dynamic = true;
     if (v[LANES])
         work.shared_bytes = place_slabs(o, teams * v[ROUNDS], work.grid.shared_offsets);
     else if (rows_has_rounds(v))
-        work.shared_bytes = place_vectors(o, work.threads * v[HELD], work.grid.shared_offsets);
+        work.shared_bytes = place_vectors(o, work.threads * v[HELD], 0, work.grid.shared_offsets);
     else if (rows_has_crews(o, v))
         form_crews(o, target, v, &work);
     work.reread_bytes = count_reread_bytes(o, target, v, &work) + count_vector_bytes(o, v);

@@ -15,13 +15,18 @@ class Board
     {
     }
 
+    static uint4 blank()
+    {
+        return {BLANK, BLANK, BLANK, 0};
+    }
+
     void wipe() const
     {
         i64 i = i64(blockIdx.x) * blockDim.x + threadIdx.x;
         if (i == 0)
             *roll = 0;
         if (i < grid.lines * grid.parts)
-            summaries[i] = {BLANK, BLANK, BLANK, BLANK};
+            summaries[i] = blank();
     }
 
     // The blocks with a number below the count have all begun, so they may wait for each other.
@@ -48,22 +53,27 @@ class Board
         auto words = bits_as<uint4>(parcel.quad);
         constexpr u32 most = BLANK - 1; // which is a NaN too
         if (threadIdx.x == 0)
-            store_relaxed(summaries + line * grid.parts + part,
+            store_relaxed(of(line, part),
                           {min(words.x, most), min(words.y, most), min(words.z, most), 0});
+    }
+
+    // A first reading for `collect`, which can be in flight meanwhile.
+    uint4 glance(i64 line) const
+    {
+        return int(threadIdx.x) < grid.parts ? load_relaxed(of(line, int(threadIdx.x))) : blank();
     }
 
     // This thread's share of a line's summaries, once they are there. Each word shows by itself
     // that it has come, so no fence has to wait for a block's results to be stored.
-    Summary collect(i64 line) const
+    Summary collect(i64 line, uint4 words) const
     {
         Summary all;
 #pragma unroll 1
-        for (int part = int(threadIdx.x); part < grid.parts; part += int(blockDim.x)) {
-            uint4 words;
-            do
-                words = load_relaxed(summaries + line * grid.parts + part);
-            while (max(max(words.x, words.y), words.z) == BLANK);
+        for (int part = int(threadIdx.x); part < grid.parts; part += TEAM) {
+            while (max(max(words.x, words.y), words.z) == BLANK)
+                words = load_relaxed(of(line, part));
             all = all.merged(Parcel{bits_as<Quad>(words)}.summary);
+            words = blank();
         }
         return all;
     }
@@ -72,6 +82,11 @@ class Board
     static_assert(sizeof(Summary) <= 3 * sizeof(u32));
     static constexpr u32 BLANK = ~0u;
     static constexpr int PATIENCE = 32; // readings of the roll, each under a microsecond
+
+    uint4 *of(i64 line, int part) const
+    {
+        return summaries + line * grid.parts + part;
+    }
 
     // The roll's low half counts arrivals. If some are missing, the first block to tire of waiting
     // copies that count to the high half.

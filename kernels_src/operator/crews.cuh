@@ -10,6 +10,7 @@
 //
 // Parameters:
 //   STASHES   0 to read the last pass again too
+//   KEEPS     1 to keep a part's weights and biases in shared memory, for one pass
 //   those of operator/share.cuh
 #pragma once
 
@@ -20,71 +21,112 @@ class Crew
 {
   public:
     Crew(const operator_arguments &a, Board::Place place)
-        : a(a), board(a.grid), size(int(min(place.count, u32(a.grid.parts)))),
-          crews(int(place.count) / size), crew(int(place.number) / size),
-          first_part(int(place.number) % size)
+        : a(a), board(a.grid), size(min(place.count, u32(a.grid.parts))),
+          first_part(int(place.number % size))
     {
+        u32 lines = u32(a.grid.lines);
+        u32 crews = place.count / size;
+        u32 each = (lines + crews - 1) / crews;
+        begin = min(place.number / size * each, lines);
+        end = min(begin + each, lines);
+    }
+
+    void prefetch_first() const
+    {
+        prefetch(begin);
     }
 
     void run()
     {
-        if (crew >= crews)
-            return;
 #pragma unroll 1
-        for (int line = crew; line - crews < int(a.grid.lines); line += crews) {
+        for (u32 next = begin; next <= end && begin < end; next++) {
             Share share(a.grid, a.call);
-            if (line < int(a.grid.lines))
-                summarise(share, line);
+            uint4 glance = Board::blank();
+            if (next < end)
+                glance = summarise(share, next);
+            // Memory then stays busy while the block merges and stores.
+            if (a.grid.prefetches)
+                prefetch(next + 1);
             if (STASHES)
                 share.exchange(stashed);
-            if (line >= crews)
-                finish(share, line - crews);
+            if (next > begin)
+                finish(share, line_at(next - 1), glance);
         }
     }
 
   private:
-    void summarise(Share &share, int line)
+    // Kept vectors serve while the lead stays the same, so such lines come together.
+    u32 line_at(u32 place) const
     {
+        if (!KEEPS || HAS_WHOLE_RUNS)
+            return place;
+        u32 fewest = u32(a.grid.lines) / LEAD_PERIOD;
+        u32 longer = u32(a.grid.lines) % LEAD_PERIOD; // sets of lines that have one more
+        bool is_in_longer = place < longer * (fewest + 1);
+        u32 count = fewest + is_in_longer;
+        place -= is_in_longer ? 0 : longer;
+        return place % count * LEAD_PERIOD + place / count;
+    }
+
+    void prefetch(u32 place) const
+    {
+        if (place >= end)
+            return;
+        Row row(a.call, line_at(place));
+        row.prefetch_all(Share(a.grid, row, int(threadIdx.x), first_part).span(0));
+    }
+
+    // Returns a glance at the line before, which is asked for as late as its latency stays hidden.
+    uint4 summarise(Share &share, u32 place)
+    {
+        u32 line = line_at(place);
         Row row(a.call, line);
 #pragma unroll 1
-        for (int part = first_part;; part += size) {
-            share.move_to(row, int(threadIdx.x), part);
-            board.post(line, part, merge_team(share.summarise(row), a.grid, turn++));
-            last_part = part;
-            if (part + size >= a.grid.parts)
-                break;
-        }
-        // Memory then stays busy while the block merges and stores.
-        if (a.grid.prefetches && line + crews < int(a.grid.lines)) {
-            row.move_to(line + crews);
-            share.move_to(row, int(threadIdx.x), first_part);
-            row.prefetch_all(share.span(0));
+        for (last_part = first_part;; last_part += int(size)) {
+            share.move_to(row, int(threadIdx.x), last_part);
+            Summary own = share.summarise(row);
+            uint4 glance = place > begin ? board.glance(line_at(place - 1)) : Board::blank();
+            board.post(line, last_part, merge_team(own, a.grid, turn++));
+            if (last_part + int(size) >= a.grid.parts)
+                return glance;
         }
     }
 
-    void finish(Share &share, int line)
+    void finish(Share &share, u32 line, uint4 glance)
     {
-        Summary whole = merge_team(board.collect(line), a.grid, turn++);
+        Summary whole = merge_team(board.collect(line, glance), a.grid, turn++);
         Row row(a.call, line);
 #pragma unroll 1
-        for (int part = last_part; part >= 0; part -= size) {
+        for (int part = last_part; part >= 0; part -= int(size)) {
             share.move_to(row, int(threadIdx.x), part);
+            if (KEEPS) {
+                Span span = share.span(0);
+                row.weight.keep(a, span, span.column == kept_column);
+                row.bias.keep(a, span, span.column == kept_column);
+                kept_column = span.column;
+            }
             share.finish(row, whole, STASHES && part == last_part);
         }
     }
 
     const operator_arguments &a;
     const Board board;
-    const int size, crews, crew, first_part;
+    const u32 size; // in blocks
+    const int first_part;
+    u32 begin, end; // of its lines' places
     int last_part = 0, turn = 0;
+    i64 kept_column = -RUN; // where no span starts
     Summary stashed;
 };
 
 inline void work_in_crews(const operator_arguments &a)
 {
     Board board(a.grid);
-    if (a.grid.stage == STAGE_WIPE)
+    if (a.grid.stage == STAGE_WIPE) {
         board.wipe();
-    else
-        Crew(a, board.enrol()).run();
+        return;
+    }
+    // Whatever the roll's order, some block takes the part that this one guesses.
+    Crew(a, {blockIdx.x, gridDim.x}).prefetch_first();
+    Crew(a, board.enrol()).run();
 }

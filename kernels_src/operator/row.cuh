@@ -1,8 +1,8 @@
 // A thread's view of one row of all the operands of a softmax, a norm or a reduction.
 //
 // Parameters:
-//   LANES    as in operator/rows.cu
-//   ROUNDS   1 if a thread takes the same columns of several rows
+//   LANES, TEAM, LOOPS   as in operator/rows.cu
+//   AT_ONCE   runs whose weights and biases are loaded together, since no load can pass a store
 //   those of operator/summary.cuh
 #pragma once
 
@@ -24,22 +24,26 @@ class Input
         start = start_of<FORM>(call.inputs[SLOT], line.batch, line.row);
     }
 
-    void keep(const operator_arguments &a, const Span &span)
+    // `already` if an Input for an earlier row did so with the same span.
+    void keep(const operator_arguments &a, const Span &span, bool already = false)
     {
         shared =
             reinterpret_cast<Kept *>(shared_memory + a.grid.shared_offsets[SHARED_INPUTS + SLOT]);
+        is_kept = PER == PER_COLUMN;
+        if (already || !is_kept)
+            return;
         Fetch<FORM> runs[HELD];
 #pragma unroll
-        for (int run = 0; run < HELD && IS_KEPT; run++)
+        for (int run = 0; run < HELD; run++)
             runs[run] = load(a.call, span, run);
 #pragma unroll
-        for (int run = 0; run < HELD && IS_KEPT; run++)
+        for (int run = 0; run < HELD; run++)
             (LANES ? own[run] : shared[place_of(run)]) = runs[run].raw();
     }
 
     Fetch<FORM> fetch(const operator_call &call, const Span &span, int run) const
     {
-        if (!IS_KEPT)
+        if (!is_kept)
             return load(call, span, run);
         return Fetch<FORM>::of(LANES ? own[run] : shared[place_of(run)]);
     }
@@ -47,7 +51,6 @@ class Input
   private:
     using Kept = Raw<TypeOf<FORM>>;
     static constexpr int PER = INPUT_PER(FORM);
-    static constexpr bool IS_KEPT = ROUNDS && PER == PER_COLUMN;
 
     Fetch<FORM> load(const operator_call &call, const Span &span, int run) const
     {
@@ -60,9 +63,10 @@ class Input
 
     static u32 place_of(int run)
     {
-        return run * blockDim.x + threadIdx.x;
+        return run * (TEAM ? TEAM : blockDim.x) + threadIdx.x;
     }
 
+    bool is_kept = false; // known to the compiler wherever it is used
     Kept own[HELD];
     Kept *shared;
 };
@@ -159,12 +163,19 @@ struct Row {
         u32 zero = WAITS_NARROW ? unforeseen_zero() : 0;
         float centre = whole.centre();
         float factor = whole.factor(own, call);
+        Fetch<WEIGHT_FORM> weight_runs[AT_ONCE];
+        Fetch<BIAS_FORM> bias_runs[AT_ONCE];
 #pragma unroll
         for (int run = 0; run < HELD; run++) {
+#pragma unroll
+            for (int i = 0; run % AT_ONCE == 0 && i < smaller(AT_ONCE, HELD - run); i++) {
+                weight_runs[i] = weight.fetch(call, held, run + i);
+                bias_runs[i] = bias.fetch(call, held, run + i);
+            }
             Window window = held.window_of(run);
             int step = run * held.gap;
-            [[maybe_unused]] Values weights = weight.fetch(call, held, run).values();
-            [[maybe_unused]] Values biases = bias.fetch(call, held, run).values();
+            [[maybe_unused]] Values weights = weight_runs[run % AT_ONCE].values();
+            [[maybe_unused]] Values biases = bias_runs[run % AT_ONCE].values();
             Values values =
                 WAITS_NARROW ? held.exact[run].held_back(zero).values() : held.runs[run];
             if constexpr (SUM_FORM != 0)

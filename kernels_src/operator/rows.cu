@@ -9,7 +9,9 @@
 // Parameters:
 //   OP, HELD       a thread holds HELD runs
 //   LANES          of a staged team, or 0
-//   ROUNDS, LOOPS, CLUSTERED, GROUPED_ROWS
+//   TEAM           its size where that is compiled in, as for LANES and crews, or 0
+//   ROUNDS         1 if a thread takes the same columns of several rows
+//   LOOPS, CLUSTERED, GROUPED_ROWS
 //   FRAMED         0 to count runs from the row's start, so that no sum depends on an address
 //   MOST_THREADS
 //   those of operator/crews.cuh and operator/slabs.cuh

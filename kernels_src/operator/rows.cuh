@@ -49,7 +49,8 @@ inline void work_on_lines(const operator_arguments &a, const Beat &beat)
     Slabs slabs(a, beat.top, beat.rounds * beat.step);
     slabs.start_loading();
 #endif
-    row.keep_vectors(a, share.span(0));
+    if (ROUNDS)
+        row.keep_vectors(a, share.span(0));
 #if LANES
     slabs.wait();
 #endif

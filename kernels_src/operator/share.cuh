@@ -36,11 +36,12 @@ class Share
     Summary summarise(const Row &row)
     {
         Summary all;
+        int pass = 0;
 #pragma unroll 1
-        for (int pass = 0; pass < passes; pass++) {
+        do {
             take<false>(row, pass);
             all = LOOPS ? all.merged(own) : own;
-        }
+        } while (++pass < passes);
         return all;
     }
 
@@ -92,7 +93,7 @@ class Share
                 Piece arriving = *place;
                 *place = piece;
                 piece = arriving;
-                place += blockDim.x;
+                place += TEAM;
             }
             runs[run] = bits_as<T>(pieces);
         }

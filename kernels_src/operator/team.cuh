@@ -1,7 +1,7 @@
 // Merges the summaries of the threads that share a row: some lanes of a warp, a block, or a
 // cluster.
 //
-// Parameters: LANES, CLUSTERED, and those of operator/summary.cuh.
+// Parameters: LANES, TEAM, CLUSTERED, and those of operator/summary.cuh.
 #pragma once
 
 #include "device/shared.cuh"
@@ -51,10 +51,9 @@ inline Summary merge_few(int count, Read read)
     return merge_lanes(i < count ? read(i) : Summary{}, lanes);
 }
 
-// A staged team's size is compiled in.
 inline int team_size([[maybe_unused]] const operator_grid &grid)
 {
-    return LANES ? LANES : grid.team;
+    return TEAM ? TEAM : grid.team;
 }
 
 // A team of more than a warp is the whole block, whose calls must have odd and even `turn`s by
@@ -65,11 +64,12 @@ inline Summary merge_team(Summary summary, const operator_grid &grid, [[maybe_un
 #if !LANES
     __shared__ Quad parcels[2][WARP + 1];
     auto *summaries = reinterpret_cast<Parcel *>(parcels[turn % 2]);
-    if (grid.team > WARP) {
+    if (team_size(grid) > WARP) {
         if (threadIdx.x % WARP == 0)
             summaries[threadIdx.x / WARP].summary = summary;
         __syncthreads();
-        summary = merge_few(grid.team / WARP, [&](int warp) { return summaries[warp].summary; });
+        summary =
+            merge_few(team_size(grid) / WARP, [&](int warp) { return summaries[warp].summary; });
     }
 #endif
 #if CLUSTERED

@@ -55,26 +55,29 @@ void crews_give_the_same_bits_on_any_number_of_sms(void **state)
         "rows:held=3,loop=64,groups=7,stash=1,prefetch=1",
         "rows:held=3,loop=64,groups=4096,stash=1",
         "rows:held=2,loop=512,groups=128",
+        "rows:held=3,loop=64,groups=700,stash=1,keep=1",
+        "rows:held=3,loop=256,groups=100,prefetch=1,keep=1",
     };
     struct spec specs[] = {
-        spec_usual(JIT_OP_SOFTMAX, JIT_BF16, 13, 100000),
+        spec_usual(JIT_OP_SOFTMAX, JIT_BF16, 7, 100000),
         spec_usual(JIT_OP_SOFTMAX, JIT_F32, 11, 70001),
-        spec_usual(JIT_OP_LAYER_NORM, JIT_F16, 12, 90001),
-        spec_usual(JIT_OP_RMS_NORM, JIT_BF16, 7, 60000),
+        spec_usual(JIT_OP_LAYER_NORM, JIT_F16, 21, 90001),
+        spec_usual(JIT_OP_RMS_NORM, JIT_BF16, 14, 60000),
     };
     specs[0].of[PART_Y].over = PART_X;
     specs[1].values = VALUES_HARD;
     specs[2].of[PART_RESIDUAL] = specs[2].of[PART_X];
     specs[3].of[PART_RESIDUAL] = specs[3].of[PART_SUM] = specs[3].of[PART_X];
     specs[3].of[PART_SUM].over = PART_RESIDUAL;
-    specs[3].batch = 2;
+    specs[0].batch = 2;
     struct context *context = forced_require();
     struct docket docket = {0};
     for (int i = 0; i < COUNT_OF(specs); i++)
         for (int j = 0; j < COUNT_OF(variants); j++) {
             struct task task = {&specs[i], spec_problem(&specs[i]), .variant_count = 1};
             assert_ok(variant_parse(&operator_operation, variants[j], &task.variants[0]));
-            docket_add(&docket, task, sizeof specs[i], &context->target);
+            if (!strstr(variants[j], "keep") || op_normalises(specs[i].op))
+                docket_add(&docket, task, sizeof specs[i], &context->target);
         }
     docket_run(&docket, task_repeats, context);
 }

@@ -76,6 +76,7 @@ host_sources = files(
   'operator/plain.c',
   'operator/problem.c',
   'operator/rows.c',
+  'operator/rows_registers.c',
   'operator/rows_work.c',
   'operator/tiles.c',
   'operator/trial.c',

@@ -1,5 +1,5 @@
 /* Softmax, the norms and the reductions: kernels_src/operator/rows.cu. */
-#include "host/operator/rows_work.h"
+#include "host/operator/rows_registers.h"
 #include "jit/launch.h"
 
 static const struct knob knobs[KNOBS] = {
@@ -119,23 +119,25 @@ static void offer_holding(struct candidates *candidates, struct variant variant)
     }
 }
 
-/* A crew holds its row in as few passes as the GPU allows. */
+/* A crew holds its row in as few passes as the GPU allows. With more than one, a stash has not
+ * been seen to pay. */
 static void offer_crews(struct candidates *candidates, struct variant variant, int loop)
 {
+    enum { MOST_REGISTERS = 116 }; /* with more, a crew's own state spills */
     struct operator_problem o = operator_of(candidates->problem);
     int *v = variant.knobs;
+    int64_t holding = max64(ceil_div(rows_count_runs(&o, v), (int64_t)v[HELD] * loop), 2);
     v[LOOP] = loop;
-    int64_t lines = max64(o.batch * o.rows, 1);
-    int64_t holding = ceil_div(rows_count_runs(&o, v), (int64_t)v[HELD] * v[LOOP]);
-    v[GROUPS] = (int)min64(max64(holding, 2), MOST_GROUPS);
-    for (int uses = 0; uses < 4; uses++) {
+    v[GROUPS] = (int)min64(holding, MOST_GROUPS);
+    for (int uses = 0; uses < 4 && rows_count_registers(&o, v) <= MOST_REGISTERS; uses++) {
         v[STASH] = uses % 2;
         v[KEEP] = uses / 2;
         struct operator_work work = rows_work(&o, candidates->target, v);
         int64_t resident = min64(operator_resident_blocks(candidates->target, &work), MOST_GROUPS);
-        v[PREFETCH] = lines > max64(resident / holding, 1);
         int64_t passes = ceil_div(holding, resident);
-        offer(candidates, variant, GROUPS, (int)max64(ceil_div(holding, passes), 2));
+        v[PREFETCH] = o.batch * o.rows > max64(resident / holding, 1);
+        if (passes == 1 || uses == 0)
+            offer(candidates, variant, GROUPS, (int)max64(ceil_div(holding, passes), 2));
     }
 }
 

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <math.h>
 
+#include "host/operator/rows_registers.h"
 #include "jit/launch.h"
 
 static_assert((int)OPERAND_Y == SHARED_Y && (int)OPERAND_INPUT == SHARED_INPUTS,
@@ -27,80 +28,6 @@ int64_t rows_count_runs(const struct operator_problem *o, const int *v)
 {
     bool has_lead = o->spacing != SPACING_ALIGNED && !o->reproducible;
     return max64(ceil_div(o->columns + (has_lead ? rows_run(o, v) - 1 : 0), rows_run(o, v)), 1);
-}
-
-int rows_count_vector_words(const struct operator_problem *o, const int *v)
-{
-    int words = 0;
-    for (enum operator_part part = OPERAND_INPUT; part < OPERATOR_PARTS; part++) {
-        struct operator_shape shape = operator_shape(o, part);
-        if (shape.per == PER_COLUMN)
-            words += (int)ceil_div((int64_t)rows_run(o, v) * gemm_element_bytes(shape.dtype), 4);
-    }
-    return words;
-}
-
-/* The registers of a run from its load to its store. */
-static int count_run_words(const struct operator_problem *o, const int *v)
-{
-    enum operator_part other = OPERAND_INPUT + (o->op == OP_DOT ? SLOT_WEIGHT : SLOT_RESIDUAL);
-    bool is_kept = rows_has_rounds(v) && operator_shape(o, other).per == PER_COLUMN;
-    if (v[LANES])
-        return 1 + (!is_kept && operator_moves_in_runs(o, other));
-    int words =
-        operator_words_in_flight(o, OPERAND_X) + (is_kept ? 0 : operator_words_in_flight(o, other));
-    int address = o->spacing == SPACING_ALIGNED || operator_reduces(o) ? 1 : 4;
-    return (int)max64(words, o->op == OP_SOFTMAX ? operator_run(o) : 0) + address;
-}
-
-int rows_count_registers(const struct operator_problem *o, const int *v)
-{
-    enum { FIXED = 16, FOR_ROUNDS = 12, FOR_LOOPS = 8, FOR_UNALIGNED_CLUSTERS = 8 };
-    int vectors = rows_count_vector_words(o, v);
-    bool is_tight = v[SPLIT] > 1 && o->spacing != SPACING_ALIGNED && !operator_reduces(o);
-    return FIXED + v[HELD] * count_run_words(o, v) +
-           (rows_has_rounds(v) ? FOR_ROUNDS + (v[LANES] ? v[HELD] * vectors : 0) : vectors) +
-           (v[LOOP] && (v[GROUPS] == 1 || o->spacing == SPACING_ALIGNED) ? FOR_LOOPS : 0) +
-           (is_tight ? FOR_UNALIGNED_CLUSTERS : 0);
-}
-
-static int count_registers_allowed(int threads)
-{
-    return REGISTERS_PER_SM / threads / REGISTER_STEP * REGISTER_STEP;
-}
-
-static int count_threads_allowed(int registers)
-{
-    int threads = MOST_THREADS;
-    while (threads > MOST_THREADS / 2 && count_registers_allowed(threads) < registers)
-        threads -= SCHEDULERS * WARP;
-    return threads;
-}
-
-int rows_most_threads(const struct operator_problem *o, const int *v)
-{
-    return count_threads_allowed(rows_count_registers(o, v));
-}
-
-int rows_count_at_once(const struct operator_problem *o, const int *v)
-{
-    enum { MOST = 8 };
-    if (!rows_has_crews(o, v) || v[KEEP] || !rows_count_vector_words(o, v))
-        return 1;
-    return v[HELD] <= MOST && o->spacing == SPACING_ALIGNED ? v[HELD]
-                                                            : (int)min64(v[HELD], MOST / 2);
-}
-
-int rows_launch_bound(const struct operator_problem *o, const int *v)
-{
-    enum { FOR_CREWS = 8, FOR_UNALIGNED = 8, FOR_MEANS = 8 };
-    if (!rows_has_crews(o, v))
-        return rows_most_threads(o, v);
-    int registers =
-        rows_count_registers(o, v) + FOR_CREWS + (o->op == OP_LAYER_NORM ? FOR_MEANS : 0) +
-        (o->spacing == SPACING_ALIGNED ? 0 : FOR_UNALIGNED) +
-        (v[KEEP] ? v[HELD] / 2 : rows_count_at_once(o, v) - 1) * rows_count_vector_words(o, v);
-    return (int)max64(count_threads_allowed(registers) / v[LOOP], 1) * v[LOOP];
 }
 
 int64_t rows_count_team(const struct operator_problem *o, const int *v)
@@ -184,7 +111,7 @@ static double count_reread_bytes(const struct operator_problem *o, const struct 
     double rows =
         (double)min64(operator_resident_blocks(target, work), work->blocks) / work->grid.parts;
     if (rows_has_crews(o, v))
-        rows = fmin(2 * fmax(rows, 1), (double)work->grid.lines);
+        rows = fmax(rows, 1);
     double kept = fmin(1, fmax(0, 2 - row * rows / (l2_share * (double)target->l2_bytes)));
     return row * (double)work->grid.lines * (1 - kept * (1 - from_l2));
 }
@@ -193,7 +120,7 @@ static double count_reread_bytes(const struct operator_problem *o, const struct 
 static double count_vector_bytes(const struct operator_problem *o, const int *v)
 {
     const double l1_bytes = 96 << 10;
-    const double from_l2 = 0.25;
+    const double from_l2 = rows_has_crews(o, v) ? 0.13 : 0.25;
     double bytes = (double)rows_count_runs(o, v) * rows_count_vector_words(o, v) * sizeof(uint32_t);
     return bytes < l1_bytes || v[KEEP] ? 0
                                        : from_l2 * bytes * (double)(o->batch * o->rows) / v[ROUNDS];
@@ -241,17 +168,23 @@ static struct operator_grid grid_of(const struct operator_problem *o, const int 
 static void form_crews(const struct operator_problem *o, const struct target *target, const int *v,
                        struct operator_work *work)
 {
-    const double start_ns = 2500; /* the wipe and the roll */
+    enum { TURN_INSTRUCTIONS = 520 };
+    const double start_ns = 4500; /* the wipe and the roll */
+    const double turn_ns = 1700;
+    const double collection_ns = 300; /* for each of a thread's summaries after the first */
+    const double share =
+        0.37; /* fitted: the count for a block that takes one part is too high here */
     int64_t tasks = work->blocks;
-    work->registers = count_registers_allowed(rows_launch_bound(o, v));
+    work->registers = rows_registers_allowed(rows_launch_bound(o, v));
     work->shared_bytes = v[STASH] * work->threads * v[HELD] * count_waiting_bytes(o);
     if (v[KEEP])
         work->shared_bytes = place_vectors(o, work->threads * v[HELD], work->shared_bytes,
                                            work->grid.shared_offsets);
     work->blocks = operator_crew_blocks(&work->grid, operator_resident_blocks(target, work));
     double turns = (double)ceil_div(tasks, max64(work->blocks, 1));
-    work->instructions *= turns;
-    work->waits_ns = start_ns + turns * work->waits_ns;
+    double collections = (double)ceil_div(work->grid.parts, work->threads);
+    work->instructions = turns * (TURN_INSTRUCTIONS + share * work->instructions);
+    work->waits_ns = start_ns + turns * (turn_ns + (collections - 1) * collection_ns);
 }
 
 struct operator_work rows_work(const struct operator_problem *o, const struct target *target,
@@ -277,7 +210,7 @@ struct operator_work rows_work(const struct operator_problem *o, const struct ta
     work.blocks =
         ceil_div(grid->lines, (int64_t)teams * v[ROUNDS] * together) * together * grid->parts;
     work.registers = (int)min64(rows_count_registers(o, v) + SPARE_REGISTERS,
-                                count_registers_allowed(rows_most_threads(o, v)));
+                                rows_registers_allowed(rows_most_threads(o, v)));
     work.instructions =
         THREAD_INSTRUCTIONS + v[ROUNDS] * count_line_instructions(o, v, grid, readings);
     work.waits_ns = v[ROUNDS] * line_ns +

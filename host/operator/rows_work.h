@@ -19,21 +19,6 @@ bool rows_has_crews(const struct operator_problem *o, const int *v);
 /* The reproducible mode counts runs from a row's start, and not from an aligned address. */
 int64_t rows_count_runs(const struct operator_problem *o, const int *v);
 
-/* The registers of one run of each vector that has an element for each column. */
-int rows_count_vector_words(const struct operator_problem *o, const int *v);
-
-/* The fewest with which ptxas 13.0 does not spill, roughly. */
-int rows_count_registers(const struct operator_problem *o, const int *v);
-
-/* The bound on a block that leaves each thread those. */
-int rows_most_threads(const struct operator_problem *o, const int *v);
-
-/* How many runs of each vector a thread loads together. */
-int rows_count_at_once(const struct operator_problem *o, const int *v);
-
-/* The bound that is compiled in, which leaves a crew more registers if its block allows. */
-int rows_launch_bound(const struct operator_problem *o, const int *v);
-
 /* The fewest threads that hold a block's part of a row: lanes of a warp, or two warps or more. */
 int64_t rows_count_team(const struct operator_problem *o, const int *v);
 

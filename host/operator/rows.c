@@ -10,6 +10,7 @@ static const struct knob knobs[KNOBS] = {
     [LOOP] = {"loop", 0, MOST_THREADS, 0},
     [SPLIT] = {"split", 1, MOST_SPLIT, 1},
     [GROUPS] = {"groups", 1, MOST_GROUPS, 1},
+    [LAG] = {"lag", 0, 1, 0},
     [STASH] = {"stash", 0, 1, 0},
     [KEEP] = {"keep", 0, 1, 0},
 };
@@ -50,6 +51,8 @@ static const char *objection_to_crews(const struct operator_problem *o, const st
                                       const int *v)
 {
     struct operator_work work = rows_work(o, target, v);
+    if (v[STASH] && !v[LAG])
+        return "without a lag there is nothing to stash";
     if (v[KEEP] && !rows_count_vector_words(o, v))
         return "there is no vector to keep";
     if (v[KEEP] && (work.grid.passes > 1 || (o->batch > 1 && o->spacing != SPACING_PACKED)))
@@ -77,8 +80,8 @@ static const char *objection(const struct problem *problem, const struct target 
         return "groups need a loop, and no split";
     if (v[LOOP] % (2 * WARP) != 0)
         return "loop must be a multiple of 64";
-    if ((v[STASH] || v[KEEP]) && !rows_has_crews(&o, v))
-        return "only the groups of a softmax or a norm stash or keep";
+    if ((v[LAG] || v[STASH] || v[KEEP]) && !rows_has_crews(&o, v))
+        return "only the groups of a softmax or a norm lag, stash or keep";
     if (v[PREFETCH] && (v[ROUNDS] == 1 || v[LANES]) && !rows_has_crews(&o, v))
         return "there is no next row to prefetch";
     if ((v[LOOP] ? v[LOOP] : rows_count_team(&o, v)) > rows_most_threads(&o, v))
@@ -119,26 +122,37 @@ static void offer_holding(struct candidates *candidates, struct variant variant)
     }
 }
 
-/* A crew holds its row in as few passes as the GPU allows. With more than one, a stash has not
- * been seen to pay. */
-static void offer_crews(struct candidates *candidates, struct variant variant, int loop)
+/* A crew takes its row in as few passes as the GPU allows. */
+static void offer_crew(struct candidates *candidates, struct variant variant)
+{
+    struct operator_problem o = operator_of(candidates->problem);
+    int *v = variant.knobs;
+    int64_t holding = max64(ceil_div(rows_count_runs(&o, v), (int64_t)v[HELD] * v[LOOP]), 2);
+    v[GROUPS] = (int)min64(holding, MOST_GROUPS);
+    struct operator_work work = rows_work(&o, candidates->target, v);
+    int64_t resident = min64(operator_resident_blocks(candidates->target, &work), MOST_GROUPS);
+    int64_t passes = ceil_div(holding, resident);
+    bool has_next = o.batch * o.rows > max64(resident / holding, 1);
+    v[PREFETCH] = has_next;
+    /* With several passes, neither a stash nor small blocks have been seen to pay. */
+    if (passes > 1 && (v[STASH] || v[LOOP] == MOST_THREADS / 8))
+        return;
+    if (v[LAG] == has_next || (has_next && passes > 1))
+        offer(candidates, variant, GROUPS, (int)max64(ceil_div(holding, passes), 2));
+}
+
+static void offer_crews(struct candidates *candidates, struct variant variant)
 {
     enum { MOST_REGISTERS = 116 }; /* with more, a crew's own state spills */
     struct operator_problem o = operator_of(candidates->problem);
     int *v = variant.knobs;
-    int64_t holding = max64(ceil_div(rows_count_runs(&o, v), (int64_t)v[HELD] * loop), 2);
-    v[LOOP] = loop;
-    v[GROUPS] = (int)min64(holding, MOST_GROUPS);
-    for (int uses = 0; uses < 4 && rows_count_registers(&o, v) <= MOST_REGISTERS; uses++) {
-        v[STASH] = uses % 2;
-        v[KEEP] = uses / 2;
-        struct operator_work work = rows_work(&o, candidates->target, v);
-        int64_t resident = min64(operator_resident_blocks(candidates->target, &work), MOST_GROUPS);
-        int64_t passes = ceil_div(holding, resident);
-        v[PREFETCH] = o.batch * o.rows > max64(resident / holding, 1);
-        if (passes == 1 || uses == 0)
-            offer(candidates, variant, GROUPS, (int)max64(ceil_div(holding, passes), 2));
-    }
+    v[GROUPS] = 2;
+    for (v[LOOP] = MOST_THREADS / 8; v[LOOP] < MOST_THREADS; v[LOOP] *= 2)
+        for (v[LAG] = 0; v[LAG] <= 1 && rows_count_registers(&o, v) <= MOST_REGISTERS; v[LAG]++)
+            for (v[STASH] = 0; v[STASH] <= v[LAG]; v[STASH]++)
+                for (v[KEEP] = 0; v[KEEP] <= (v[STASH] && rows_count_vector_words(&o, v));
+                     v[KEEP]++)
+                    offer_crew(candidates, variant);
 }
 
 static void offer_looping(struct candidates *candidates, struct variant variant)
@@ -162,8 +176,7 @@ static void enumerate(struct candidates *candidates)
         if (helds[i] > 1 && (helds[i] & (helds[i] - 1)) == 0)
             offer_looping(candidates, holding(helds[i]));
         if (helds[i] > 3 && helds[i] <= MOST_HELD / 2 && !operator_reduces(&o))
-            for (int loop = MOST_THREADS / 8; loop <= MOST_THREADS / 2; loop *= 2)
-                offer_crews(candidates, holding(helds[i]), loop);
+            offer_crews(candidates, holding(helds[i]));
     }
 }
 
@@ -191,6 +204,7 @@ static void define(const struct problem *problem, const struct target *target,
     recipe_define(recipe, "LOOPS", v[LOOP] > 0);
     recipe_define(recipe, "CLUSTERED", v[SPLIT] > 1);
     recipe_define(recipe, "GROUPED_ROWS", v[GROUPS] > 1);
+    recipe_define(recipe, "LAG", v[LAG]);
     recipe_define(recipe, "STASHES", v[STASH]);
     recipe_define(recipe, "KEEPS", v[KEEP]);
     recipe_define(recipe, "FRAMED", !o.reproducible);

@@ -95,7 +95,8 @@ static double count_held_share(const struct operator_problem *o, const int *v,
 {
     if (!rows_has_crews(o, v))
         return 1.0 / work->grid.passes;
-    return v[STASH] * fmin(1, (double)work->blocks / work->grid.parts) / work->grid.passes;
+    return (v[STASH] || !v[LAG]) * fmin(1, (double)work->blocks / work->grid.parts) /
+           work->grid.passes;
 }
 
 /* What is read again comes from memory once the L2 cannot keep all that is waiting for that. */
@@ -112,6 +113,9 @@ static double count_reread_bytes(const struct operator_problem *o, const struct 
         (double)min64(operator_resident_blocks(target, work), work->blocks) / work->grid.parts;
     if (rows_has_crews(o, v))
         rows = fmax(rows, 1);
+    if (v[LAG] &&
+        work->grid.passes > 1) /* the next row comes between, and pushes vectors out too */
+        row += (double)rows_count_runs(o, v) * rows_count_vector_words(o, v) * sizeof(uint32_t);
     double kept = fmin(1, fmax(0, 2 - row * rows / (l2_share * (double)target->l2_bytes)));
     return row * (double)work->grid.lines * (1 - kept * (1 - from_l2));
 }
@@ -170,7 +174,8 @@ static void form_crews(const struct operator_problem *o, const struct target *ta
 {
     enum { TURN_INSTRUCTIONS = 520 };
     const double start_ns = 4500; /* the wipe and the roll */
-    const double turn_ns = 1700;
+    const double pass_ns = 1700;
+    const double meeting_ns = 3500;   /* for each line, unless a lag hides it */
     const double collection_ns = 300; /* for each of a thread's summaries after the first */
     const double share =
         0.37; /* fitted: the count for a block that takes one part is too high here */
@@ -184,7 +189,9 @@ static void form_crews(const struct operator_problem *o, const struct target *ta
     double turns = (double)ceil_div(tasks, max64(work->blocks, 1));
     double collections = (double)ceil_div(work->grid.parts, work->threads);
     work->instructions = turns * (TURN_INSTRUCTIONS + share * work->instructions);
-    work->waits_ns = start_ns + turns * (turn_ns + (collections - 1) * collection_ns);
+    work->waits_ns = start_ns +
+                     turns * (work->grid.passes * pass_ns + (collections - 1) * collection_ns) +
+                     (v[LAG] ? 0 : (turns - 1) * meeting_ns);
 }
 
 struct operator_work rows_work(const struct operator_problem *o, const struct target *target,
@@ -201,8 +208,7 @@ struct operator_work rows_work(const struct operator_problem *o, const struct ta
     int teams = is_alone ? 1 : OPERATOR_THREADS / grid->team;
     int together =
         is_alone && rows_has_rounds(v) ? LEAD_PERIOD : 1; /* blocks whose lines alternate */
-    int readings =
-        operator_reduces(o) ? grid->passes : 2 * grid->passes - (v[GROUPS] == 1 || v[STASH]);
+    int readings = operator_reduces(o) ? grid->passes : 2 * grid->passes - (v[STASH] || !v[LAG]);
     double line_ns =
         (v[LANES] ? 0 : OPERATOR_LOAD_NS * readings * (v[PREFETCH] ? after_prefetch : 1)) +
         (is_alone ? block_ns : 0) + cluster_ns * log2(v[SPLIT]);

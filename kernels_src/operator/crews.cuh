@@ -1,15 +1,15 @@
 // Softmax and the norms of rows that no cluster holds. A crew of blocks stays on its SMs and takes
-// one row after another, each block the same part. A block finishes a row only after it has
-// summarised the next, by when the others' summaries have come:
+// one row after another, each block the same part. With a lag, a block finishes a row only after it
+// has summarised the next, by when the others' summaries have come:
 //
 //     summarises   A    B    C
 //     finishes          A    B    C
 //
-// Meanwhile its last pass of that row waits in shared memory, and any others are read again. With
-// fewer blocks than parts, each takes several, and the results have the same bits.
+// With fewer blocks than parts, each takes several, and the results have the same bits.
 //
 // Parameters:
-//   STASHES   0 to read the last pass again too
+//   LAG       0 to wait for the others at once, which leaves the L2 to a single row
+//   STASHES   1 if the last pass spends the lag in shared memory. Other passes are read again
 //   KEEPS     1 to keep a part's weights and biases in shared memory, for one pass
 //   those of operator/share.cuh
 #pragma once
@@ -39,18 +39,18 @@ class Crew
     void run()
     {
 #pragma unroll 1
-        for (u32 next = begin; next <= end && begin < end; next++) {
+        for (u32 next = begin; next < end + LAG && begin < end; next++) {
             Share share(a.grid, a.call);
             uint4 glance = Board::blank();
-            if (next < end)
+            if (!LAG || next < end)
                 glance = summarise(share, next);
             // Memory then stays busy while the block merges and stores.
             if (a.grid.prefetches)
                 prefetch(next + 1);
             if (STASHES)
                 share.exchange(stashed);
-            if (next > begin)
-                finish(share, line_at(next - 1), glance);
+            if (next >= begin + LAG)
+                finish(share, line_at(next - LAG), glance);
         }
     }
 
@@ -85,7 +85,7 @@ class Crew
         for (last_part = first_part;; last_part += int(size)) {
             share.move_to(row, int(threadIdx.x), last_part);
             Summary own = share.summarise(row);
-            uint4 glance = place > begin ? board.glance(line_at(place - 1)) : Board::blank();
+            uint4 glance = LAG && place > begin ? board.glance(line_at(place - 1)) : Board::blank();
             board.post(line, last_part, merge_team(own, a.grid, turn++));
             if (last_part + int(size) >= a.grid.parts)
                 return glance;
@@ -105,7 +105,7 @@ class Crew
                 row.bias.keep(a, span, span.column == kept_column);
                 kept_column = span.column;
             }
-            share.finish(row, whole, STASHES && part == last_part);
+            share.finish(row, whole, (STASHES || !LAG) && part == last_part);
         }
     }
 

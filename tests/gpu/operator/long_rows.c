@@ -51,11 +51,12 @@ void crews_give_the_same_bits_on_any_number_of_sms(void **state)
 {
     (void)state;
     static const char *const variants[] = {
-        "rows:held=3,loop=256,groups=100,stash=1,prefetch=1",
-        "rows:held=3,loop=64,groups=7,stash=1,prefetch=1",
-        "rows:held=3,loop=64,groups=4096,stash=1",
+        "rows:held=3,loop=256,groups=100,lag=1,stash=1,prefetch=1",
+        "rows:held=3,loop=64,groups=7,lag=1,stash=1,prefetch=1",
+        "rows:held=3,loop=64,groups=4096,lag=1,stash=1",
         "rows:held=2,loop=512,groups=128",
-        "rows:held=3,loop=64,groups=700,stash=1,keep=1",
+        "rows:held=2,loop=128,groups=20,prefetch=1,lag=1",
+        "rows:held=3,loop=64,groups=700,lag=1,stash=1,keep=1",
         "rows:held=3,loop=256,groups=100,prefetch=1,keep=1",
     };
     struct spec specs[] = {

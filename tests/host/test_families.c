@@ -183,6 +183,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         roomy_test(every_legal_call_has_candidates_with_finite_costs_on_every_architecture),
+        roomy_test(ranking_for_a_spare_skips_no_variant_that_could_be_one),
         roomy_test(every_quantised_or_grouped_problem_has_a_fast_kernel_that_needs_no_workspace),
         roomy_test(every_candidate_launches_within_the_drivers_limits),
         roomy_test(every_candidate_for_a_batch_or_an_epilogue_launches_too),

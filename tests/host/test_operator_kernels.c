@@ -11,6 +11,8 @@ static const char *const forms[] = {
     "op=softmax,rows=1000000,columns=3",
     "op=softmax,rows=1000,columns=128256,dtype=f32",
     "op=softmax,rows=32,columns=4194304,dtype=f16",
+    "op=softmax,rows=8,columns=16777216",
+    "op=layer_norm,rows=128,columns=1048576,weight=column,bias=column",
     "op=layer_norm,rows=32768,columns=4097,weight=column,bias=column",
     "op=rms_norm,rows=4096,columns=4096,weight=column,residual=element,sum=same",
     "op=rms_norm,rows=4096,columns=1001,weight=column,reproducible=1",

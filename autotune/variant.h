@@ -68,8 +68,8 @@ struct candidates {
 status candidates_rank(const struct problem *problem, const struct target *target,
                        struct candidates *candidates);
 
-/* The same, sooner, for a caller that wants only those that need no workspace. Others may remain.
- */
+/* The same, sooner, for a caller that wants only those that need no workspace. The list may still
+ * have some that need one. */
 status candidates_rank_spares(const struct problem *problem, const struct target *target,
                               struct candidates *candidates);
 

@@ -12,6 +12,7 @@ static const struct knob knobs[KNOBS] = {
     [GROUPS] = {"groups", 1, MOST_GROUPS, 1},
     [LAG] = {"lag", 0, 1, 0},
     [STASH] = {"stash", 0, 1, 0},
+    [PARK] = {"park", 0, MOST_PARKED, 0},
     [KEEP] = {"keep", 0, 1, 0},
 };
 
@@ -53,12 +54,14 @@ static const char *objection_to_crews(const struct operator_problem *o, const st
     struct operator_work work = rows_work(o, target, v);
     if (v[STASH] && !v[LAG])
         return "without a lag there is nothing to stash";
-    if (v[KEEP] && !rows_count_vector_words(o, v))
-        return "there is no vector to keep";
+    if (v[PARK] && (v[LAG] || v[KEEP]))
+        return "parked passes leave no room for a second row or for weights";
+    if (v[KEEP] && !rows_count_keepable_words(o, v))
+        return "there is no weight or bias to keep";
     if (v[KEEP] && (work.grid.passes > 1 || (o->batch > 1 && o->spacing != SPACING_PACKED)))
         return "a block would need other weights for each pass or matrix";
     if (work.shared_bytes > target->shared_bytes - SUMMARIES_SHARED_BYTES)
-        return "what it stashes and keeps does not fit in shared memory";
+        return "what it stashes, parks and keeps does not fit in shared memory";
     return NULL;
 }
 
@@ -80,8 +83,8 @@ static const char *objection(const struct problem *problem, const struct target 
         return "groups need a loop, and no split";
     if (v[LOOP] % (2 * WARP) != 0)
         return "loop must be a multiple of 64";
-    if ((v[LAG] || v[STASH] || v[KEEP]) && !rows_has_crews(&o, v))
-        return "only the groups of a softmax or a norm lag, stash or keep";
+    if ((v[LAG] || v[STASH] || v[PARK] || v[KEEP]) && !rows_has_crews(&o, v))
+        return "only the groups of a softmax or a norm lag, stash, park or keep";
     if (v[PREFETCH] && (v[ROUNDS] == 1 || v[LANES]) && !rows_has_crews(&o, v))
         return "there is no next row to prefetch";
     if ((v[LOOP] ? v[LOOP] : rows_count_team(&o, v)) > rows_most_threads(&o, v))
@@ -122,6 +125,25 @@ static void offer_holding(struct candidates *candidates, struct variant variant)
     }
 }
 
+/* As many passes as shared memory takes without displacing a block. */
+static void offer_parking(struct candidates *candidates, struct variant variant)
+{
+    struct operator_problem o = operator_of(candidates->problem);
+    const struct target *target = candidates->target;
+    int *v = variant.knobs;
+    const struct operator_work bare = rows_work(&o, target, v);
+    int parked = 0;
+    for (v[PARK] = 1; v[PARK] < bare.grid.passes && v[PARK] <= MOST_PARKED; v[PARK]++) {
+        struct operator_work work = rows_work(&o, target, v);
+        if (objection_to_crews(&o, target, v) ||
+            operator_resident_blocks(target, &work) < operator_resident_blocks(target, &bare))
+            break;
+        parked = v[PARK];
+    }
+    if (parked)
+        offer(candidates, variant, PARK, parked);
+}
+
 /* A crew takes its row in as few passes as the GPU allows. */
 static void offer_crew(struct candidates *candidates, struct variant variant)
 {
@@ -137,8 +159,11 @@ static void offer_crew(struct candidates *candidates, struct variant variant)
     /* With several passes, neither a stash nor small blocks have been seen to pay. */
     if (passes > 1 && (v[STASH] || v[LOOP] == MOST_THREADS / 8))
         return;
+    v[GROUPS] = (int)max64(ceil_div(holding, passes), 2);
     if (v[LAG] == has_next || (has_next && passes > 1))
-        offer(candidates, variant, GROUPS, (int)max64(ceil_div(holding, passes), 2));
+        offer(candidates, variant, GROUPS, v[GROUPS]);
+    if (!v[LAG])
+        offer_parking(candidates, variant);
 }
 
 static void offer_crews(struct candidates *candidates, struct variant variant)
@@ -150,7 +175,7 @@ static void offer_crews(struct candidates *candidates, struct variant variant)
     for (v[LOOP] = MOST_THREADS / 8; v[LOOP] < MOST_THREADS; v[LOOP] *= 2)
         for (v[LAG] = 0; v[LAG] <= 1 && rows_count_registers(&o, v) <= MOST_REGISTERS; v[LAG]++)
             for (v[STASH] = 0; v[STASH] <= v[LAG]; v[STASH]++)
-                for (v[KEEP] = 0; v[KEEP] <= (v[STASH] && rows_count_vector_words(&o, v));
+                for (v[KEEP] = 0; v[KEEP] <= (v[STASH] && rows_count_keepable_words(&o, v));
                      v[KEEP]++)
                     offer_crew(candidates, variant);
 }
@@ -206,6 +231,7 @@ static void define(const struct problem *problem, const struct target *target,
     recipe_define(recipe, "GROUPED_ROWS", v[GROUPS] > 1);
     recipe_define(recipe, "LAG", v[LAG]);
     recipe_define(recipe, "STASHES", v[STASH]);
+    recipe_define(recipe, "PARKS", v[PARK]);
     recipe_define(recipe, "KEEPS", v[KEEP]);
     recipe_define(recipe, "FRAMED", !o.reproducible);
     recipe_define(recipe, "MOST_THREADS", rows_launch_bound(&o, v));

@@ -2,15 +2,22 @@
 
 #include "jit/launch.h"
 
+static int count_words(const struct operator_problem *o, const int *v, int slot)
+{
+    struct operator_shape shape = operator_shape(o, OPERAND_INPUT + slot);
+    if (shape.per != PER_COLUMN)
+        return 0;
+    return (int)ceil_div((int64_t)rows_run(o, v) * gemm_element_bytes(shape.dtype), 4);
+}
+
+int rows_count_keepable_words(const struct operator_problem *o, const int *v)
+{
+    return count_words(o, v, SLOT_WEIGHT) + count_words(o, v, SLOT_BIAS);
+}
+
 int rows_count_vector_words(const struct operator_problem *o, const int *v)
 {
-    int words = 0;
-    for (enum operator_part part = OPERAND_INPUT; part < OPERATOR_PARTS; part++) {
-        struct operator_shape shape = operator_shape(o, part);
-        if (shape.per == PER_COLUMN)
-            words += (int)ceil_div((int64_t)rows_run(o, v) * gemm_element_bytes(shape.dtype), 4);
-    }
-    return words;
+    return rows_count_keepable_words(o, v) + count_words(o, v, SLOT_RESIDUAL);
 }
 
 /* The registers of a run from its load to its store. */

@@ -7,6 +7,9 @@
 /* The registers of one run of each vector that has an element for each column. */
 int rows_count_vector_words(const struct operator_problem *o, const int *v);
 
+/* Of those, the weight's and the bias's, which a crew can keep. */
+int rows_count_keepable_words(const struct operator_problem *o, const int *v);
+
 /* The fewest with which ptxas 13.0 does not spill, roughly. */
 int rows_count_registers(const struct operator_problem *o, const int *v);
 

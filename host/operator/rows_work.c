@@ -67,10 +67,11 @@ static int place_slabs(const struct operator_problem *o, int lines, int *offsets
     return bytes;
 }
 
-/* After so many bytes of something else. */
-static int place_vectors(const struct operator_problem *o, int runs, int bytes, int *offsets)
+/* Those of the slots up to `last`, after so many bytes of something else. */
+static int place_vectors(const struct operator_problem *o, int last, int runs, int bytes,
+                         int *offsets)
 {
-    for (enum operator_part part = OPERAND_INPUT; part < OPERATOR_PARTS; part++) {
+    for (int part = OPERAND_INPUT; part <= OPERAND_INPUT + last; part++) {
         struct operator_shape shape = operator_shape(o, part);
         offsets[part] = bytes;
         if (shape.per == PER_COLUMN)
@@ -95,8 +96,8 @@ static double count_held_share(const struct operator_problem *o, const int *v,
 {
     if (!rows_has_crews(o, v))
         return 1.0 / work->grid.passes;
-    return (v[STASH] || !v[LAG]) * fmin(1, (double)work->blocks / work->grid.parts) /
-           work->grid.passes;
+    return fmin(1, (double)work->blocks / work->grid.parts) *
+           fmin(1, (double)((v[STASH] || !v[LAG]) + v[PARK]) / work->grid.passes);
 }
 
 /* What is read again comes from memory once the L2 cannot keep all that is waiting for that. */
@@ -125,9 +126,9 @@ static double count_vector_bytes(const struct operator_problem *o, const int *v)
 {
     const double l1_bytes = 96 << 10;
     const double from_l2 = rows_has_crews(o, v) ? 0.13 : 0.25;
-    double bytes = (double)rows_count_runs(o, v) * rows_count_vector_words(o, v) * sizeof(uint32_t);
-    return bytes < l1_bytes || v[KEEP] ? 0
-                                       : from_l2 * bytes * (double)(o->batch * o->rows) / v[ROUNDS];
+    int words = rows_count_vector_words(o, v) - v[KEEP] * rows_count_keepable_words(o, v);
+    double bytes = (double)rows_count_runs(o, v) * words * sizeof(uint32_t);
+    return bytes < l1_bytes ? 0 : from_l2 * bytes * (double)(o->batch * o->rows) / v[ROUNDS];
 }
 
 /* A thread's, for one line. */
@@ -181,10 +182,13 @@ static void form_crews(const struct operator_problem *o, const struct target *ta
         0.37; /* fitted: the count for a block that takes one part is too high here */
     int64_t tasks = work->blocks;
     work->registers = rows_registers_allowed(rows_launch_bound(o, v));
-    work->shared_bytes = v[STASH] * work->threads * v[HELD] * count_waiting_bytes(o);
+    work->summary_bytes = SUMMARIES_SHARED_BYTES;
+    work->shared_bytes = work->threads * v[HELD] *
+                         (v[STASH] * count_waiting_bytes(o) +
+                          v[PARK] * operator_run(o) * gemm_element_bytes(o->dtype));
     if (v[KEEP])
-        work->shared_bytes = place_vectors(o, work->threads * v[HELD], work->shared_bytes,
-                                           work->grid.shared_offsets);
+        work->shared_bytes = place_vectors(o, SLOT_BIAS, work->threads * v[HELD],
+                                           work->shared_bytes, work->grid.shared_offsets);
     work->blocks = operator_crew_blocks(&work->grid, operator_resident_blocks(target, work));
     double turns = (double)ceil_div(tasks, max64(work->blocks, 1));
     double collections = (double)ceil_div(work->grid.parts, work->threads);
@@ -229,7 +233,8 @@ struct operator_work rows_work(const struct operator_problem *o, const struct ta
     if (v[LANES])
         work.shared_bytes = place_slabs(o, teams * v[ROUNDS], work.grid.shared_offsets);
     else if (rows_has_rounds(v))
-        work.shared_bytes = place_vectors(o, work.threads * v[HELD], 0, work.grid.shared_offsets);
+        work.shared_bytes =
+            place_vectors(o, SLOT_RESIDUAL, work.threads * v[HELD], 0, work.grid.shared_offsets);
     else if (rows_has_crews(o, v))
         form_crews(o, target, v, &work);
     work.reread_bytes = count_reread_bytes(o, target, v, &work) + count_vector_bytes(o, v);

@@ -54,8 +54,9 @@ int64_t operator_resident_blocks(const struct target *target, const struct opera
     enum { THREADS_PER_SM = 2048, BLOCKS_PER_SM = 32 };
     int64_t threads =
         min64(THREADS_PER_SM, REGISTERS_PER_SM / round_up(work->registers, REGISTER_STEP));
+    int shared_bytes = work->shared_bytes + work->summary_bytes;
     int64_t blocks = min64(min64(threads / work->threads, BLOCKS_PER_SM),
-                           launch_blocks_by_shared(target, work->shared_bytes));
+                           launch_blocks_by_shared(target, shared_bytes));
     return max64(blocks, 1) * target->sm_count;
 }
 

@@ -16,6 +16,7 @@ struct operator_work {
 
     /* Estimates, for the cost model. */
     int registers;
+    int summary_bytes;   /* of shared memory, beside shared_bytes */
     double instructions; /* of a thread */
     double waits_ns;     /* that a block spends on latencies, one after another */
     double reread_bytes; /* from memory, beyond the least */

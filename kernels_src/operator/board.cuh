@@ -31,19 +31,19 @@ class Board
 
     // The blocks with a number below the count have all begun, so they may wait for each other.
     // Those for which the GPU had no room in time get other numbers.
-    struct Place {
+    struct Seat {
         u32 number, count;
     };
 
-    Place enrol() const
+    Seat enrol() const
     {
-        __shared__ Place place;
+        __shared__ Seat seat;
         if (threadIdx.x == 0) {
             u32 number = u32(atomicAdd(roll, u64(1)));
-            place = {number, close_roll()};
+            seat = {number, close_roll()};
         }
         __syncthreads();
-        return place;
+        return seat;
     }
 
     void post(i64 line, int part, Summary summary) const

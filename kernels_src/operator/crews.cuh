@@ -10,6 +10,7 @@
 // Parameters:
 //   LAG       0 to wait for the others at once, which leaves the L2 to a single row
 //   STASHES   1 if the last pass spends the lag in shared memory. Other passes are read again
+//   PARKS     without a lag, how many of the first passes wait in shared memory
 //   KEEPS     1 to keep a part's weights and biases in shared memory, for one pass
 //   those of operator/share.cuh
 #pragma once
@@ -20,14 +21,14 @@
 class Crew
 {
   public:
-    Crew(const operator_arguments &a, Board::Place place)
-        : a(a), board(a.grid), size(min(place.count, u32(a.grid.parts))),
-          first_part(int(place.number % size))
+    Crew(const operator_arguments &a, Board::Seat seat)
+        : a(a), board(a.grid), size(min(seat.count, u32(a.grid.parts))),
+          first_part(int(seat.number % size))
     {
         u32 lines = u32(a.grid.lines);
-        u32 crews = place.count / size;
+        u32 crews = seat.count / size;
         u32 each = (lines + crews - 1) / crews;
-        begin = min(place.number / size * each, lines);
+        begin = min(min(seat.number / size, crews) * each, lines);
         end = min(begin + each, lines);
     }
 
@@ -55,7 +56,8 @@ class Crew
     }
 
   private:
-    // Kept vectors serve while the lead stays the same, so such lines come together.
+    // The line at that place in the order of work. Kept vectors serve while the lead stays the
+    // same, so then the order is by remainder: 0, 8, 16 ... 1, 9, 17 ...
     u32 line_at(u32 place) const
     {
         if (!KEEPS || HAS_WHOLE_RUNS)
@@ -73,7 +75,10 @@ class Crew
         if (place >= end)
             return;
         Row row(a.call, line_at(place));
-        row.prefetch_all(Share(a.grid, row, int(threadIdx.x), first_part).span(0));
+        Share share(a.grid, row, int(threadIdx.x), first_part);
+        row.prefetch_all(share.span(0));
+        if (PARKS)
+            row.prefetch_all(share.span(1));
     }
 
     // Returns a glance at the line before, which is asked for as late as its latency stays hidden.
@@ -84,7 +89,7 @@ class Crew
 #pragma unroll 1
         for (last_part = first_part;; last_part += int(size)) {
             share.move_to(row, int(threadIdx.x), last_part);
-            Summary own = share.summarise(row);
+            Summary own = share.summarise<PARKS>(row);
             uint4 glance = LAG && place > begin ? board.glance(line_at(place - 1)) : Board::blank();
             board.post(line, last_part, merge_team(own, a.grid, turn++));
             if (last_part + int(size) >= a.grid.parts)
@@ -105,7 +110,7 @@ class Crew
                 row.bias.keep(a, span, span.column == kept_column);
                 kept_column = span.column;
             }
-            share.finish(row, whole, (STASHES || !LAG) && part == last_part);
+            share.finish<PARKS>(row, whole, (STASHES || !LAG) && part == last_part);
         }
     }
 

@@ -24,7 +24,7 @@ class Input
         start = start_of<FORM>(call.inputs[SLOT], line.batch, line.row);
     }
 
-    // `already` if an Input for an earlier row did so with the same span.
+    // With `already`, shared memory still has this span from an earlier row, and nothing is loaded.
     void keep(const operator_arguments &a, const Span &span, bool already = false)
     {
         shared =
@@ -106,18 +106,22 @@ struct Row {
         residual.keep(a, span);
     }
 
-    // Of x, x + residual, or x * weight. What is loaded AGAIN is not wanted after that.
-    template <bool AGAIN>
-    Held load(const Span &span) const
+    // What is loaded for the LAST time is the first to leave the L2.
+    template <bool LAST>
+    void fetch_x(const Span &span, Fetch<FORM_OF_X> (&x)[HELD]) const
     {
-        Fetch<FORM_OF_X> x[HELD];
         auto load_x = [&](bool roomy) {
 #pragma unroll
             for (int run = 0; run < HELD; run++)
-                x[run].template load<AGAIN>(call.x, ends.x + span.column, run * span.gap,
-                                            span.window_of(run).only_if(ends.reads), roomy);
+                x[run].template load<LAST>(call.x, ends.x + span.column, run * span.gap,
+                                           span.window_of(run).only_if(ends.reads), roomy);
         };
         has_room(call.x, ends.x + span.column, HELD * span.gap) ? load_x(true) : load_x(false);
+    }
+
+    // x, x + residual, or x * weight.
+    Held hold(const Span &span, const Fetch<FORM_OF_X> (&x)[HELD]) const
+    {
         Fetch<OP == OP_DOT ? WEIGHT_FORM : RESIDUAL_FORM> other[HELD];
 #pragma unroll
         for (int run = 0; run < HELD; run++) {
@@ -147,7 +151,7 @@ struct Row {
         prefetch_runs(ends.x + rows * call.x.ld, span);
     }
 
-    // Brings in all that `load` reads.
+    // Brings in all that `fetch_x` and `hold` read.
     void prefetch_all(const Span &span) const
     {
         if (ends.reads)

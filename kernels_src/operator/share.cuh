@@ -33,20 +33,25 @@ class Share
         return {column, gap, Window::at(column, columns)};
     }
 
+    // The first PARKED passes of x then wait in shared memory for `finish`, and leave the L2 to the
+    // others.
+    template <int PARKED = 0>
     Summary summarise(const Row &row)
     {
         Summary all;
         int pass = 0;
 #pragma unroll 1
         do {
-            take<false>(row, pass);
+            take<false>(row, pass, PARKED && pass < PARKED);
             all = LOOPS ? all.merged(own) : own;
         } while (++pass < passes);
         return all;
     }
 
-    // Backwards: the last pass may still be held, and those before it may be in the L2.
-    void finish(const Row &row, Summary whole, [[maybe_unused]] bool holds_last)
+    // Backwards: the latest passes are the likeliest to be in the L2. `is_at_hand` if the last pass
+    // is still held, and the parked ones are still this share's.
+    template <int PARKED = 0>
+    void finish(const Row &row, Summary whole, [[maybe_unused]] bool is_at_hand)
     {
 #if OP >= OP_SUM
         if (is_first)
@@ -54,9 +59,13 @@ class Share
 #else
 #pragma unroll 1
         for (int pass = passes - 1; pass >= 0; pass--) {
-            if (!holds_last || pass < passes - 1)
-                take<true>(row, pass);
-            row.store(held, own, whole);
+            if (!is_at_hand || pass < passes - 1)
+                take<true>(row, pass, PARKED && is_at_hand && pass < PARKED);
+            simplify(held, [&](Span stored) {
+                Held same = held;
+                static_cast<Span &>(same) = stored;
+                row.store(same, own, whole);
+            });
         }
 #endif
     }
@@ -99,11 +108,44 @@ class Share
         }
     }
 
-    template <bool AGAIN>
-    void take(const Row &row, int pass)
+    // Calls `use` with the span. Away from the ends of a crew's unaligned row its window is a
+    // constant, which saves the tests of each run and element.
+    template <class Use>
+    static void simplify(Span span, Use use)
     {
-        held = row.load<AGAIN>(span(pass));
-        own = Summary::of(held, row.call);
+        constexpr int REACH = HELD * TEAM * RUN;
+        if (LOOPS && TEAM && !HAS_WHOLE_RUNS &&
+            __all_sync(ALL_LANES, span.window.first == 0 && span.window.end >= REACH))
+            use(Span{span.column, TEAM * RUN, {0, REACH}});
+        else
+            use(span);
+    }
+
+    template <bool AGAIN>
+    void take(const Row &row, int pass, bool is_parked)
+    {
+        auto *parked =
+            reinterpret_cast<Raw<Element> *>(shared_memory) + pass * HELD * TEAM + threadIdx.x;
+        simplify(span(pass), [&](Span taken) {
+            Fetch<FORM_OF_X> x[HELD];
+            if (!is_parked) {
+                row.fetch_x<AGAIN>(taken, x);
+            } else if (AGAIN) {
+#pragma unroll
+                for (int run = 0; run < HELD; run++)
+                    x[run] = Fetch<FORM_OF_X>::of(parked[run * TEAM]);
+            } else {
+                row.fetch_x<true>(taken, x);
+                if (pass + 1 < passes)
+                    row.prefetch_all(span(pass + 1));
+#pragma unroll
+                for (int run = 0; run < HELD; run++)
+                    parked[run * TEAM] = x[run].raw();
+            }
+            held = row.hold(taken, x);
+            own = Summary::of(held, row.call);
+        });
+        static_cast<Span &>(held) = span(pass);
     }
 
     const int passes, gap;

@@ -56,6 +56,8 @@ void crews_give_the_same_bits_on_any_number_of_sms(void **state)
         "rows:held=3,loop=64,groups=4096,lag=1,stash=1",
         "rows:held=2,loop=512,groups=128",
         "rows:held=2,loop=128,groups=20,prefetch=1,lag=1",
+        "rows:held=2,loop=64,groups=5,prefetch=1,park=4",
+        "rows:held=2,loop=64,groups=40,park=24",
         "rows:held=3,loop=64,groups=700,lag=1,stash=1,keep=1",
         "rows:held=3,loop=256,groups=100,prefetch=1,keep=1",
     };
@@ -64,12 +66,19 @@ void crews_give_the_same_bits_on_any_number_of_sms(void **state)
         spec_usual(JIT_OP_SOFTMAX, JIT_F32, 11, 70001),
         spec_usual(JIT_OP_LAYER_NORM, JIT_F16, 21, 90001),
         spec_usual(JIT_OP_RMS_NORM, JIT_BF16, 14, 60000),
+        spec_usual(JIT_OP_RMS_NORM, JIT_BF16, 9, 80003),
+        spec_usual(JIT_OP_LAYER_NORM, JIT_BF16, 13, 50001),
     };
     specs[0].of[PART_Y].over = PART_X;
     specs[1].values = VALUES_HARD;
     specs[2].of[PART_RESIDUAL] = specs[2].of[PART_X];
     specs[3].of[PART_RESIDUAL] = specs[3].of[PART_SUM] = specs[3].of[PART_X];
     specs[3].of[PART_SUM].over = PART_RESIDUAL;
+    specs[4].of[PART_RESIDUAL] = specs[4].of[PART_SUM] = specs[4].of[PART_X];
+    specs[4].of[PART_SUM].dtype = JIT_F32;
+    specs[5].of[PART_X_ROWS].dtype = specs[5].of[PART_Y_ROWS].dtype = JIT_I32;
+    specs[5].x_row_count = 6;
+    specs[5].y_row_count = 11;
     specs[0].batch = 2;
     struct context *context = forced_require();
     struct docket docket = {0};

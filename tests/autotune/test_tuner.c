@@ -48,13 +48,21 @@ TEST(each_candidate_is_given_its_own_time)
     assert_false(tuning.provisional);
 }
 
+/* Whichever code compiles first also paces the next screening. In the final, the loser would have a
+ * fifth of the winner's runs. */
 TEST(a_clear_loser_leaves_after_its_screening)
 {
-    toy.codes[1].ns = 5 * toy.codes[0].ns;
-    tune(false);
-    assert_int_equal(candidate_of(1, 0)->round, ROUND_SCREEN);
-    assert_int_equal(candidate_of(0, 0)->round, ROUND_FINAL);
-    assert_true(10 * toy.codes[1].runs < toy.codes[0].runs);
+    const double winner_ns = toy.codes[0].ns;
+    for (int loser = 0; loser < 2; loser++) {
+        int winner = 1 - loser;
+        toy.codes[winner].ns = winner_ns;
+        toy.codes[loser].ns = 5 * winner_ns;
+        toy.codes[winner].runs = toy.codes[loser].runs = 0;
+        tune(false);
+        assert_int_equal(candidate_of(loser, 0)->round, ROUND_SCREEN);
+        assert_int_equal(candidate_of(winner, 0)->round, ROUND_FINAL);
+        assert_true(7 * toy.codes[loser].runs < toy.codes[winner].runs);
+    }
 }
 
 TEST(a_fast_candidate_that_writes_half_its_output_is_rejected)

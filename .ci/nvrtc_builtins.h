@@ -54,6 +54,7 @@ T __shfl_xor_sync(unsigned, T, int);
 template <class T, class U>
 T atomicAdd(T *, U);
 unsigned atomicAnd(unsigned *, unsigned);
+unsigned long long atomicCAS(unsigned long long *, unsigned long long, unsigned long long);
 unsigned atomicMax(unsigned *, unsigned);
 int __float2int_rn(float);
 float rintf(float);

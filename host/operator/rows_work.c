@@ -114,8 +114,8 @@ static double count_reread_bytes(const struct operator_problem *o, const struct 
         (double)min64(operator_resident_blocks(target, work), work->blocks) / work->grid.parts;
     if (rows_has_crews(o, v))
         rows = fmax(rows, 1);
-    if (v[LAG] &&
-        work->grid.passes > 1) /* the next row comes between, and pushes vectors out too */
+    /* The next row comes between, and pushes vectors out too. */
+    if (v[LAG] && work->grid.passes > 1)
         row += (double)rows_count_runs(o, v) * rows_count_vector_words(o, v) * sizeof(uint32_t);
     double kept = fmin(1, fmax(0, 2 - row * rows / (l2_share * (double)target->l2_bytes)));
     return row * (double)work->grid.lines * (1 - kept * (1 - from_l2));
@@ -155,16 +155,16 @@ static double count_line_instructions(const struct operator_problem *o, const in
 
 static struct operator_grid grid_of(const struct operator_problem *o, const int *v)
 {
+    int most_threads = v[LOOP] ? v[LOOP] : MOST_THREADS;
     struct operator_grid grid = {
         .lines = o->batch * o->rows,
-        .team = v[LANES] ? v[LANES]
-                         : (int)min64(rows_count_team(o, v), v[LOOP] ? v[LOOP] : MOST_THREADS),
+        .team = v[LANES] ? v[LANES] : (int)min64(rows_count_team(o, v), most_threads),
         .parts = v[SPLIT] * v[GROUPS],
         .rounds = v[ROUNDS],
         .prefetches = v[PREFETCH],
     };
     if (rows_has_crews(o, v))
-        grid.team = v[LOOP];
+        grid.team = most_threads;
     grid.passes = (int)ceil_div(rows_count_runs(o, v), (int64_t)grid.parts * grid.team * v[HELD]);
     return grid;
 }
@@ -178,8 +178,8 @@ static void form_crews(const struct operator_problem *o, const struct target *ta
     const double pass_ns = 1700;
     const double meeting_ns = 3500;   /* for each line, unless a lag hides it */
     const double collection_ns = 300; /* for each of a thread's summaries after the first */
-    const double share =
-        0.37; /* fitted: the count for a block that takes one part is too high here */
+    /* Fitted: the count for a block that takes one part is too high here. */
+    const double share = 0.37;
     int64_t tasks = work->blocks;
     work->registers = rows_registers_allowed(rows_launch_bound(o, v));
     work->summary_bytes = SUMMARIES_SHARED_BYTES;

@@ -96,8 +96,10 @@ static double count_held_share(const struct operator_problem *o, const int *v,
 {
     if (!rows_has_crews(o, v))
         return 1.0 / work->grid.passes;
-    return fmin(1, (double)work->blocks / work->grid.parts) *
-           fmin(1, (double)((v[STASH] || !v[LAG]) + v[PARK]) / work->grid.passes);
+    /* Only x is parked. */
+    double parked = fmin(v[PARK], work->grid.passes - 1) / (o->residual ? 2 : 1);
+    return fmin(1, (double)work->blocks / work->grid.parts) * ((v[STASH] || !v[LAG]) + parked) /
+           work->grid.passes;
 }
 
 /* What is read again comes from memory once the L2 cannot keep all that is waiting for that. */

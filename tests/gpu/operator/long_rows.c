@@ -68,8 +68,9 @@ void crews_give_the_same_bits_on_any_number_of_sms(void **state)
         spec_usual(JIT_OP_RMS_NORM, JIT_BF16, 14, 60000),
         spec_usual(JIT_OP_RMS_NORM, JIT_BF16, 9, 80003),
         spec_usual(JIT_OP_LAYER_NORM, JIT_BF16, 13, 50001),
+        spec_usual(JIT_OP_LAYER_NORM, JIT_BF16, 5, 70005),
     };
-    specs[0].of[PART_Y].over = PART_X;
+    specs[0].of[PART_Y].over = specs[1].of[PART_Y].over = PART_X;
     specs[1].values = VALUES_HARD;
     specs[2].of[PART_RESIDUAL] = specs[2].of[PART_X];
     specs[3].of[PART_RESIDUAL] = specs[3].of[PART_SUM] = specs[3].of[PART_X];
@@ -79,14 +80,17 @@ void crews_give_the_same_bits_on_any_number_of_sms(void **state)
     specs[5].of[PART_X_ROWS].dtype = specs[5].of[PART_Y_ROWS].dtype = JIT_I32;
     specs[5].x_row_count = 6;
     specs[5].y_row_count = 11;
-    specs[0].batch = 2;
+    specs[6].of[PART_RESIDUAL] = specs[6].of[PART_SUM] = specs[6].of[PART_X];
+    for (enum part part = 0; part <= PART_RESIDUAL; part++)
+        specs[6].of[part].placement = (struct placement){.padding = part % 3, .offset = 1 + part};
+    specs[0].batch = specs[1].batch = specs[6].batch = 2;
     struct context *context = forced_require();
     struct docket docket = {0};
     for (int i = 0; i < COUNT_OF(specs); i++)
         for (int j = 0; j < COUNT_OF(variants); j++) {
             struct task task = {&specs[i], spec_problem(&specs[i]), .variant_count = 1};
             assert_ok(variant_parse(&operator_operation, variants[j], &task.variants[0]));
-            if (!strstr(variants[j], "keep") || op_normalises(specs[i].op))
+            if (!strstr(variants[j], "keep") || (op_normalises(specs[i].op) && specs[i].batch == 1))
                 docket_add(&docket, task, sizeof specs[i], &context->target);
         }
     docket_run(&docket, task_repeats, context);

@@ -20,7 +20,7 @@ def machine(r: Results) -> str:
         (info[key] or {}).get("version") for key in ("nvrtc", "cublas", "cudnn")
     )
     return (
-        f"Every figure here is from an {info['gpus'][0]['name']} with {r.text('cores.txt').strip()}"
+        f"Every table here is from an {info['gpus'][0]['name']} with {r.text('cores.txt').strip()}"
         f" host cores, a driver for CUDA {info['driver']['cuda']},\n"
         f"NVRTC {nvrtc}, cuBLAS {cublas} and cuDNN {cudnn}."
     )

@@ -61,11 +61,7 @@ class Share
         for (int pass = passes - 1; pass >= 0; pass--) {
             if (!is_at_hand || pass < passes - 1)
                 take<true>(row, pass, PARKED && is_at_hand && pass < PARKED);
-            simplify(held, [&](Span stored) {
-                Held same = held;
-                static_cast<Span &>(same) = stored;
-                row.store(same, own, whole);
-            });
+            row.store(held, own, whole);
         }
 #endif
     }
@@ -108,44 +104,29 @@ class Share
         }
     }
 
-    // Calls `use` with the span. Away from the ends of a crew's unaligned row its window is a
-    // constant, which saves the tests of each run and element.
-    template <class Use>
-    static void simplify(Span span, Use use)
-    {
-        constexpr int REACH = HELD * TEAM * RUN;
-        if (LOOPS && TEAM && !HAS_WHOLE_RUNS &&
-            __all_sync(ALL_LANES, span.window.first == 0 && span.window.end >= REACH))
-            use(Span{span.column, TEAM * RUN, {0, REACH}});
-        else
-            use(span);
-    }
-
     template <bool AGAIN>
     void take(const Row &row, int pass, bool is_parked)
     {
         auto *parked =
             reinterpret_cast<Raw<Element> *>(shared_memory) + pass * HELD * TEAM + threadIdx.x;
-        simplify(span(pass), [&](Span taken) {
-            Fetch<FORM_OF_X> x[HELD];
-            if (!is_parked) {
-                row.fetch_x<AGAIN>(taken, x);
-            } else if (AGAIN) {
+        Span taken = span(pass);
+        Fetch<FORM_OF_X> x[HELD];
+        if (!is_parked) {
+            row.fetch_x<AGAIN>(taken, x);
+        } else if (AGAIN) {
 #pragma unroll
-                for (int run = 0; run < HELD; run++)
-                    x[run] = Fetch<FORM_OF_X>::of(parked[run * TEAM]);
-            } else {
-                row.fetch_x<true>(taken, x);
-                if (pass + 1 < passes)
-                    row.prefetch_all(span(pass + 1));
+            for (int run = 0; run < HELD; run++)
+                x[run] = Fetch<FORM_OF_X>::of(parked[run * TEAM]);
+        } else {
+            row.fetch_x<true>(taken, x);
+            if (pass + 1 < passes)
+                row.prefetch_all(span(pass + 1));
 #pragma unroll
-                for (int run = 0; run < HELD; run++)
-                    parked[run * TEAM] = x[run].raw();
-            }
-            held = row.hold(taken, x);
-            own = Summary::of(held, row.call);
-        });
-        static_cast<Span &>(held) = span(pass);
+            for (int run = 0; run < HELD; run++)
+                parked[run * TEAM] = x[run].raw();
+        }
+        held = row.hold(taken, x);
+        own = Summary::of(held, row.call);
     }
 
     const int passes, gap;

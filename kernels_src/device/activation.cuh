@@ -17,12 +17,13 @@ inline double falling_step(double x)
     return 1 / (1 + exp2(x));
 }
 
+constexpr float FAR_OUT = 4096; // where every activation has long been 0 or x
+
 // x times a share of it, which is 0 long before x is minus infinity, and NaN if x is.
 template <class T>
 inline T share_of(T x, T share)
 {
-    constexpr T far_below = -4096;
-    return rounded_product(fmax(x, far_below), share);
+    return rounded_product(fmax(x, T(-FAR_OUT)), share);
 }
 
 template <class T>
@@ -42,6 +43,19 @@ inline T gelu(T x)
 {
     constexpr T root_half = T(0.7071067811865476);
     return share_of(x, T(0.5) + T(0.5) * erf(x * root_half));
+}
+
+// Half the instructions of erf. The normal distribution's tail beyond |x| is 2 to the power of a
+// polynomial, whose error in the tail was minimised, to 2^-24. It falls without end.
+inline float gelu(float x)
+{
+    constexpr float terms[] = {2.47086718e-5f,  -1.24779486e-4f, -2.65008217e-4f, 7.20424484e-3f,
+                               -5.25753945e-2f, -0.459188044f,   -1.15110683f,    -1};
+    float exponent = -1.46735499e-6f;
+#pragma unroll
+    for (float term : terms)
+        exponent = fmaf(exponent, fabsf(x), term);
+    return fmaf(-fminf(fabsf(x), FAR_OUT), power_of_two(exponent), fmaxf(x, 0));
 }
 
 // (1 + tanh(u)) / 2 is sigmoid(2u), which keeps its accuracy in the tail.

@@ -62,12 +62,13 @@ unsigned long long atomicMax(unsigned long long *, unsigned long long);
 float exp2f(float);
 double rsqrt(double);
 float rsqrtf(float);
-void sincospif(float, float *, float *);
+void sincospif(float, float *, float *), __sincosf(float, float *, float *);
 void sincospi(double, double *, double *);
 unsigned long __cvta_generic_to_shared(const void *);
 
 unsigned __float_as_uint(float);
-unsigned __umulhi(unsigned, unsigned);
+unsigned __umulhi(unsigned, unsigned), __funnelshift_lc(unsigned, unsigned, unsigned);
+unsigned long long __umul64hi(unsigned long long, unsigned long long);
 unsigned __byte_perm(unsigned, unsigned, unsigned), __funnelshift_r(unsigned, unsigned, unsigned);
 float __fmul_rn(float, float), fmaxf(float, float), fminf(float, float), fmaf(float, float, float);
 double __dmul_rn(double, double), exp(double), exp2(double);

@@ -93,6 +93,8 @@ kernel_sources = files(
   'operator/elements.cuh',
   'operator/grid.h',
   'operator/groups.cuh',
+  'operator/held.cuh',
+  'operator/lanes.cuh',
   'operator/map.cuh',
   'operator/plain.cu',
   'operator/rope.cuh',

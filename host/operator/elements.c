@@ -37,6 +37,7 @@ static struct operator_work work_of(const struct problem *problem, const struct 
     struct operator_grid grid = {lines, ceil_div(o.columns + lead, item)};
     if (o.spacing == SPACING_PACKED)
         grid = (struct operator_grid){1, ceil_div(lines * o.columns, item)};
+    grid.line_share = UINT64_MAX / (uint64_t)max64(grid.line_items, 1);
     return (struct operator_work){
         .grid = grid,
         .blocks = ceil_div(grid.lines * grid.line_items, (int64_t)held * OPERATOR_THREADS),

@@ -9,7 +9,7 @@
  * exactly that many. */
 enum { HELD, LANES, ROUNDS, PREFETCH, LOOP, SPLIT, GROUPS, LAG, STASH, PARK, KEEP, KNOBS };
 enum { MOST_PARKED = 64 };
-enum { MOST_HELD = 32, MOST_ROUNDS = 32, MOST_THREADS = 1024, MOST_SPLIT = 8, MOST_GROUPS = 4096 };
+enum { MOST_HELD = 32, MOST_ROUNDS = 32, MOST_THREADS = 1024, MOST_GROUPS = 4096 };
 
 int rows_run(const struct operator_problem *o, const int *v);
 

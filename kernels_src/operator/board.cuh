@@ -48,9 +48,7 @@ class Board
 
     void post(i64 line, int part, Summary summary) const
     {
-        Parcel parcel = {};
-        parcel.summary = summary;
-        auto words = bits_as<uint4>(parcel.quad);
+        auto words = bits_as<uint4>(Parcel::of(summary).quad);
         constexpr u32 most = BLANK - 1; // which is a NaN too
         if (threadIdx.x == 0)
             store_relaxed(of(line, part),

@@ -15,6 +15,8 @@ enum { OPERATOR_THREADS = 256 }; /* of a block, unless a team of more than a war
 enum { STAGE_WHOLE, STAGE_SUMMARISE, STAGE_REDUCE, STAGE_WIPE, STAGE_CREWS };
 enum { SUMMARY_BYTES = 16 };
 
+enum { MOST_SPLIT = 8 }; /* blocks of a cluster that share a row */
+
 /* Rows that are a multiple of this apart have the same lead, whatever their pitch. */
 enum { LEAD_PERIOD = 8 };
 
@@ -29,12 +31,13 @@ enum { SHARED_X, SHARED_Y, SHARED_SUM, SHARED_INPUTS };
 /* A line is a row of any matrix of the batch. */
 struct operator_grid {
     long long lines;
-    long long line_items; /* elements: what threads take from a line, one by one */
-    void *workspace;      /* rows: room for a summary of each part of each line, and for one more */
-    int team;             /* rows: the threads of a block that share a line */
-    int parts;            /* rows: the blocks that share one */
-    int passes;           /* rows: how often each of those fills its registers */
-    int rounds;           /* rows: the lines that a team takes, one after another */
+    long long line_items;          /* elements: what threads take from a line, one by one */
+    unsigned long long line_share; /* elements: (2^64 - 1) / line_items */
+    void *workspace; /* rows: room for a summary of each part of each line, and for one more */
+    int team;        /* rows: the threads of a block that share a line */
+    int parts;       /* rows: the blocks that share one */
+    int passes;      /* rows: how often each of those fills its registers */
+    int rounds;      /* rows: the lines that a team takes, one after another */
     int stage, prefetches;
     int shared_offsets[SHARED_INPUTS + OPERATOR_SLOTS]; /* rows: in bytes */
     unsigned tiles_down, tiles_across, band;

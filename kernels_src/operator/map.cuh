@@ -20,7 +20,7 @@ struct Place {
         if (!IS_FLAT)
             return {line, column};
         i64 lines = i64(u64(column) / u64(call.columns));
-        return {Line::numbered(call, lines), column - lines * call.columns};
+        return {Line::numbered(call, u32(lines)), column - lines * call.columns};
     }
 
     void advance(const operator_call &call)
@@ -82,6 +82,17 @@ class Work
 
     void store(const operator_call &call) const
     {
+#if DTYPE == OUT_DTYPE && !ACTIVATION && !OWN_EPILOGUE
+        Raw<Out> results = call.scale == 1 ? x.raw() : compute(call);
+#else
+        Raw<Out> results = compute(call);
+#endif
+        store_run(y, bits_as<Run<Out, RUN>>(results), window);
+    }
+
+  private:
+    Raw<Out> compute(const operator_call &call) const
+    {
         Values values = x.values();
         [[maybe_unused]] Place place = Place::of(call, line, column);
 #pragma unroll
@@ -98,10 +109,9 @@ class Work
             place.advance(call);
 #endif
         }
-        store_run(y, narrow_run<Out>(values), window);
+        return Raw<Out>::of(values);
     }
 
-  private:
     Line line;
     i64 column;
     Window window;

@@ -17,9 +17,13 @@ inline void turn(float &a, float &b, float angle, float scale)
     constexpr float high = float(per_pi);
     constexpr float low = float(per_pi - high);
     float whole_turns = rintf(angle * (high / 2));
+    float half_turns = fmaf(angle, low, fmaf(angle, high, -2 * whole_turns));
     float sine;
     float cosine;
-    sincospif(fmaf(angle, low, fmaf(angle, high, -2 * whole_turns)), &sine, &cosine);
+    if (sizeof(Out) == sizeof(float))
+        sincospif(half_turns, &sine, &cosine);
+    else // good to 2^-21, with a third of the instructions
+        __sincosf(half_turns * float(1 / per_pi), &sine, &cosine);
     float was = a;
     a = scale * fmaf(was, cosine, -rounded_product(b, sine));
     b = scale * fmaf(b, cosine, rounded_product(was, sine));

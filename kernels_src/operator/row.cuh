@@ -79,12 +79,12 @@ struct Row {
     Input<SLOT_BIAS, BIAS_FORM> bias;
     Input<SLOT_RESIDUAL, RESIDUAL_FORM> residual;
 
-    Row(const operator_call &call, i64 line) : call(call)
+    Row(const operator_call &call, u32 line) : call(call)
     {
         move_to(line);
     }
 
-    void move_to(i64 number)
+    void move_to(u32 number)
     {
         Line line = Line::numbered(call, number);
         ends = Ends::of(call, line, true);
@@ -133,15 +133,8 @@ struct Row {
         }
         Held held = {span};
 #pragma unroll
-        for (int run = 0; run < HELD; run++) {
-            held.runs[run] = combine(x[run].values(), other[run].values());
-#if WAITS_NARROW && (SUM_FORM || IN2)
-            held.exact[run] = bits_as<Raw<Exact>>(narrow_run<Exact>(held.runs[run]));
-            held.runs[run] = held.exact[run].values();
-#elif WAITS_NARROW
-            held.exact[run] = x[run].raw();
-#endif
-        }
+        for (int run = 0; run < HELD; run++)
+            held.runs[run] = combine(x[run], other[run].values());
         return held;
     }
 
@@ -164,7 +157,7 @@ struct Row {
     // `own` is the summary of what is held, and `whole` that of the row.
     void store(const Held &held, Summary own, Summary whole) const
     {
-        u32 zero = WAITS_NARROW ? unforeseen_zero() : 0;
+        u32 zero = WAITS_WIDE ? 0 : unforeseen_zero();
         float centre = whole.centre();
         float factor = whole.factor(own, call);
         Fetch<WEIGHT_FORM> weight_runs[AT_ONCE];
@@ -180,8 +173,7 @@ struct Row {
             int step = run * held.gap;
             [[maybe_unused]] Values weights = weight_runs[run % AT_ONCE].values();
             [[maybe_unused]] Values biases = bias_runs[run % AT_ONCE].values();
-            Values values =
-                WAITS_NARROW ? held.exact[run].held_back(zero).values() : held.runs[run];
+            Values values = held.runs[run].held_back(zero).values();
             if constexpr (SUM_FORM != 0)
                 store_run(sum + held.column + step, narrow_run<TypeOf<SUM_FORM>>(values), window);
 #pragma unroll
@@ -219,19 +211,20 @@ struct Row {
                 prefetch_line(first + run * span.gap);
     }
 
-    static Values combine(Values x, Values other)
+    static Raw<Waiting> combine(const Fetch<FORM_OF_X> &x, [[maybe_unused]] Values other)
     {
+#if OP != OP_SOFTMAX && OP != OP_DOT && RUN > 1 && !IN2 && !SUM_FORM
+        return x.raw();
+#else
+        Values values = x.values();
 #pragma unroll
         for (int i = 0; i < RUN; i++)
-            x.at[i] = OP == OP_DOT    ? x.at[i] * other.at[i]
-                      : RESIDUAL_FORM ? x.at[i] + other.at[i]
-                                      : x.at[i];
-        if constexpr (SUM_FORM != 0 && !WAITS_NARROW) {
-            auto rounded = narrow_run<TypeOf<SUM_FORM>>(x);
-#pragma unroll
-            for (int i = 0; i < RUN; i++)
-                x.at[i] = widen(rounded.at[i]);
-        }
-        return x;
+            values.at[i] = OP == OP_DOT ? values.at[i] * other.at[i]
+                           : RESIDUAL_FORM ? values.at[i] + other.at[i]
+                                           : values.at[i];
+        if constexpr (SUM_FORM != 0 && WAITS_WIDE)
+            values = Raw<TypeOf<SUM_FORM>>::of(values).values();
+        return Raw<Waiting>::of(values);
+#endif
     }
 };

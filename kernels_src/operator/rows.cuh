@@ -20,7 +20,7 @@ inline void prefetch_vector(const operator_call &call, int slot)
 // The lines that a thread's team takes in its rounds. They are `step` apart, so all have one lead.
 struct Beat {
     int member, team, part, step, rounds;
-    i64 top; // the first line of the block's first team
+    u32 top; // the first line of the block's first team
 
     explicit Beat(const operator_grid &grid)
     {
@@ -34,7 +34,7 @@ struct Beat {
         step = max(teams, LEAD_PERIOD);
         rounds = ROUNDS ? grid.rounds : 1;
         u32 offset = ROUNDS && is_alone ? block % LEAD_PERIOD : 0;
-        top = i64(block - offset) * teams * rounds + offset;
+        top = (block - offset) * teams * rounds + offset;
     }
 };
 
@@ -42,7 +42,11 @@ struct Beat {
 inline void work_on_lines(const operator_arguments &a, const Beat &beat)
 {
     const operator_grid &grid = a.grid;
-    const i64 first = min(beat.top + beat.team, grid.lines - 1);
+    const u32 lines = u32(grid.lines);
+    if (ROUNDS && beat.top >= lines)
+        return;
+    join_team();
+    const u32 first = min(beat.top + beat.team, lines - 1);
     Row row(a.call, first);
     Share share(grid, row, beat.member, beat.part);
 #if LANES
@@ -56,25 +60,24 @@ inline void work_on_lines(const operator_arguments &a, const Beat &beat)
 #endif
 #pragma unroll 1
     for (int round = 0; round < beat.rounds; round++) {
-        i64 line = beat.top + round * beat.step + beat.team;
-        if (ROUNDS && line - beat.team >= grid.lines)
+        u32 line = beat.top + round * beat.step + beat.team;
+        if (ROUNDS && line - beat.team >= lines)
             break;
         if (ROUNDS)
-            row.move_to(line < grid.lines ? line : first);
+            row.move_to(line < lines ? line : first);
 #if LANES
-        slabs.redirect(row, int((line < grid.lines ? line : first) - beat.top));
+        slabs.redirect(row, int((line < lines ? line : first) - beat.top));
 #else
-        if (ROUNDS && grid.prefetches && round + 1 < beat.rounds && line + beat.step < grid.lines)
+        if (ROUNDS && grid.prefetches && round + 1 < beat.rounds && line + beat.step < lines)
             row.prefetch(share.span(0), beat.step);
 #endif
         Summary whole = merge_team(share.summarise(row), grid, round);
-        if (line < grid.lines)
+        if (line < lines)
             share.finish(row, whole, true);
     }
 #if LANES
     slabs.store();
 #endif
-    leave_team();
 }
 
 extern "C" __global__ void __launch_bounds__(MOST_THREADS, 1)

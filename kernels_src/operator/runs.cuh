@@ -35,8 +35,10 @@ struct Window {
     // For the run that starts at that column, which may be just before the row.
     static Window at(i64 column, i64 columns)
     {
-        constexpr i64 far = 1 << 30;
-        return {column < 0 ? int(-column) : 0, int(max(min(columns - column, far), i64(0)))};
+        constexpr int far = 1 << 30;
+        i64 left = columns - column;
+        return {column < 0 ? int(-column) : 0,
+                u64(left) < far ? int(left) : far & ~int(left >> 63)};
     }
 
     Window only_if(bool wanted) const
@@ -110,6 +112,14 @@ struct Raw {
             return {*reinterpret_cast<const Run<u32, WORDS> *>(from)};
     }
 
+    static Raw of(Values values)
+    {
+        if constexpr (RUN == 1)
+            return {{bits_as<Bits>(narrow_run<T>(values))}};
+        else
+            return bits_as<Raw>(narrow_run<T>(values));
+    }
+
     T element(int i) const
     {
         return bits_as<T>(Bits(words.at[i / PER_WORD] >> 16 * (i % PER_WORD)));
@@ -139,6 +149,18 @@ struct Raw {
     void set(int i, T value)
     {
         words.at[i / PER_WORD] |= u32(bits_as<Bits>(value)) << 16 * (i % PER_WORD);
+    }
+
+    // So many of the first elements of one, and then the rest of the other.
+    static Raw spliced(Raw head, int count, Raw tail)
+    {
+#pragma unroll
+        for (int i = 0; i < WORDS; i++) {
+            u32 low = PER_WORD == 1 ? (i < count ? ~0u : 0)
+                                    : __funnelshift_lc(~0u, 0, max(16 * count - 32 * i, 0));
+            tail.words.at[i] = (head.words.at[i] & low) | (tail.words.at[i] & ~low);
+        }
+        return tail;
     }
 
     // The run that starts `shift` elements into this one, and ends in the next.
@@ -293,14 +315,14 @@ inline void store_run(T *to, Run<T, RUN> run, Window window)
         window.each([&](int i) { to[i] = run.at[i]; });
 }
 
-// A row of some matrix of the batch.
+// A row of some matrix of the batch, which has fewer than 2^31.
 struct Line {
     i64 batch, row;
 
-    static Line numbered(const operator_call &call, i64 line)
+    static Line numbered(const operator_call &call, u32 line)
     {
-        i64 batch = BATCHED ? i64(u64(line) / u64(call.rows)) : 0;
-        return {batch, line - batch * call.rows};
+        u32 batch = BATCHED ? line / u32(call.rows) : 0;
+        return {batch, line - batch * u32(call.rows)};
     }
 
     int index(const operator_call &call, const int *indices) const
@@ -337,8 +359,13 @@ struct Item {
     static Item of(const operator_arguments &a, int held, int turn)
     {
         u64 number = (u64(blockIdx.x) * held + turn) * OPERATOR_THREADS + threadIdx.x;
-        i64 line = SPACING == SPACING_PACKED ? 0 : i64(number / u64(a.grid.line_items));
-        return {Line::numbered(a.call, line), i64(number) - line * a.grid.line_items,
-                line < a.grid.lines};
+        if (SPACING == SPACING_PACKED)
+            return {{0, 0}, i64(number), true};
+        u32 line = u32(__umul64hi(number, a.grid.line_share)); // or one too few
+        u64 place = number - line * u64(a.grid.line_items);
+        bool is_short = place >= u64(a.grid.line_items);
+        line += is_short;
+        return {Line::numbered(a.call, line), i64(is_short ? place - a.grid.line_items : place),
+                line < u32(a.grid.lines)};
     }
 };

@@ -69,11 +69,7 @@ class Share
     // Swaps the pass that is held for one that waits in shared memory, with that summary.
     void exchange(Summary &waiting)
     {
-#if WAITS_NARROW
-        swap_with_shared(held.exact);
-#else
         swap_with_shared(held.runs);
-#endif
         Summary arriving = waiting;
         waiting = own;
         own = arriving;

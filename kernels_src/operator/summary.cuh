@@ -1,46 +1,30 @@
-// What an operator must know of a whole row. Each Summary is made `of` a thread's values, and
-// `merged` with others in a fixed order. Its default stands for no values.
+// What an operator must know of a whole row. Each Summary is made `of` a thread's values, and is
+// `merged` with another, or `across` lanes, in a fixed order. Its default stands for no values.
 //
-// Parameters: OP, HELD, SUM_FORM, which is 0 if no sum is stored, and those of operator/runs.cuh.
+// Parameters: those of operator/held.cuh.
 #pragma once
 
 #include "device/activation.cuh"
-#include "operator/runs.cuh"
+#include "operator/held.cuh"
+#include "operator/lanes.cuh"
 
-// Where a thread's runs are in a row: from `column` on, `gap` apart.
-struct Span {
-    i64 column;
-    int gap;
-    Window window; // of the first
+inline Waiting waiting(float value)
+{
+    Waiting rounded;
+    narrow(value, rounded);
+    return rounded;
+}
 
-    Window window_of(int run) const
-    {
-        return {run ? 0 : window.first, window.end - run * gap};
-    }
-};
-
-constexpr int WEIGHT_FORM = IN0, BIAS_FORM = IN1, RESIDUAL_FORM = IN2;
-static_assert(SLOT_WEIGHT == 0 && SLOT_BIAS == 1 && SLOT_RESIDUAL == 2);
-
-// A norm's values wait for the row's summary in the narrowest type that holds them exactly.
-using Exact = Either<SUM_FORM != 0, TypeOf<SUM_FORM>, Either<RESIDUAL_FORM != 0, float, Element>>;
-#define WAITS_NARROW ((OP == OP_LAYER_NORM || OP == OP_RMS_NORM) && RUN > 1)
-
-struct Held : Span {
-    Values runs[HELD];
-    Raw<Exact> exact[HELD];
-
-    // visit(value, whether it is in the row, its number)
-    template <bool BACKWARDS = false, class Visit>
-    void each(Visit visit)
-    {
-#pragma unroll
-        for (int turn = 0; turn < HELD * RUN; turn++) {
-            int i = BACKWARDS ? HELD * RUN - 1 - turn : turn;
-            visit(runs[i / RUN].at[i % RUN], window_of(i / RUN).has(i % RUN), i);
-        }
-    }
-};
+// NaN counts as the greatest.
+inline float greater(float a, float b)
+{
+#if __CUDA_ARCH__ >= 800
+    asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+#else
+    return a != a ? a : b != b ? b : fmaxf(a, b);
+#endif
+}
 
 #if OP == OP_SOFTMAX
 struct Summary {
@@ -57,16 +41,11 @@ struct Summary {
     static Summary of(Held &held, const operator_call &call)
     {
         Summary own;
-        // ptxas would read the parameter again for each value that counts.
-        float scale = bits_as<float>(bits_as<u32>(call.scale) ^ unforeseen_zero());
-        held.each([&](float &value, bool counts, int) {
-            if (HAS_WHOLE_RUNS) // one that does not count is 0
-                value = fmaf(call.scale, value, counts ? -0.0f : MINUS_INFINITY);
-            else
-                value = counts ? rounded_product(scale, value) : MINUS_INFINITY;
-            own.peak = fmaxf(own.peak, value);
-        });
-        held.each([&](float &value, bool, int) { own.total += value = fall(value, own.peak); });
+        held.replace_each([&](float value) { return rounded_product(call.scale, value); });
+        held.pad(MINUS_INFINITY);
+        held.each([&](float value) { own.peak = fmaxf(own.peak, value); });
+        held.replace_each([&](float value) { return fall(value, own.peak); });
+        held.each([&](float value) { own.total += value; });
         return own;
     }
 
@@ -74,6 +53,12 @@ struct Summary {
     {
         float both = fmaxf(peak, other.peak);
         return {both, total * fall(peak, both) + other.total * fall(other.peak, both)};
+    }
+
+    Summary across(Lanes lanes) const
+    {
+        float top = lanes.fold(peak, [](float a, float b) { return fmaxf(a, b); });
+        return {top, lanes.sum(rounded_product(total, fall(peak, top)))};
     }
 
     // A value becomes (value - centre) * factor.
@@ -96,18 +81,17 @@ struct Summary {
 
     static Summary of(Held &held, const operator_call &)
     {
-        float pivot = 0;
-        int count = 0;
-#pragma unroll
-        for (int i = 0; i < RUN; i++)
-            pivot = held.window.has(i) ? held.runs[0].at[i] : pivot;
-#pragma unroll
-        for (int run = 0; run < HELD; run++)
-            count += held.window_of(run).count();
+        Waiting filler = held.runs[0].element(RUN - 1);
+        if (held.window.end < RUN) {
+            filler = {};
+            held.window.each([&](int i) { filler = held.runs[0].element(i); });
+        }
+        int count = held.pad(filler);
+        float pivot = widen(filler);
         float sum = 0;
         float squares = 0;
-        held.each([&](float value, bool counts, int) {
-            float step = counts ? value - pivot : 0;
+        held.each([&](float value) {
+            float step = value - pivot;
             sum += step;
             squares = fmaf(step, step, squares);
         });
@@ -122,6 +106,16 @@ struct Summary {
         float step = other.mean - mean;
         return {both, fmaf(step, share, mean),
                 fmaf(step, step * (count * share), squares + other.squares)};
+    }
+
+    Summary across(Lanes lanes) const
+    {
+        float pivot = lanes.first(mean);
+        float step = mean - pivot;
+        auto [all, steps] = lanes.sum(Run<float, 2>{count, rounded_product(count, step)}).at;
+        float shift = rounded_product(steps, reciprocal(fmaxf(all, 1)));
+        step -= shift;
+        return {all, pivot + shift, lanes.sum(fmaf(count * step, step, squares))};
     }
 
     float centre() const
@@ -142,42 +136,99 @@ struct Summary {
     static Summary of(Held &held, const operator_call &)
     {
         Summary own;
-        held.each([&](float value, bool counts, int) {
-            own = own.merged({counts ? value : MINUS_INFINITY});
-        });
+        held.pad(waiting(MINUS_INFINITY));
+        held.each([&](float value) { own = own.merged({value}); });
         return own;
     }
 
     Summary merged(Summary other) const
     {
-        return {(other.result > result) | (other.result != other.result) ? other.result : result};
+        return {greater(result, other.result)};
+    }
+
+    Summary across(Lanes lanes) const
+    {
+        return {lanes.fold(result, greater)};
     }
 };
 
 #elif OP == OP_ARGMAX
+// Tells with one comparison whether a value is at a peak, which may be NaN.
+class Bar
+{
+  public:
+    // Below minus infinity comes a NaN, which nothing is at or under.
+    explicit Bar(float peak)
+        : below(peak != peak ? -MINUS_INFINITY
+                : peak > 0   ? bits_as<float>(bits_as<u32>(peak) - 1)
+                             : bits_as<float>(bits_as<u32>(-fabsf(peak)) + 1))
+    {
+    }
+
+    bool is_reached_by(float value) const
+    {
+        return !(value <= below);
+    }
+
+  private:
+    const float below;
+};
+
 struct Summary {
     float peak = MINUS_INFINITY;
     int result = -1; // which as unsigned comes after every column
 
-    static Summary of(Held &held, const operator_call &)
+    // Finds the first run with the peak, and then the first place in that.
+    static Summary of(Held &held, const operator_call &call)
     {
-        Summary own;
-        held.each<true>([&](float value, bool counts, int i) {
-            bool wins = counts & ((value >= own.peak) | (value != value)); // with no branch
-            own.peak = wins ? value : own.peak;
-            own.result = wins ? i : own.result;
-        });
-        int column = int(held.column + own.result / RUN * held.gap + own.result % RUN);
-        return {own.peak, own.result < 0 ? -1 : column};
+        held.pad(waiting(MINUS_INFINITY));
+        float peak = MINUS_INFINITY;
+        float tops[HELD];
+#pragma unroll
+        for (int run = 0; run < HELD; run++) {
+            Values values = held.runs[run].values();
+            tops[run] = values.at[0];
+#pragma unroll
+            for (int i = 1; i < RUN; i++)
+                tops[run] = greater(tops[run], values.at[i]);
+            peak = greater(peak, tops[run]);
+        }
+        const Bar bar(peak);
+        Raw<Waiting> best = held.runs[HELD - 1];
+        int best_run = HELD - 1;
+#pragma unroll
+        for (int run = HELD - 2; run >= 0; run--) {
+            bool wins = bar.is_reached_by(tops[run]);
+            best_run = wins ? run : best_run;
+#pragma unroll
+            for (int i = 0; i < Raw<Waiting>::WORDS; i++)
+                best.words.at[i] = wins ? held.runs[run].words.at[i] : best.words.at[i];
+        }
+        int place = RUN - 1;
+#pragma unroll
+        for (int i = RUN - 2; i >= 0; i--)
+            place = bar.is_reached_by(widen(best.element(i))) ? i : place;
+        // A filler before the row wins only where its first element would.
+        i64 column = max(held.column + (best_run * held.gap + place), i64(0));
+        return {peak, column < call.columns ? int(column) : -1};
     }
 
     Summary merged(Summary other) const
     {
-        bool is_nan = peak != peak;
-        bool other_is_nan = other.peak != other.peak;
-        bool ties = other.peak == peak || (is_nan && other_is_nan);
-        bool loses = ties ? u32(other.result) < u32(result) : other.peak > peak || other_is_nan;
-        return loses ? other : *this;
+        float top = greater(peak, other.peak);
+        return {top, int(min(claim(top), other.claim(top)))};
+    }
+
+    Summary across(Lanes lanes) const
+    {
+        float top = lanes.fold(peak, greater);
+        return {top, int(lanes.fold(claim(top), [](u32 a, u32 b) { return min(a, b); }))};
+    }
+
+  private:
+    u32 claim(float top) const
+    {
+        return peak >= top || peak != peak ? result : -1;
     }
 };
 
@@ -189,8 +240,8 @@ struct Summary {
     static Summary of(Held &held, const operator_call &)
     {
         Summary own;
-        held.each([&](float value, bool counts, int) {
-            float term = counts ? value : 0;
+        held.pad({});
+        held.each([&](float term) {
             own.result = OP == OP_RMS_NORM ? fmaf(term, term, own.result) : own.result + term;
         });
         return own;
@@ -199,6 +250,11 @@ struct Summary {
     Summary merged(Summary other) const
     {
         return {result + other.result};
+    }
+
+    Summary across(Lanes lanes) const
+    {
+        return {lanes.sum(result)};
     }
 
     float centre() const

@@ -11,36 +11,15 @@
 union Parcel {
     Quad quad;
     Summary summary;
+
+    static Parcel of(Summary summary)
+    {
+        Parcel parcel = {};
+        parcel.summary = summary;
+        return parcel;
+    }
 };
 static_assert(sizeof(Parcel) == SUMMARY_BYTES);
-
-template <class Move>
-inline Summary from_another_lane(Summary summary, Move move)
-{
-    constexpr int count = sizeof(Summary) / sizeof(u32);
-    struct Words {
-        u32 at[count];
-    };
-    auto words = bits_as<Words>(summary);
-#pragma unroll
-    for (int i = 0; i < count; i++)
-        words.at[i] = move(words.at[i]);
-    return bits_as<Summary>(words);
-}
-
-// `lanes` is a power of two. All of them get the same bits.
-inline Summary merge_lanes(Summary summary, int lanes)
-{
-#pragma unroll
-    for (int gap = 1; gap < WARP; gap *= 2) {
-        if (gap >= lanes)
-            break;
-        summary = summary.merged(from_another_lane(
-            summary, [=](u32 word) { return __shfl_xor_sync(ALL_LANES, word, gap); }));
-    }
-    return from_another_lane(summary,
-                             [=](u32 word) { return __shfl_sync(ALL_LANES, word, 0, lanes); });
-}
 
 // Every warp merges `count` summaries, which read(i) gives.
 template <class Read>
@@ -48,7 +27,7 @@ inline Summary merge_few(int count, Read read)
 {
     int lanes = 1 << (32 - __clz(count - 1));
     int i = int(threadIdx.x) & (lanes - 1);
-    return merge_lanes(i < count ? read(i) : Summary{}, lanes);
+    return (i < count ? read(i) : Summary{}).across({lanes});
 }
 
 inline int team_size([[maybe_unused]] const operator_grid &grid)
@@ -56,38 +35,61 @@ inline int team_size([[maybe_unused]] const operator_grid &grid)
     return TEAM ? TEAM : grid.team;
 }
 
-// A team of more than a warp is the whole block, whose calls must have odd and even `turn`s by
-// turns. A cluster ends with leave_team, since others may still be reading its shared memory.
-inline Summary merge_team(Summary summary, const operator_grid &grid, [[maybe_unused]] int turn)
-{
-    summary = merge_lanes(summary, min(team_size(grid), WARP));
-#if !LANES
-    __shared__ Quad parcels[2][WARP + 1];
-    auto *summaries = reinterpret_cast<Parcel *>(parcels[turn % 2]);
-    if (team_size(grid) > WARP) {
-        if (threadIdx.x % WARP == 0)
-            summaries[threadIdx.x / WARP].summary = summary;
-        __syncthreads();
-        summary =
-            merge_few(team_size(grid) / WARP, [&](int warp) { return summaries[warp].summary; });
-    }
-#endif
 #if CLUSTERED
-    if (threadIdx.x == 0)
-        summaries[WARP].summary = summary;
-    cluster_share();
-    summary = merge_few(grid.parts, [&](int rank) {
-        return Parcel{load_from_cluster(cluster_address(shared_address(summaries + WARP), rank))}
-            .summary;
-    });
-#endif
-    return summary;
+// Where a block receives the summaries of its cluster's blocks, in odd and in even turns. No block
+// can send for the turn after next before all have read this turn's.
+struct Inbox {
+    Quad parcels[2][MOST_SPLIT];
+    u64 barriers[2];
+};
+__shared__ Inbox inbox;
+
+// Must be followed by a merge.
+inline void join_team()
+{
+    if (threadIdx.x < 2) {
+        mbarrier_init(shared_address(inbox.barriers + threadIdx.x), 1);
+        mbarrier_publish();
+    }
+    cluster_arrive();
 }
 
-inline void leave_team()
+inline Summary merge_cluster(Summary summary, int blocks, int turn)
 {
-#if CLUSTERED
-    cluster_arrive();
-    cluster_wait();
+    Quad *parcels = inbox.parcels[turn & 1];
+    u32 barrier = shared_address(inbox.barriers + (turn & 1));
+    if (turn == 0)
+        cluster_wait();
+    if (threadIdx.x == 0)
+        mbarrier_expect(barrier, blocks * SUMMARY_BYTES);
+    if (int(threadIdx.x) < blocks)
+        send_to_cluster(cluster_address(shared_address(parcels + cluster_rank()), threadIdx.x),
+                        Parcel::of(summary).quad, cluster_address(barrier, threadIdx.x));
+    mbarrier_wait(barrier, turn >> 1 & 1);
+    return merge_few(blocks, [&](int rank) { return Parcel{parcels[rank]}.summary; });
+}
+#else
+inline void join_team()
+{
+}
 #endif
+
+// A team of more than a warp is the whole block, whose calls count their `turn`s from 0.
+inline Summary merge_team(Summary summary, const operator_grid &grid, [[maybe_unused]] int turn)
+{
+    if (LANES || team_size(grid) <= WARP)
+        return summary.across({team_size(grid)});
+    summary = summary.across({WARP});
+#if !LANES
+    __shared__ Quad parcels[2][WARP];
+    auto *summaries = reinterpret_cast<Parcel *>(parcels[turn & 1]);
+    if (threadIdx.x % WARP == 0)
+        summaries[threadIdx.x / WARP].summary = summary;
+    __syncthreads();
+    summary = merge_few(team_size(grid) / WARP, [&](int warp) { return summaries[warp].summary; });
+#endif
+#if CLUSTERED
+    summary = merge_cluster(summary, grid.parts, turn);
+#endif
+    return summary;
 }

@@ -32,6 +32,29 @@ constexpr u32 skewed(u32 index)
 constexpr int TILE_ELEMENTS =
     WHOLE ? skewed((PIECES + 2) * RUN + 2 * MARGIN) : start_of_row(HELD_ROWS);
 
+// A row or a column of a tile, as a thread's own part and a constant for its turn. With the two
+// apart, the compiler sees what the turns have in common.
+struct Place {
+    u32 own, step;
+
+    u32 whole() const
+    {
+        return own + step;
+    }
+};
+
+// A thread's run in a turn, where lines have that many runs, a power of two.
+template <int RUNS>
+struct Turn {
+    Place line, element;
+
+    explicit Turn(int turn)
+        : line{threadIdx.x / RUNS, u32(turn) * OPERATOR_THREADS / RUNS},
+          element{threadIdx.x % RUNS * RUN, u32(turn) * OPERATOR_THREADS % RUNS * RUN}
+    {
+    }
+};
+
 class Tile
 {
   public:
@@ -65,13 +88,16 @@ class Tile
         auto each_piece = [](auto visit) {
 #pragma unroll
             for (int turn = 0; turn < turns + last_turns; turn++) {
-                u32 i = (turn < turns ? turn : turn - turns) * OPERATOR_THREADS + threadIdx.x;
-                bool exists = i < (turn < turns ? PIECES : LAST_PIECES);
+                bool is_last = turn >= turns;
+                Place number = {threadIdx.x, u32(is_last ? turn - turns : turn) * OPERATOR_THREADS};
+                u32 count = is_last ? LAST_PIECES : PIECES;
+                bool exists = number.step + OPERATOR_THREADS <= count || number.whole() < count;
+                Turn<ROW_RUNS> at(turn);
                 if (WHOLE == WHOLE_X)
-                    visit(turn, Piece{0, turn < turns ? i : PIECES, exists});
+                    visit(turn, Piece{{}, {0, (is_last ? PIECES : number.whole()) * RUN}, exists});
                 else
-                    visit(turn, turn < turns ? Piece{i / ROW_RUNS, i % ROW_RUNS, exists}
-                                             : Piece{i, ROW_RUNS, exists});
+                    visit(turn, is_last ? Piece{number, {0, ROW_RUNS * RUN}, exists}
+                                        : Piece{at.line, at.element, exists});
             }
         };
         Fetch<FORM_OF_X> pieces[turns + last_turns];
@@ -84,28 +110,27 @@ class Tile
 
     void store() const
     {
-        constexpr int runs_in_row = ceil_div(TILE_ROWS, RUN);
 #pragma unroll
         for (int turn = 0; turn < ceil_div<int>(RUNS_OF_Y, OPERATOR_THREADS); turn++) {
             u32 run = turn * OPERATOR_THREADS + threadIdx.x;
-            if (run < RUNS_OF_Y && WHOLE == WHOLE_Y)
-                store_across_rows(run * RUN);
-            else if (run < RUNS_OF_Y)
-                store_in_row(run / runs_in_row, run % runs_in_row * RUN);
+            if ((turn + 1) * OPERATOR_THREADS > RUNS_OF_Y && run >= RUNS_OF_Y)
+                break;
+            Turn<ceil_div(TILE_ROWS, RUN)> at(turn);
+            WHOLE == WHOLE_Y ? store_across_rows(run * RUN) : store_in_row(at.line, at.element);
         }
     }
 
   private:
     struct Piece {
-        u32 row, number;
+        Place row, column;
         bool exists;
     };
 
     // Tiles start a multiple of RUN rows and columns into a matrix, so a lead is as in the first.
     template <class T>
-    static u32 lead_in(const T *matrix, i64 ld, u32 row)
+    static u32 lead_in(const T *matrix, i64 ld, Place row)
     {
-        return HAS_WHOLE_RUNS ? 0 : (lead_of(matrix) + row % RUN * u32(ld)) % RUN;
+        return HAS_WHOLE_RUNS ? 0 : (lead_of(matrix) + (row.own + row.step % RUN) * u32(ld)) % RUN;
     }
 
     static Out converted(Element element)
@@ -122,18 +147,20 @@ class Tile
     Fetch<FORM_OF_X> fetch(Piece piece, bool roomy) const
     {
         Fetch<FORM_OF_X> fetched;
-        i64 row = first_row - HALO + piece.row;
-        int at = int(piece.number * RUN - lead_in(x, call.x.ld, piece.row));
+        i64 top = first_row - HALO;
+        int at = int(piece.column.whole() - lead_in(x, call.x.ld, piece.row));
         if constexpr (WHOLE == WHOLE_X) {
-            i64 index = row * call.columns + at;
+            i64 index = top * call.columns + at;
             i64 end = min(first_row + TILE_ROWS, call.rows) * call.columns;
             fetched.load(call.x, x, index,
                          Window::at(index, end).only_if(piece.exists && index > -RUN), roomy);
         } else {
             Window window = {max(-at, 0), width() - at};
-            fetched.load(call.x, x + (first_row - HALO) * call.x.ld + first_column,
-                         piece.row * call.x.ld + at,
-                         window.only_if(piece.exists && u64(row) < u64(call.rows)), roomy);
+            u32 above = first_row == 0 ? HALO : 0;
+            u32 rows = u32(min(call.rows - top, i64(HELD_ROWS))) - above;
+            const Element *own = x + (top + piece.row.own) * call.x.ld + first_column + at;
+            fetched.load(call.x, own, piece.row.step * call.x.ld,
+                         window.only_if(piece.exists && piece.row.whole() - above < rows), roomy);
         }
         return fetched;
     }
@@ -142,25 +169,33 @@ class Tile
     {
         if constexpr (WHOLE == WHOLE_Y) {
             u32 rows = u32(call.rows);
-            u32 column = piece.number * RUN - lead_in(x, call.x.ld, piece.row);
-            u32 index = MARGIN + lead_of(y) + column * rows + piece.row;
+            u32 column = piece.column.whole() - lead_in(x, call.x.ld, piece.row);
+            u32 index = MARGIN + lead_of(y) + column * rows + piece.row.whole();
 #pragma unroll
             for (int i = 0; i < RUN; i++)
-                if (piece.row < rows)
+                if (piece.row.whole() < rows)
                     elements[skewed(index + i * rows)] = raw.element(i);
         } else {
-            u32 index = piece.number * RUN;
-            index = WHOLE ? skewed(index) : start_of_row(piece.row) + index;
-            *reinterpret_cast<Raw<Element> *>(elements + index) = raw;
+            Element *to =
+                WHOLE ? elements + skewed(piece.column.whole()) : find(piece.row, piece.column);
+            *reinterpret_cast<Raw<Element> *>(to) = raw;
         }
     }
 
-    Out read(u32 row, u32 column) const
+    // Unless rows are whole. They are not yet shifted by their leads.
+    Element *find(Place row, Place column) const
+    {
+        Element *own = elements + (start_of_row(row.own + row.step % RUN) + column.own);
+        return own + (start_of_row(row.step / RUN * RUN) + column.step);
+    }
+
+    Out read(Place row, Place column) const
     {
         if constexpr (WHOLE == WHOLE_X)
-            return converted(elements[skewed(lead_of(x) + row * u32(call.columns) + column)]);
+            return converted(
+                elements[skewed(lead_of(x) + row.whole() * u32(call.columns) + column.whole())]);
         else
-            return converted(elements[start_of_row(row) + lead_in(x, call.x.ld, row) + column]);
+            return converted(*find(row, {column.own + lead_in(x, call.x.ld, row), column.step}));
     }
 
     int width() const
@@ -169,18 +204,19 @@ class Tile
     }
 
     // Each row of y is shifted back by its own lead, into the halo.
-    void store_in_row(u32 column, u32 row) const
+    void store_in_row(Place column, Place row) const
     {
-        if (WHOLE == WHOLE_X && int(column) >= width())
+        bool is_inside = int(column.whole()) < width();
+        if (WHOLE == WHOLE_X && !is_inside)
             return;
         u32 lead = lead_in(y, call.y.ld, column);
         Run<Out, RUN> run;
 #pragma unroll
         for (int i = 0; i < RUN; i++)
-            run.at[i] = read(HALO - lead + row + i, column);
-        i64 at = first_row + row - lead;
-        store_run(y + (first_column + column) * call.y.ld + at, run,
-                  Window::at(at, call.rows).only_if(int(column) < width()));
+            run.at[i] = read({HALO - lead + row.own + i, row.step}, column);
+        i64 at = first_row + int(row.whole() - lead);
+        Out *own = y + (first_column + column.own) * call.y.ld + at;
+        store_run(own + column.step * call.y.ld, run, Window::at(at, call.rows).only_if(is_inside));
     }
 
     void store_across_rows(u32 index) const

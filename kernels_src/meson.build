@@ -108,6 +108,7 @@ kernel_sources = files(
   'operator/team.cuh',
   'operator/tiles.cu',
   'operator/tiles.cuh',
+  'operator/tray.cuh',
   'operator/trial.cu',
   'operator/trial.h',
   'operator/trial_data.cuh',

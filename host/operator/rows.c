@@ -14,6 +14,7 @@ static const struct knob knobs[KNOBS] = {
     [STASH] = {"stash", 0, 1, 0},
     [PARK] = {"park", 0, MOST_PARKED, 0},
     [KEEP] = {"keep", 0, 1, 0},
+    [AHEAD] = {"ahead", 0, 1, 0},
 };
 
 static struct variant holding(int held)
@@ -42,8 +43,7 @@ static const char *objection_to_rounds(const struct operator_problem *o,
     if (v[LANES] &&
         (v[LANES] & (v[LANES] - 1) || v[SPLIT] > 1 || o->columns > (int64_t)v[LANES] * v[HELD]))
         return "a power of two of lanes must hold a staged row";
-    if (rows_work(o, target, v).shared_bytes >
-        STATIC_SHARED_BYTES - (v[LANES] ? 0 : SUMMARIES_SHARED_BYTES))
+    if (rows_work(o, target, v).shared_bytes > target->shared_bytes - SUMMARIES_SHARED_BYTES)
         return "its slabs or vectors do not fit in shared memory";
     return NULL;
 }
@@ -63,6 +63,19 @@ static const char *objection_to_crews(const struct operator_problem *o, const st
     if (work.shared_bytes > target->shared_bytes - SUMMARIES_SHARED_BYTES)
         return "what it stashes, parks and keeps does not fit in shared memory";
     return NULL;
+}
+
+static const char *objection_to_a_tray(const struct operator_problem *o,
+                                       const struct target *target, const int *v)
+{
+    enum { COPY_BYTES = 16 };
+    if (target->capability < FIRST_WITH_CP_ASYNC)
+        return "this architecture cannot copy ahead";
+    if (operator_reduces(o) || v[LANES] || !(v[ROUNDS] > 1 || v[STASH]))
+        return "only a softmax or a norm that takes rounds or stashes copies ahead";
+    if (o->spacing == SPACING_LOOSE || operator_run(o) * gemm_element_bytes(o->dtype) != COPY_BYTES)
+        return "only aligned runs of 16 bytes are copied ahead";
+    return rows_work(o, target, v).grid.passes > 1 ? "only a single pass is copied ahead" : NULL;
 }
 
 static const char *objection(const struct problem *problem, const struct target *target,
@@ -91,6 +104,9 @@ static const char *objection(const struct problem *problem, const struct target 
         return "a block has too few threads to hold its part of a row";
     if (o.batch * o.rows > INT32_MAX / 2 / (v[SPLIT] * v[GROUPS]))
         return "there would be too many blocks";
+    const char *to_tray = v[AHEAD] ? objection_to_a_tray(&o, target, v) : NULL;
+    if (to_tray)
+        return to_tray;
     if (rows_has_crews(&o, v) && !rows_has_rounds(v))
         return objection_to_crews(&o, target, v);
     return rows_has_rounds(v) ? objection_to_rounds(&o, target, v) : NULL;
@@ -114,14 +130,18 @@ static void offer(struct candidates *candidates, struct variant variant, int kno
 
 static void offer_holding(struct candidates *candidates, struct variant variant)
 {
+    struct operator_problem o = operator_of(candidates->problem);
     for (int rounds = 1; rounds <= MOST_ROUNDS; rounds *= 2) {
         variant.knobs[ROUNDS] = rounds;
-        variant.knobs[PREFETCH] = 0;
         for (int lanes = 1; lanes <= WARP; lanes *= 2)
             offer(candidates, variant, LANES, lanes);
-        variant.knobs[PREFETCH] = rounds > 1;
-        for (int split = 1; split <= MOST_SPLIT && rounds != 2; split *= 2)
-            offer(candidates, variant, SPLIT, split);
+        for (int ahead = 0; ahead <= (rounds > 1 && !operator_reduces(&o)); ahead++) {
+            struct variant unstaged = variant;
+            unstaged.knobs[AHEAD] = ahead;
+            unstaged.knobs[PREFETCH] = rounds > 1 && !ahead;
+            for (int split = 1; split <= MOST_SPLIT && rounds != 2; split *= 2)
+                offer(candidates, unstaged, SPLIT, split);
+        }
     }
 }
 
@@ -155,7 +175,7 @@ static void offer_crew(struct candidates *candidates, struct variant variant)
     int64_t resident = min64(operator_resident_blocks(candidates->target, &work), MOST_GROUPS);
     int64_t passes = ceil_div(holding, resident);
     bool has_next = o.batch * o.rows > max64(resident / holding, 1);
-    v[PREFETCH] = has_next;
+    v[PREFETCH] = has_next && !v[AHEAD];
     /* With several passes, neither a stash nor small blocks have been seen to pay. */
     if (passes > 1 && (v[STASH] || v[LOOP] == MOST_THREADS / 8))
         return;
@@ -177,7 +197,8 @@ static void offer_crews(struct candidates *candidates, struct variant variant)
             for (v[STASH] = 0; v[STASH] <= v[LAG]; v[STASH]++)
                 for (v[KEEP] = 0; v[KEEP] <= (v[STASH] && rows_count_keepable_words(&o, v));
                      v[KEEP]++)
-                    offer_crew(candidates, variant);
+                    for (v[AHEAD] = 0; v[AHEAD] <= v[STASH]; v[AHEAD]++)
+                        offer_crew(candidates, variant);
 }
 
 static void offer_looping(struct candidates *candidates, struct variant variant)
@@ -233,6 +254,7 @@ static void define(const struct problem *problem, const struct target *target,
     recipe_define(recipe, "STASHES", v[STASH]);
     recipe_define(recipe, "PARKS", v[PARK]);
     recipe_define(recipe, "KEEPS", v[KEEP]);
+    recipe_define(recipe, "AHEAD", v[AHEAD]);
     recipe_define(recipe, "FRAMED", !o.reproducible);
     recipe_define(recipe, "MOST_THREADS", rows_launch_bound(&o, v));
 }

@@ -80,7 +80,15 @@ static int place_vectors(const struct operator_problem *o, int last, int runs, i
     return bytes;
 }
 
-/* Of a run, as it waits for its row's summary: see kernels_src/operator/summary.cuh. */
+/* After all else: see kernels_src/operator/tray.cuh. */
+static void place_tray(const struct operator_problem *o, const int *v, struct operator_work *work)
+{
+    work->grid.shared_offsets[SHARED_X] = work->shared_bytes;
+    work->shared_bytes +=
+        v[AHEAD] * work->threads * v[HELD] * operator_run(o) * gemm_element_bytes(o->dtype);
+}
+
+/* Of a run, as it waits for its row's summary: see kernels_src/operator/held.cuh. */
 static int count_waiting_bytes(const struct operator_problem *o)
 {
     struct operator_shape sum = operator_shape(o, OPERAND_SUM);
@@ -177,7 +185,7 @@ static void form_crews(const struct operator_problem *o, const struct target *ta
 {
     enum { TURN_INSTRUCTIONS = 520 };
     const double start_ns = 4500; /* the wipe and the roll */
-    const double pass_ns = 1700;
+    const double pass_ns = v[AHEAD] ? 700 : 1700;
     const double meeting_ns = 3500;   /* for each line, unless a lag hides it */
     const double collection_ns = 300; /* for each of a thread's summaries after the first */
     /* Fitted: the count for a block that takes one part is too high here. */
@@ -191,6 +199,7 @@ static void form_crews(const struct operator_problem *o, const struct target *ta
     if (v[KEEP])
         work->shared_bytes = place_vectors(o, SLOT_BIAS, work->threads * v[HELD],
                                            work->shared_bytes, work->grid.shared_offsets);
+    place_tray(o, v, work);
     work->blocks = operator_crew_blocks(&work->grid, operator_resident_blocks(target, work));
     double turns = (double)ceil_div(tasks, max64(work->blocks, 1));
     double collections = (double)ceil_div(work->grid.parts, work->threads);
@@ -204,7 +213,7 @@ struct operator_work rows_work(const struct operator_problem *o, const struct ta
                                const int *v)
 {
     enum { THREAD_INSTRUCTIONS = 70, KEEPING_INSTRUCTIONS = 7, SPARE_REGISTERS = 11 };
-    const double after_prefetch = 0.9; /* of a load's time */
+    const double waited = v[AHEAD] ? 0.3 : v[PREFETCH] ? 0.9 : 1; /* of a load's time */
     const double block_ns = 70;
     const double cluster_ns = 220;
     const double groups_ns = 400;
@@ -215,9 +224,8 @@ struct operator_work rows_work(const struct operator_problem *o, const struct ta
     int together =
         is_alone && rows_has_rounds(v) ? LEAD_PERIOD : 1; /* blocks whose lines alternate */
     int readings = operator_reduces(o) ? grid->passes : 2 * grid->passes - (v[STASH] || !v[LAG]);
-    double line_ns =
-        (v[LANES] ? 0 : OPERATOR_LOAD_NS * readings * (v[PREFETCH] ? after_prefetch : 1)) +
-        (is_alone ? block_ns : 0) + cluster_ns * log2(v[SPLIT]);
+    double line_ns = (v[LANES] ? 0 : OPERATOR_LOAD_NS * readings * waited) +
+                     (is_alone ? block_ns : 0) + cluster_ns * log2(v[SPLIT]);
     work.threads = is_alone ? grid->team : OPERATOR_THREADS;
     work.blocks =
         ceil_div(grid->lines, (int64_t)teams * v[ROUNDS] * together) * together * grid->parts;
@@ -232,13 +240,15 @@ struct operator_work rows_work(const struct operator_problem *o, const struct ta
         work.waits_ns += OPERATOR_LOAD_NS * (v[LANES] ? 1 : 0.3);
     }
     work.shared_is_dynamic = true;
-    if (v[LANES])
+    if (v[LANES]) {
         work.shared_bytes = place_slabs(o, teams * v[ROUNDS], work.grid.shared_offsets);
-    else if (rows_has_rounds(v))
+    } else if (rows_has_rounds(v)) {
         work.shared_bytes =
             place_vectors(o, SLOT_RESIDUAL, work.threads * v[HELD], 0, work.grid.shared_offsets);
-    else if (rows_has_crews(o, v))
+        place_tray(o, v, &work);
+    } else if (rows_has_crews(o, v)) {
         form_crews(o, target, v, &work);
+    }
     work.reread_bytes = count_reread_bytes(o, target, v, &work) + count_vector_bytes(o, v);
     return work;
 }

@@ -7,7 +7,7 @@
 /* `lanes` is the team that takes a staged row, or 0 for no staging. `loop` is the most threads of a
  * block that may take several passes, or 0 for a team that holds its row. A crew's blocks have
  * exactly that many. */
-enum { HELD, LANES, ROUNDS, PREFETCH, LOOP, SPLIT, GROUPS, LAG, STASH, PARK, KEEP, KNOBS };
+enum { HELD, LANES, ROUNDS, PREFETCH, LOOP, SPLIT, GROUPS, LAG, STASH, PARK, KEEP, AHEAD, KNOBS };
 enum { MOST_PARKED = 64 };
 enum { MOST_HELD = 32, MOST_ROUNDS = 32, MOST_THREADS = 1024, MOST_GROUPS = 4096 };
 

@@ -23,7 +23,7 @@ class Crew
   public:
     Crew(const operator_arguments &a, Board::Seat seat)
         : a(a), board(a.grid), size(min(seat.count, u32(a.grid.parts))),
-          first_part(int(seat.number % size))
+          first_part(int(seat.number % size)), tray(a.grid)
     {
         u32 lines = u32(a.grid.lines);
         u32 crews = seat.count / size;
@@ -81,6 +81,14 @@ class Crew
             row.prefetch_all(share.span(1));
     }
 
+    void order(u32 place)
+    {
+        if (place >= end)
+            return;
+        Row row(a.call, line_at(place));
+        tray.order(row, Share(a.grid, row, int(threadIdx.x), first_part).span(0));
+    }
+
     // Returns a glance at the line before, which is asked for as late as its latency stays hidden.
     uint4 summarise(Share &share, u32 place)
     {
@@ -89,7 +97,10 @@ class Crew
 #pragma unroll 1
         for (last_part = first_part;; last_part += int(size)) {
             share.move_to(row, int(threadIdx.x), last_part);
-            Summary own = share.summarise<PARKS>(row);
+            Summary own = !AHEAD ? share.summarise<PARKS>(row) : share.summarise(row, tray, [&] {
+                if (last_part + int(size) >= a.grid.parts)
+                    order(place + 1);
+            });
             uint4 glance = LAG && place > begin ? board.glance(line_at(place - 1)) : Board::blank();
             board.post(line, last_part, merge_team(own, a.grid, turn++));
             if (last_part + int(size) >= a.grid.parts)
@@ -122,6 +133,7 @@ class Crew
     int last_part = 0, turn = 0;
     i64 kept_column = -RUN; // where no span starts
     Summary stashed;
+    Tray tray;
 };
 
 inline void work_in_crews(const operator_arguments &a)

@@ -53,6 +53,9 @@ inline void work_on_lines(const operator_arguments &a, const Beat &beat)
     Slabs slabs(a, beat.top, beat.rounds * beat.step);
     slabs.start_loading();
 #endif
+    Tray tray(grid);
+    if (ROUNDS && AHEAD && beat.top + beat.team < lines)
+        tray.order(row, share.span(0));
     if (ROUNDS)
         row.keep_vectors(a, share.span(0));
 #if LANES
@@ -63,15 +66,20 @@ inline void work_on_lines(const operator_arguments &a, const Beat &beat)
         u32 line = beat.top + round * beat.step + beat.team;
         if (ROUNDS && line - beat.team >= lines)
             break;
+        bool has_next = ROUNDS && round + 1 < beat.rounds && line + beat.step < lines;
         if (ROUNDS)
             row.move_to(line < lines ? line : first);
 #if LANES
         slabs.redirect(row, int((line < lines ? line : first) - beat.top));
 #else
-        if (ROUNDS && grid.prefetches && round + 1 < beat.rounds && line + beat.step < lines)
+        if (grid.prefetches && has_next)
             row.prefetch(share.span(0), beat.step);
 #endif
-        Summary whole = merge_team(share.summarise(row), grid, round);
+        Summary own = !(ROUNDS && AHEAD) ? share.summarise(row) : share.summarise(row, tray, [&] {
+            if (has_next)
+                tray.order(row, share.span(0), beat.step);
+        });
+        Summary whole = merge_team(own, grid, round);
         if (line < lines)
             share.finish(row, whole, true);
     }

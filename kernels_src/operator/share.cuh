@@ -1,10 +1,10 @@
 // A thread's share of a row: HELD runs, a team's width apart, in each of its block's passes.
 //
-// Parameters: LOOPS, which is 0 for one pass, and those of operator/row.cuh and operator/team.cuh.
+// Parameters: LOOPS, which is 0 for one pass, and those of operator/tray.cuh and operator/team.cuh.
 #pragma once
 
-#include "operator/row.cuh"
 #include "operator/team.cuh"
+#include "operator/tray.cuh"
 
 class Share
 {
@@ -46,6 +46,17 @@ class Share
             all = LOOPS ? all.merged(own) : own;
         } while (++pass < passes);
         return all;
+    }
+
+    // For a single pass, with x from the tray. `reorder` is called once that is empty.
+    template <class Reorder>
+    Summary summarise(const Row &row, Tray &tray, Reorder reorder)
+    {
+        Fetch<FORM_OF_X> x[HELD];
+        tray.take(row, span(0), x);
+        reorder();
+        held = row.hold(span(0), x);
+        return own = Summary::of(held, row.call);
     }
 
     // Backwards: the latest passes are the likeliest to be in the L2. `is_at_hand` if the last pass

@@ -116,6 +116,8 @@ class Tile
             if ((turn + 1) * OPERATOR_THREADS > RUNS_OF_Y && run >= RUNS_OF_Y)
                 break;
             Turn<ceil_div(TILE_ROWS, RUN)> at(turn);
+            if (WHOLE != WHOLE_Y && !HAS_WHOLE_RUNS && int(at.line.whole()) >= width())
+                break;
             WHOLE == WHOLE_Y ? store_across_rows(run * RUN) : store_in_row(at.line, at.element);
         }
     }
@@ -207,8 +209,6 @@ class Tile
     void store_in_row(Place column, Place row) const
     {
         bool is_inside = int(column.whole()) < width();
-        if (WHOLE == WHOLE_X && !is_inside)
-            return;
         u32 lead = lead_in(y, call.y.ld, column);
         Run<Out, RUN> run;
 #pragma unroll

@@ -6,6 +6,7 @@
 
 #include "families/docket.h"
 #include "host/operator/operator.h"
+#include "jit/launch.h"
 #include "jit/numbers.h"
 #include "support/kernels.h"
 
@@ -46,6 +47,16 @@ static bool task_repeats(const struct task *task, void *context)
     return right;
 }
 
+static bool serves(const char *variant, const struct task *task, const struct target *target)
+{
+    const struct spec *spec = task->call;
+    if (strstr(variant, "keep") && !(op_normalises(spec->op) && spec->batch == 1))
+        return false;
+    return !strstr(variant, "ahead") ||
+           (target->capability >= FIRST_WITH_CP_ASYNC && spec->of[PART_SUM].dtype != JIT_F32 &&
+            operator_of(&task->problem).spacing != SPACING_LOOSE);
+}
+
 /* Several rows for each crew, several passes, and more parts than any GPU has room for. */
 void crews_give_the_same_bits_on_any_number_of_sms(void **state)
 {
@@ -60,6 +71,8 @@ void crews_give_the_same_bits_on_any_number_of_sms(void **state)
         "rows:held=2,loop=64,groups=40,park=24",
         "rows:held=3,loop=64,groups=700,lag=1,stash=1,keep=1",
         "rows:held=3,loop=256,groups=100,prefetch=1,keep=1",
+        "rows:held=3,loop=256,groups=100,lag=1,stash=1,ahead=1",
+        "rows:held=3,loop=64,groups=700,lag=1,stash=1,keep=1,ahead=1",
     };
     struct spec specs[] = {
         spec_usual(JIT_OP_SOFTMAX, JIT_BF16, 7, 100000),
@@ -90,7 +103,7 @@ void crews_give_the_same_bits_on_any_number_of_sms(void **state)
         for (int j = 0; j < COUNT_OF(variants); j++) {
             struct task task = {&specs[i], spec_problem(&specs[i]), .variant_count = 1};
             assert_ok(variant_parse(&operator_operation, variants[j], &task.variants[0]));
-            if (!strstr(variants[j], "keep") || (op_normalises(specs[i].op) && specs[i].batch == 1))
+            if (serves(variants[j], &task, &context->target))
                 docket_add(&docket, task, sizeof specs[i], &context->target);
         }
     docket_run(&docket, task_repeats, context);

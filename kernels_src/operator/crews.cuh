@@ -34,33 +34,43 @@ class Crew
 
     void prefetch_first() const
     {
-        prefetch(begin);
+        if (begin < end)
+            prefetch(line_at(begin));
     }
 
     void run()
     {
+        if (begin == end)
+            return;
+        u32 line = line_at(begin);
+        u32 before = line; // while there is none
 #pragma unroll 1
-        for (u32 next = begin; next < end + LAG && begin < end; next++) {
-            Share share(a.grid, a.call);
+        for (int left = int(end - begin); left > -LAG; left--) {
+            Share share(a.grid, a.call, HAS_ONE_PASS);
             uint4 glance = Board::blank();
-            if (!LAG || next < end)
-                glance = summarise(share, next);
+            if (!LAG || left > 0)
+                glance = summarise(share, line, before, left > 1);
             // Memory then stays busy while the block merges and stores.
-            if (a.grid.prefetches)
-                prefetch(next + 1);
+            if (a.grid.prefetches && left > 1)
+                prefetch(after(line));
             if (STASHES)
                 share.exchange(stashed);
-            if (next >= begin + LAG)
-                finish(share, line_at(next - LAG), glance);
+            if (!LAG || before != line)
+                finish(share, LAG ? before : line, glance);
+            before = line;
+            line = after(line);
         }
     }
 
   private:
+    static constexpr bool HAS_ONE_PASS = KEEPS || AHEAD;
+    static constexpr bool GOES_BY_LEAD = KEEPS && !HAS_WHOLE_RUNS;
+
     // The line at that place in the order of work. Kept vectors serve while the lead stays the
     // same, so then the order is by remainder: 0, 8, 16 ... 1, 9, 17 ...
     u32 line_at(u32 place) const
     {
-        if (!KEEPS || HAS_WHOLE_RUNS)
+        if (!GOES_BY_LEAD)
             return place;
         u32 fewest = u32(a.grid.lines) / LEAD_PERIOD;
         u32 longer = u32(a.grid.lines) % LEAD_PERIOD; // sets of lines that have one more
@@ -70,38 +80,40 @@ class Crew
         return place % count * LEAD_PERIOD + place / count;
     }
 
-    void prefetch(u32 place) const
+    u32 after(u32 line) const
     {
-        if (place >= end)
-            return;
-        Row row(a.call, line_at(place));
-        Share share(a.grid, row, int(threadIdx.x), first_part);
+        if (!GOES_BY_LEAD)
+            return line + 1;
+        return line + LEAD_PERIOD < u32(a.grid.lines) ? line + LEAD_PERIOD : line % LEAD_PERIOD + 1;
+    }
+
+    void prefetch(u32 line) const
+    {
+        Row row(a.call, line);
+        Share share(a.grid, row, int(threadIdx.x), first_part, HAS_ONE_PASS);
         row.prefetch_all(share.span(0));
         if (PARKS)
             row.prefetch_all(share.span(1));
     }
 
-    void order(u32 place)
+    void order(u32 line)
     {
-        if (place >= end)
-            return;
-        Row row(a.call, line_at(place));
-        tray.order(row, Share(a.grid, row, int(threadIdx.x), first_part).span(0));
+        Row row(a.call, line);
+        tray.order(row, Share(a.grid, row, int(threadIdx.x), first_part, HAS_ONE_PASS).span(0));
     }
 
     // Returns a glance at the line before, which is asked for as late as its latency stays hidden.
-    uint4 summarise(Share &share, u32 place)
+    uint4 summarise(Share &share, u32 line, u32 before, bool has_next)
     {
-        u32 line = line_at(place);
         Row row(a.call, line);
 #pragma unroll 1
         for (last_part = first_part;; last_part += int(size)) {
             share.move_to(row, int(threadIdx.x), last_part);
             Summary own = !AHEAD ? share.summarise<PARKS>(row) : share.summarise(row, tray, [&] {
-                if (last_part + int(size) >= a.grid.parts)
-                    order(place + 1);
+                if (has_next && last_part + int(size) >= a.grid.parts)
+                    order(after(line));
             });
-            uint4 glance = LAG && place > begin ? board.glance(line_at(place - 1)) : Board::blank();
+            uint4 glance = LAG && before != line ? board.glance(before) : Board::blank();
             board.post(line, last_part, merge_team(own, a.grid, turn++));
             if (last_part + int(size) >= a.grid.parts)
                 return glance;
@@ -117,9 +129,9 @@ class Crew
             share.move_to(row, int(threadIdx.x), part);
             if (KEEPS) {
                 Span span = share.span(0);
-                row.weight.keep(a, span, span.column == kept_column);
-                row.bias.keep(a, span, span.column == kept_column);
-                kept_column = span.column;
+                row.weight.keep(a, span, int(span.column) == kept_column);
+                row.bias.keep(a, span, int(span.column) == kept_column);
+                kept_column = int(span.column);
             }
             share.finish<PARKS>(row, whole, (STASHES || !LAG) && part == last_part);
         }
@@ -131,7 +143,7 @@ class Crew
     const int first_part;
     u32 begin, end; // of its lines' places
     int last_part = 0, turn = 0;
-    i64 kept_column = -RUN; // where no span starts
+    int kept_column = -RUN; // where no span starts. One pass of a crew has under 2^31 columns
     Summary stashed;
     Tray tray;
 };

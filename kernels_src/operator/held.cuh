@@ -42,8 +42,9 @@ struct Held : Span {
             Window inside = {0, window_of(run).end};
             if (inside.has_all())
                 break;
-            int kept = HAS_WHOLE_RUNS ? 0 : int(disguised(inside.count()));
-            runs[run] = HAS_WHOLE_RUNS ? fillers : Raw<Waiting>::spliced(runs[run], kept, fillers);
+            // Were it a known 0, each way out of the loop would fill all the runs so far again.
+            int kept = int(disguised(HAS_WHOLE_RUNS ? 0 : inside.count()));
+            runs[run] = Raw<Waiting>::spliced(runs[run], kept, fillers);
             count -= RUN - kept;
         }
         if (!HAS_WHOLE_RUNS && window.first > 0) {

@@ -32,13 +32,18 @@ class Input
         is_kept = PER == PER_COLUMN;
         if (already || !is_kept)
             return;
-        Fetch<FORM> runs[HELD];
+        // Beside what a crew holds, there are no registers for all the words at once.
+        constexpr int BATCH = KEEPS && !HAS_WHOLE_RUNS ? 4 : HELD;
 #pragma unroll
-        for (int run = 0; run < HELD; run++)
-            runs[run] = load(a.call, span, run);
+        for (int first = 0; first < HELD; first += BATCH) {
+            Fetch<FORM> runs[BATCH];
 #pragma unroll
-        for (int run = 0; run < HELD; run++)
-            (LANES ? own[run] : shared[place_of(run)]) = runs[run].raw();
+            for (int run = first; run < smaller(first + BATCH, HELD); run++)
+                runs[run - first] = load(a.call, span, run);
+#pragma unroll
+            for (int run = first; run < smaller(first + BATCH, HELD); run++)
+                (LANES ? own[run] : shared[place_of(run)]) = runs[run - first].raw();
+        }
     }
 
     Fetch<FORM> fetch(const operator_call &call, const Span &span, int run) const

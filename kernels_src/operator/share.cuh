@@ -9,12 +9,15 @@
 class Share
 {
   public:
-    Share(const operator_grid &grid, const operator_call &call)
-        : passes(LOOPS ? grid.passes : 1), gap(team_size(grid) * RUN), columns(call.columns)
+    // With `is_single`, the caller knows that there is one pass.
+    Share(const operator_grid &grid, const operator_call &call, bool is_single = false)
+        : passes(LOOPS && !is_single ? grid.passes : 1), gap(team_size(grid) * RUN),
+          columns(call.columns)
     {
     }
 
-    Share(const operator_grid &grid, const Row &row, int member, int part) : Share(grid, row.call)
+    Share(const operator_grid &grid, const Row &row, int member, int part, bool is_single = false)
+        : Share(grid, row.call, is_single)
     {
         move_to(row, member, part);
     }

@@ -80,6 +80,12 @@ static int place_vectors(const struct operator_problem *o, int last, int runs, i
     return bytes;
 }
 
+/* Only x is copied ahead. */
+static bool has_all_ahead(const struct operator_problem *o, const int *v)
+{
+    return v[AHEAD] && !o->residual;
+}
+
 /* After all else: see kernels_src/operator/tray.cuh. */
 static void place_tray(const struct operator_problem *o, const int *v, struct operator_work *work)
 {
@@ -148,15 +154,17 @@ static double count_line_instructions(const struct operator_problem *o, const in
     enum {
         LINE = 20,
         ROUND = 100,
-        MERGE = 10,
+        MERGE = 7,
         STAGED_ELEMENT = 5,
         RUN = 10,
-        EDGES = 32,
-        VECTOR_WORD = 5
+        EDGES = 30,
+        VECTOR_WORD = 5,
+        CREWS_VECTOR_WORD = 13, /* whose few warps hide less */
     };
     double run = v[LANES] ? STAGED_ELEMENT : o->spacing == SPACING_ALIGNED ? RUN : EDGES;
     if (o->spacing != SPACING_ALIGNED && !rows_has_rounds(v) && !v[KEEP])
-        run += VECTOR_WORD * rows_count_vector_words(o, v);
+        run += (rows_has_crews(o, v) ? CREWS_VECTOR_WORD : VECTOR_WORD) *
+               rows_count_vector_words(o, v);
     run += rows_run(o, v) * operator_instructions(o);
     double merges = log2(grid->team * v[SPLIT]) * (v[GROUPS] > 1 ? 2 : 1);
     return LINE + (rows_has_rounds(v) && !v[LANES] ? ROUND : 0) + MERGE * merges +
@@ -183,13 +191,13 @@ static struct operator_grid grid_of(const struct operator_problem *o, const int 
 static void form_crews(const struct operator_problem *o, const struct target *target, const int *v,
                        struct operator_work *work)
 {
-    enum { TURN_INSTRUCTIONS = 520 };
+    enum { TURN_INSTRUCTIONS = 410 };
     const double start_ns = 4500; /* the wipe and the roll */
-    const double pass_ns = v[AHEAD] ? 700 : 1700;
+    const double pass_ns = has_all_ahead(o, v) ? 1040 : 1400;
     const double meeting_ns = 3500;   /* for each line, unless a lag hides it */
     const double collection_ns = 300; /* for each of a thread's summaries after the first */
     /* Fitted: the count for a block that takes one part is too high here. */
-    const double share = 0.37;
+    const double share = 0.68;
     int64_t tasks = work->blocks;
     work->registers = rows_registers_allowed(rows_launch_bound(o, v));
     work->summary_bytes = SUMMARIES_SHARED_BYTES;
@@ -213,9 +221,9 @@ struct operator_work rows_work(const struct operator_problem *o, const struct ta
                                const int *v)
 {
     enum { THREAD_INSTRUCTIONS = 70, KEEPING_INSTRUCTIONS = 7, SPARE_REGISTERS = 11 };
-    const double waited = v[AHEAD] ? 0.3 : v[PREFETCH] ? 0.9 : 1; /* of a load's time */
+    const double waited = has_all_ahead(o, v) ? 0.15 : v[PREFETCH] ? 0.6 : 1; /* of a load's time */
     const double block_ns = 70;
-    const double cluster_ns = 220;
+    const double cluster_ns = 200;
     const double groups_ns = 400;
     struct operator_work work = {.grid = grid_of(o, v), .cluster = v[SPLIT]};
     const struct operator_grid *grid = &work.grid;
@@ -225,7 +233,7 @@ struct operator_work rows_work(const struct operator_problem *o, const struct ta
         is_alone && rows_has_rounds(v) ? LEAD_PERIOD : 1; /* blocks whose lines alternate */
     int readings = operator_reduces(o) ? grid->passes : 2 * grid->passes - (v[STASH] || !v[LAG]);
     double line_ns = (v[LANES] ? 0 : OPERATOR_LOAD_NS * readings * waited) +
-                     (is_alone ? block_ns : 0) + cluster_ns * log2(v[SPLIT]);
+                     (is_alone ? block_ns : 0) + (v[SPLIT] > 1 ? cluster_ns : 0);
     work.threads = is_alone ? grid->team : OPERATOR_THREADS;
     work.blocks =
         ceil_div(grid->lines, (int64_t)teams * v[ROUNDS] * together) * together * grid->parts;
@@ -237,7 +245,7 @@ struct operator_work rows_work(const struct operator_problem *o, const struct ta
                     (v[GROUPS] > 1 ? groups_ns * (1 + (double)v[GROUPS] / grid->team) : 0);
     if (rows_has_rounds(v)) {
         work.instructions += KEEPING_INSTRUCTIONS * v[HELD] * rows_count_vector_words(o, v);
-        work.waits_ns += OPERATOR_LOAD_NS * (v[LANES] ? 1 : 0.3);
+        work.waits_ns += OPERATOR_LOAD_NS * (v[LANES] ? 1 : 0.25);
     }
     work.shared_is_dynamic = true;
     if (v[LANES]) {

@@ -10,6 +10,7 @@ static const char *const forms[] = {
     "op=transpose,rows=3,columns=1000001,dtype=f32",
     "op=softmax,rows=1000000,columns=3",
     "op=softmax,rows=1000,columns=128256,dtype=f32",
+    "op=softmax,rows=2000,columns=50257",
     "op=softmax,rows=32,columns=4194304,dtype=f16",
     "op=softmax,rows=8,columns=16777216",
     "op=layer_norm,rows=128,columns=1048576,weight=column,bias=column",

@@ -15,11 +15,12 @@ struct Lanes {
     template <class T, class Join>
     T fold(T value, Join join) const
     {
+        constexpr int WORDS = ceil_div<int>(sizeof(T), sizeof(u32));
 #pragma unroll
         for (int gap = 1; gap < WARP; gap *= 2) {
             if (gap >= count)
                 break;
-            auto words = bits_as<Run<u32, sizeof(T) / sizeof(u32)>>(value);
+            auto words = bits_as<Run<u32, WORDS>>(value);
 #pragma unroll
             for (u32 &word : words.at)
                 word = __shfl_xor_sync(ALL_LANES, word, gap);

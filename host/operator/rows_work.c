@@ -253,6 +253,7 @@ struct operator_work rows_work(const struct operator_problem *o, const struct ta
     } else if (rows_has_rounds(v)) {
         work.shared_bytes =
             place_vectors(o, SLOT_RESIDUAL, work.threads * v[HELD], 0, work.grid.shared_offsets);
+        work.summary_bytes = SUMMARIES_SHARED_BYTES;
         place_tray(o, v, &work);
     } else if (rows_has_crews(o, v)) {
         form_crews(o, target, v, &work);

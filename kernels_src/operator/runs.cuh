@@ -230,7 +230,7 @@ class Fetch
         }
     }
 
-    // Of these two, what is outside the window means nothing. With whole runs it is 0.
+    // Of these two, what is outside the window means nothing.
     Raw<T> raw() const
     {
         return STRADDLES || IN_WORDS ? first.template joined<IN_WORDS>(second, shift) : first;

@@ -65,8 +65,18 @@ static double hard_for_a_norm(const struct line *line)
         -700.7,
         line->usual * 1e-4,
         line->marked ? 1e4 : line->usual,
+        line->marked ? INFINITY : line->usual,
+        line->marked ? NAN : line->usual,
     };
     return choices[line->kind % COUNT_OF(choices)];
+}
+
+/* The value, or its neighbour further from 0, whichever puts the marked elements on top. */
+static double barely_ahead(const struct line *line, double value)
+{
+    jit_dtype dtype = line->spec->of[PART_X].dtype;
+    bool is_further = signbit(value) ? !line->marked : line->marked;
+    return element_decode(dtype, element_encode(dtype, value) + is_further);
 }
 
 static double hard_for_a_maximum(const struct line *line)
@@ -75,6 +85,10 @@ static double hard_for_a_maximum(const struct line *line)
         line->marked ? 9 : line->usual,
         line->marked ? -9 : line->usual - 20,
         copysign(0, line->usual),
+        barely_ahead(line, 1),
+        barely_ahead(line, -1),
+        barely_ahead(line, 0),
+        barely_ahead(line, -0.0),
         -INFINITY,
         line->marked ? INFINITY : line->usual,
         line->marked ? NAN : line->usual,

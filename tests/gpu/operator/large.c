@@ -128,3 +128,34 @@ void takes_a_row_beyond_31_bits(void **state)
     }
     GPU(MemFree, x);
 }
+
+/* Of one element each, and not aligned. All are zeros but the last. */
+void takes_the_most_rows(void **state)
+{
+    (void)state;
+    static const jit_op ops[] = {JIT_OP_MAP, JIT_OP_SUM, JIT_OP_MAX};
+    const size_t bytes = (size_t)INT32_MAX * sizeof(uint16_t);
+    const uint16_t last = (uint16_t)element_encode(JIT_BF16, 64);
+    forced_require();
+    const CUdeviceptr x = allocate_or_skip(2 * bytes + sizeof last);
+    const CUdeviceptr y = x + bytes;
+    GPU(MemsetD8Async, x, 0, bytes, NULL);
+    GPU(MemcpyHtoD, y - sizeof last, &last, sizeof last);
+    for (int i = 0; i < COUNT_OF(ops); i++) {
+        jit_operator_args args;
+        jit_operator_args_init(&args, sizeof args);
+        args.op = ops[i];
+        args.rows = INT32_MAX;
+        args.columns = 1;
+        args.x = (jit_input){gpu_pointer(x), 1, 0, JIT_BF16};
+        args.y = (jit_output){gpu_pointer(y), 1, 0, JIT_BF16};
+        gpu_watch("op %d on 2^31 - 1 rows", args.op);
+        GPU(MemsetD8Async, y, POISON_BYTE, bytes + sizeof last, NULL);
+        assert_true(was_launched((status)jit_operator(&args, NULL)));
+        const uint16_t expected[] = {0, last, UINT16_MAX};
+        uint16_t seen[COUNT_OF(expected)];
+        GPU(MemcpyDtoH, seen, y + bytes - 2 * sizeof last, sizeof seen);
+        assert_memory_equal(seen, expected, sizeof seen);
+    }
+    GPU(MemFree, x);
+}

@@ -82,6 +82,7 @@ void crews_give_the_same_bits_on_any_number_of_sms(void **state)
         spec_usual(JIT_OP_RMS_NORM, JIT_BF16, 9, 80003),
         spec_usual(JIT_OP_LAYER_NORM, JIT_BF16, 13, 50001),
         spec_usual(JIT_OP_LAYER_NORM, JIT_BF16, 5, 70005),
+        spec_usual(JIT_OP_SOFTMAX, JIT_F16, 13, 50000),
     };
     specs[0].of[PART_Y].over = specs[1].of[PART_Y].over = PART_X;
     specs[1].values = VALUES_HARD;
@@ -90,9 +91,11 @@ void crews_give_the_same_bits_on_any_number_of_sms(void **state)
     specs[3].of[PART_SUM].over = PART_RESIDUAL;
     specs[4].of[PART_RESIDUAL] = specs[4].of[PART_SUM] = specs[4].of[PART_X];
     specs[4].of[PART_SUM].dtype = JIT_F32;
-    specs[5].of[PART_X_ROWS].dtype = specs[5].of[PART_Y_ROWS].dtype = JIT_I32;
-    specs[5].x_row_count = 6;
-    specs[5].y_row_count = 11;
+    for (int i = 5; i <= 7; i += 2) {
+        specs[i].of[PART_X_ROWS].dtype = specs[i].of[PART_Y_ROWS].dtype = JIT_I32;
+        specs[i].x_row_count = 6;
+        specs[i].y_row_count = 11;
+    }
     specs[6].of[PART_RESIDUAL] = specs[6].of[PART_SUM] = specs[6].of[PART_X];
     for (enum part part = 0; part <= PART_RESIDUAL; part++)
         specs[6].of[part].placement = (struct placement){.padding = part % 3, .offset = 1 + part};

@@ -14,6 +14,7 @@ void tuning_rejects_no_variant(void **state);
 void stays_within_allocations_of_exact_size(void **state);
 void waits_for_the_kernel_before_it(void **state);
 void crews_give_the_same_bits_on_any_number_of_sms(void **state);
+void rounds_end_anywhere(void **state);
 void chains_need_no_host_wait(void **state);
 void reproducible_row_has_the_same_bits_anywhere(void **state);
 void cold_graph_follows_its_indices(void **state);
@@ -21,5 +22,6 @@ void empty_rows_reduce_to_the_identity(void **state);
 void mistaken_line_gets_the_compilers_message(void **state);
 void takes_a_tensor_beyond_31_bits(void **state);
 void takes_a_row_beyond_31_bits(void **state);
+void takes_the_most_rows(void **state);
 
 #endif

@@ -22,7 +22,7 @@ inline void turn(float &a, float &b, float angle, float scale)
     float cosine;
     if (sizeof(Out) == sizeof(float))
         sincospif(half_turns, &sine, &cosine);
-    else // good to 2^-21, with a third of the instructions
+    else // far cheaper, and good to 2^-21
         __sincosf(half_turns * float(1 / per_pi), &sine, &cosine);
     float was = a;
     a = scale * fmaf(was, cosine, -rounded_product(b, sine));
